@@ -1,0 +1,1 @@
+"""Proximal and large-margin support vector classifiers with the scikit-learn interface."""
