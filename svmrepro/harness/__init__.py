@@ -1,0 +1,1 @@
+"""Runs a sweep: plan the trials, train them on workers, store and save the results."""
