@@ -1,0 +1,1 @@
+"""One renderer a format. Each escapes text in one function, `_escape`."""

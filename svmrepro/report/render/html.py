@@ -1,0 +1,75 @@
+"""A page as one HTML file that needs no other: styles and figures are inside it."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from html import escape as _escape
+
+from svmrepro.report.page import Block, Bullets, Page, Paragraph, Picture, Row, Table
+
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff;
+       max-width: 56rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word; }
+h1 { font-size: 1.7rem; line-height: 1.25; }
+h2 { font-size: 1.25rem; margin-top: 2.2rem; }
+li { margin: .3rem 0; }
+figure { margin: 1.5rem 0; overflow-x: auto; }
+figcaption, .note { font-size: .875rem; color: #555; margin: .4rem 0; }
+img { display: block; max-width: 100%; max-height: 44rem; }
+table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums;
+        min-width: 60%; border-block: 2px solid #1a1a1a; }
+caption { text-align: left; font-weight: 600; padding-bottom: .4rem; }
+tbody { border-top: 1px solid #bbb; }
+th, td { padding: .15rem .7rem; text-align: left; vertical-align: top; }
+.number { text-align: right; white-space: nowrap; }
+.quoted { color: #666; font-style: italic; }
+"""
+
+
+def to_html(page: Page) -> str:
+    title = _escape(page.title)
+    parts = [
+        '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{title}</title>\n<style>{_STYLE}</style>\n</head>\n<body>\n<h1>{title}</h1>",
+    ]
+    for section in page.sections:
+        parts += [f"<h2>{_escape(section.title)}</h2>", *map(_block, section.blocks)]
+    return "\n".join([*parts, "</body>\n</html>\n"])
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Paragraph():
+            return f"<p>{_escape(block.text)}</p>"
+        case Bullets():
+            return f"<ul>{''.join(f'<li>{_escape(item)}</li>' for item in block.items)}</ul>"
+        case Table():
+            return _table(block)
+        case Picture():
+            source = f"data:image/png;base64,{b64encode(block.png).decode()}"
+            return (
+                f'<figure><img alt="{_escape(block.name)}" src="{source}">'
+                f"<figcaption>{_escape(block.caption)}</figcaption></figure>"
+            )
+
+
+def _table(table: Table) -> str:
+    def rows(group: Sequence[Row], tag: str) -> str:
+        return "\n".join(_row(row, tag, table.text_columns) for row in group)
+
+    parts = [
+        f"<figure><table><caption>{_escape(table.caption)}</caption>",
+        f"<thead>{rows([Row(table.header)], 'th')}</thead>",
+        *(f"<tbody>{rows(group, 'td')}</tbody>" for group in table.groups),
+        "</table>",
+        f'<p class="note">{_escape(table.note)}</p></figure>' if table.note else "</figure>",
+    ]
+    return "\n".join(parts)
+
+
+def _row(row: Row, tag: str, text_columns: int) -> str:
+    cells = ""
+    for column, cell in enumerate(row.cells):
+        kind = "" if column < text_columns else ' class="number"'
+        cells += f"<{tag}{kind}>{_escape(cell)}</{tag}>"
+    return f'<tr class="quoted">{cells}</tr>' if row.quoted else f"<tr>{cells}</tr>"

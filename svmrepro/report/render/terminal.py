@@ -1,0 +1,83 @@
+"""A page in the terminal, without its figures."""
+
+from collections.abc import Iterator
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console, RenderableType
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from svmrepro.report.page import Block, Bullets, Page, Paragraph, Table
+
+_GAP = 2  # cells between two columns: the padding and the box's blank divider
+
+
+def show(page: Page, console: Console) -> None:
+    """Print the page, with its conclusion last."""
+    console.print(_escape(page.title, "bold"))
+    opening, *body = page.sections
+    for section in (*body, opening):
+        if not section.in_terminal:
+            continue
+        console.print()
+        console.rule(_escape(section.title, "bold"), align="left", style="dim")
+        for block in section.blocks:
+            for part in _parts(block, console.width):
+                console.print()
+                console.print(part)
+
+
+def _escape(text: str, style: str = "") -> Text:
+    """Rich reads no markup in a Text, and no control character may reach the terminal."""
+    return Text("".join(sign if sign.isprintable() else " " for sign in text), style)
+
+
+def _parts(block: Block, width: int) -> Iterator[RenderableType]:
+    match block:
+        case Paragraph():
+            yield _escape(block.text)
+        case Bullets():
+            grid = RichTable.grid(padding=(0, 1))
+            grid.add_column()
+            grid.add_column(overflow="fold")
+            for item in block.items:
+                grid.add_row("-", _escape(item))
+            yield grid
+        case Table():
+            yield _escape(block.caption, "bold")
+            yield from (_table(block, columns) for columns in _column_sets(block, width))
+            if block.note:
+                yield _escape(block.note, "dim")
+
+
+def _column_sets(table: Table, width: int) -> list[list[int]]:
+    """Split a wide table into several, each with the text columns, so that no number is cut."""
+    lines = [table.header, *(row.cells for group in table.groups for row in group)]
+    widths = [max(map(cell_len, column)) + _GAP for column in zip(*lines, strict=True)]
+    words = list(range(table.text_columns))
+    room = max(width + _GAP - sum(widths[: table.text_columns]), width // 2)
+    sets: list[list[int]] = [[]]
+    for column in range(table.text_columns, len(widths)):
+        if sets[-1] and sum(widths[i] for i in (*sets[-1], column)) > room:
+            sets.append([])
+        sets[-1].append(column)
+    return [words + numbers for numbers in sets]
+
+
+def _table(table: Table, columns: list[int]) -> RichTable:
+    drawn = RichTable(box=box.HORIZONTALS, padding=(0, 1, 0, 0), pad_edge=False, show_edge=False)
+    for column in columns:
+        is_number = column >= table.text_columns
+        drawn.add_column(
+            _escape(table.header[column]),
+            justify="right" if is_number else "left",
+            no_wrap=is_number,
+            overflow="fold",
+        )
+    for group in table.groups:
+        for row in group:
+            cells = (_escape(row.cells[column]) for column in columns)
+            drawn.add_row(*cells, style="dim italic" if row.quoted else None)
+        drawn.add_section()
+    return drawn

@@ -1,0 +1,101 @@
+"""Parts that a run's page and the reproduction's page share."""
+
+import pandas as pd
+
+from svmrepro.report.analysis import Analysis
+from svmrepro.report.comparison import LOST, NOT_APPLICABLE, numeric_cells
+from svmrepro.report.page import Bullets, Section
+from svmrepro.report.summary import FLAGS
+from svmrepro.report.wording import count, listing, solver_name, value
+
+_ROUGH_REPEATS = 10
+_TROUBLE = {
+    "failed": ("failed", "They enter no figure; the error is in trials.csv."),
+    "not_converged": ("hit the iteration cap", "Scale the features, or raise max_iter."),
+    "saturated": ("saturated", "Their multipliers are at the bound C. Use a larger C."),
+    "one_class": ("predicted one class", "Use a larger C, or class_weight=balanced."),
+}
+_TIME_BASES = {
+    "solve": "Times are medians of the solve alone: with the kernel matrix, and without input "
+    "validation, compilation and prediction.",
+    "fit": "Times are medians of the whole call to fit, for every solver, because an outside "
+    "estimator does not report its solve time.",
+}
+
+
+def tally(verdicts: pd.Series) -> str:
+    """For example "90 match, 2 are close and 0 differ"."""
+    forms = {
+        "match": ("matches", "match"),
+        "close": ("is close", "are close"),
+        "differs": ("differs", "differ"),
+    }
+    return listing(count(int((verdicts == v).sum()), *words) for v, words in forms.items())
+
+
+def agreement(comparison: pd.DataFrame, subject: str) -> str:
+    """The outcome of a comparison with the paper. `subject` names its tables."""
+    judged = comparison[comparison["verdict"] != "not_run"]
+    numeric, blank = numeric_cells(judged), judged[judged["paper"] == NOT_APPLICABLE]
+    if numeric.empty and blank.empty:
+        return f"No cell of {subject} was trained often enough to be judged."
+    unjudged = len(numeric_cells(comparison)) - len(numeric)
+    scope = f"the trained part of {subject}" if unjudged else subject
+    verb = "does not fully reproduce" if (judged["verdict"] == "differs").any() else "reproduces"
+    kinds = "accuracy and variance" if (comparison["table"] == 3).any() else "accuracy"
+    sentences = [
+        f"This run {verb} {scope}, times aside.",
+        f"Of {count(len(numeric), f'numeric {kinds} cell')}, {tally(numeric['verdict'])}.",
+    ]
+    if len(blank):
+        matching = (blank["verdict"] == "match").sum()
+        sentences.append(f"Our fits saturate in {matching} of the {len(blank)} N/A cells.")
+    if unjudged:
+        sentences.append(f"{count(unjudged, 'more was', 'more were')} not trained.")
+    if lost := int((comparison["paper"] == LOST).sum()):
+        sentences.append(f"Our copy of the paper lacks {count(lost, 'value')}.")
+    return " ".join(sentences)
+
+
+def cautions(analyses: list[Analysis]) -> list[str]:
+    """What a reader must know before trusting the conclusion."""
+    notes = list(dict.fromkeys(filter(None, (analysis.left_out for analysis in analyses))))
+    statuses = pd.concat([analysis.trials["status"] for analysis in analyses])
+    if failed := int((statuses == "failed").sum()):
+        notes.append(f"{failed:,} of {count(len(statuses), 'fit')} failed. No figure counts them.")
+    repeats = min(analysis.repeats for analysis in analyses)
+    if repeats < _ROUGH_REPEATS and any(analysis.preset for analysis in analyses):
+        notes.append(f"With only {count(repeats, 'repeat')}, intervals and verdicts are rough.")
+    return notes
+
+
+def troubled_fits(analysis: Analysis, flags: list[str] = FLAGS) -> list[str]:
+    """One sentence for each kind of trouble, with where it happened and the way out."""
+    notes = []
+    for flag in flags:
+        cells = analysis.summary[analysis.summary[f"n_{flag}"] > 0]
+        if len(cells):
+            what, advice = _TROUBLE[flag]
+            places = "; ".join(_place(str(s), c) for s, c in cells.groupby("solver", sort=False))
+            notes.append(f"{count(cells[f'n_{flag}'].sum(), 'fit')} {what}: {places}. {advice}")
+    return notes
+
+
+def provenance(analysis: Analysis) -> Section:
+    manifest = analysis.run.manifest
+    versions = ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())
+    facts = [
+        f"Seed {analysis.run.config['seed']}, {count(analysis.repeats, 'repeat')}. "
+        "Within a repeat, every solver and every C has the same data.",
+        _TIME_BASES[analysis.summary["time_basis"].iloc[0]],
+        f"CPU: {manifest['cpu']}. BLAS: {manifest['blas']}.",
+        f"Versions: {versions}.",
+    ]
+    return Section("How it was measured", [Bullets(facts)], in_terminal=False)
+
+
+def _place(solver: str, cells: pd.DataFrame) -> str:
+    Cs = sorted(cells["C"].dropna().unique())
+    if not Cs:
+        return solver_name(solver)
+    return f"{solver_name(solver)} at C = {listing(map(value, Cs))}"

@@ -1,0 +1,64 @@
+"""How names, numbers and lists read, the same in tables, figures and sentences."""
+
+import math
+from collections.abc import Iterable
+
+MISSING = "–"
+_ACRONYMS = {"smo", "psvm", "upsvm", "l2svm", "libsvm"}
+
+
+def solver_name(solver: str) -> str:
+    return solver.upper() if solver in _ACRONYMS else solver
+
+
+def value(setting: float) -> str:
+    """A value of C or σ². It is NaN for a solver that takes none."""
+    if math.isnan(setting):
+        return "none"
+    return "∞" if math.isinf(setting) else f"{setting:g}"
+
+
+def parameters(C: float, sigma2: float = math.nan) -> str:
+    """For example "C = 1, σ² = 4", less whichever is NaN."""
+    named = (("C", C), ("σ²", sigma2))
+    return ", ".join(f"{name} = {value(x)}" for name, x in named if not math.isnan(x))
+
+
+def setting(solver: str, C: float, sigma2: float = math.nan) -> str:
+    return " at ".join(filter(None, [solver_name(solver), parameters(C, sigma2)]))
+
+
+def fixed(number: float, decimals: int = 2) -> str:
+    return f"{number:.{decimals}f}" if math.isfinite(number) else MISSING
+
+
+def rounded(number: float) -> str:
+    """Three significant digits, for figures that span many powers of ten."""
+    if 0 < number < 0.01:
+        return "<0.01"
+    return fixed(number, 0 if number >= 100 else 1 if number >= 10 else 2)
+
+
+def span(numbers: Iterable[float]) -> str:
+    """The least and the greatest, or one figure where they read the same."""
+    ordered = sorted(numbers)
+    low, high = rounded(ordered[0]), rounded(ordered[-1])
+    return low if low == high else f"{low}–{high}"
+
+
+def duration(seconds: float) -> str:
+    unit, scale = ("µs", 1e6) if seconds < 1e-3 else ("ms", 1e3) if seconds < 1 else ("s", 1)
+    return f"{rounded(seconds * scale)} {unit}"
+
+
+def listing(items: Iterable[str], most: int = 8) -> str:
+    """For example "a, b and c". A long list ends with a count of the rest."""
+    words = list(items)
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def count(number: int, one: str, many: str = "") -> str:
+    """For example "1 fit" and "4,200 fits", or "1 differs" and "2 differ"."""
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
