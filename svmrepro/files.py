@@ -1,4 +1,4 @@
-"""Where the configuration lives, and how output is written: whole or not at all."""
+"""How output is written: whole or not at all."""
 
 import os
 import re
@@ -8,12 +8,16 @@ from pathlib import Path
 
 import pandas as pd
 
-_PACKAGE = Path(__file__).resolve().parent
-CONF_DIR = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+from svmrepro.locations import CONF_DIR
+
+__all__ = ["CONF_DIR", "atomic_path", "read_csv", "write_csv", "write_text"]
 
 # What a spreadsheet would evaluate, a signed number aside. Leading apostrophes are part of the
 # pattern, so that adding one more can be undone.
 _FORMULA = re.compile(r"'*(?![+-]\d*\.?\d+(e[+-]?\d+)?\Z)[=+\-@\t\r]")
+# From 3.1 on, pandas always reads floats exactly, and warns about the option.
+_PANDAS_VERSION = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS_VERSION < (3, 1) else {}
 
 
 @contextmanager
@@ -46,8 +50,8 @@ def read_csv(path: Path, text_columns: Sequence[str] = ()) -> pd.DataFrame:
         dtype=dict.fromkeys(text_columns, str),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
         low_memory=False,
+        **_EXACT_FLOATS,
     )
     return _map_text(frame, _unguard)
 

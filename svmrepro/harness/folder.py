@@ -15,6 +15,7 @@ from svmrepro.files import read_csv, write_csv, write_text
 FORMAT_VERSION = 1
 CONFIG, MANIFEST = "config.yaml", "manifest.json"
 TRIALS, POINTS, BOUNDARIES = "trials.csv", "points.csv", "boundaries.csv"
+SAVED_FILES = (CONFIG, MANIFEST, TRIALS, POINTS, BOUNDARIES)
 
 SETTING_COLUMNS = ("solver", "C", "sigma2")
 TRIAL_COLUMNS = (
@@ -63,7 +64,7 @@ def config_text(config: dict) -> str:
 
 
 def is_run(folder: Path) -> bool:
-    return (folder / MANIFEST).is_file()
+    return all((folder / name).is_file() for name in (CONFIG, MANIFEST, TRIALS))
 
 
 def write_run(folder: Path, run: SavedRun) -> None:

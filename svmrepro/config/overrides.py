@@ -1,0 +1,94 @@
+"""The `key=value` words of a command line, prepared for Hydra."""
+
+import itertools
+from dataclasses import dataclass
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.errors import HydraException
+
+from svmrepro.errors import InputError
+from svmrepro.locations import GROUPS
+
+MAX_JOBS = 1000
+# These values are kept exactly as typed. Hydra's grammar rejects commas, brackets and accents in
+# a path, and reads 2024_01 as 202401.
+_TEXT_KEYS = ("output",)
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """The overrides of one job.
+
+    Attributes
+    ----------
+    parsed : tuple of Override
+        Those that Hydra applies.
+    texts : dict
+        Those that are applied after Hydra, by dotted key.
+    """
+
+    parsed: tuple[Override, ...]
+    texts: dict[str, str]
+
+    def given(self) -> set[str]:
+        return {override.key_or_group for override in self.parsed} | set(self.texts)
+
+    def for_hydra(self) -> list[str]:
+        return [_for_hydra(override) for override in self.parsed]
+
+
+def parse_overrides(words: list[str], multirun: bool = False) -> list[Overrides]:
+    """One entry a job: with `multirun`, for every combination of the swept values."""
+    texts, axes = {}, []
+    for word in words:
+        key, equals, value = word.partition("=")
+        if equals and key.lstrip("+") in _TEXT_KEYS:
+            texts[key.lstrip("+")] = value
+        else:
+            axes.append(_alternatives(word, multirun))
+    combinations = list(itertools.islice(itertools.product(*axes), MAX_JOBS + 1))
+    if len(combinations) > MAX_JOBS:
+        raise InputError(f"--multirun is limited to {MAX_JOBS} jobs. Sweep fewer values.")
+    return [Overrides(combination, texts) for combination in combinations]
+
+
+def _alternatives(word: str, multirun: bool) -> list[Override]:
+    override = _parse(word)
+    if override.key_or_group.partition(".")[0].partition("/")[0] == "hydra":
+        raise InputError(f"{word} has no effect here. Use output= to choose the folder.")
+    if not override.is_sweep_override():
+        return [override]
+    key, _, values = word.partition("=")
+    if not multirun:
+        raise InputError(
+            f"{word} gives several values. Write {key}=[{values}] for a list in one sweep, "
+            "or use `svmrepro run --multirun` for a sweep each."
+        )
+    try:
+        swept = list(itertools.islice(override.sweep_string_iterator(), MAX_JOBS + 1))
+    except HydraException as error:
+        raise InputError(f"Cannot sweep {word}. List the values: {key}=a,b,c.") from error
+    if not swept:
+        raise InputError(f"{word} gives no values.")
+    return [_parse(f"{key}={value}") for value in swept]
+
+
+def _parse(word: str) -> Override:
+    try:
+        return OverridesParser.create().parse_overrides([word])[0]
+    except HydraException as error:
+        raise InputError(
+            f"Cannot read {word!r}. Write key=value, and a list as key=[a,b] with no spaces."
+        ) from error
+
+
+def _for_hydra(override: Override) -> str:
+    """Let Hydra set any value, so that a solver's YAML need not list every parameter.
+
+    Unknown keys are refused afterwards, with or without a plus sign.
+    """
+    line = str(override.input_line)
+    if override.is_delete() or override.key_or_group == "solver":
+        return line
+    return ("" if override.key_or_group in GROUPS else "++") + line.lstrip("+")

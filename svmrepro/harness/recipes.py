@@ -1,0 +1,36 @@
+"""A recipe is an estimator as plain data: its class under `_target_`, then its parameters."""
+
+import functools
+import pkgutil
+from collections.abc import Iterator
+from typing import Any
+
+TARGET = "_target_"
+# The field of a solver's YAML that names the parameter which receives C.
+C_PARAMETER = "C_parameter"
+
+
+@functools.cache
+def locate(target: str) -> Any:
+    return pkgutil.resolve_name(target)
+
+
+def build(recipe: Any) -> Any:
+    """Construct the estimator, and any others that its parameters hold."""
+    if isinstance(recipe, list):
+        return [build(entry) for entry in recipe]
+    if not isinstance(recipe, dict):
+        return recipe
+    fields = {key: build(value) for key, value in recipe.items() if key != C_PARAMETER}
+    return locate(fields.pop(TARGET))(**fields) if TARGET in fields else fields
+
+
+def nested_recipes(recipe: Any) -> Iterator[dict]:
+    """The recipe and every other one inside it."""
+    if isinstance(recipe, dict):
+        if TARGET in recipe:
+            yield recipe
+        recipe = list(recipe.values())
+    if isinstance(recipe, list):
+        for entry in recipe:
+            yield from nested_recipes(entry)

@@ -1,0 +1,84 @@
+"""The SQLite file that keeps finished trials, so that no run trains them twice."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from svmrepro.errors import InputError
+from svmrepro.harness.folder import FORMAT_VERSION
+
+STORE = "trials.sqlite"
+
+
+class Store:
+    """Outcomes by setting key and repeat. Only the parent process touches it."""
+
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self._connection = connection
+        self._path = path
+
+    def load(self, key: str, repeats: int) -> dict[int, dict]:
+        with _explained(self._path):
+            rows = self._connection.execute(
+                "SELECT repeat, outcome FROM trials WHERE key = ? AND repeat < ?", (key, repeats)
+            )
+            return {repeat: json.loads(outcome) for repeat, outcome in rows}
+
+    def save(self, key: str, repeat: int, outcome: dict) -> None:
+        with _explained(self._path):
+            self._connection.execute(
+                "REPLACE INTO trials VALUES (?, ?, ?)", (key, repeat, json.dumps(outcome))
+            )
+
+
+@contextmanager
+def open_store(folder: Path) -> Iterator[Store]:
+    """Open or create the folder's store, and keep any other run out of the folder meanwhile."""
+    path = folder / STORE
+    with _explained(path):
+        connection = sqlite3.connect(path, timeout=0, isolation_level=None)
+    with closing(connection):
+        with _explained(path):
+            _prepare(connection, path)
+        yield Store(connection, path)
+
+
+def _prepare(connection: sqlite3.Connection, path: Path) -> None:
+    # The lock lasts until the connection closes or its process dies. It also lets the write-ahead
+    # log, which makes a commit for each trial cheap, work without shared memory.
+    connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, but this svmrepro reads version "
+            f"{FORMAT_VERSION}. Upgrade svmrepro, or choose another output."
+        )
+    connection.executescript(f"""
+        PRAGMA journal_mode = WAL;
+        PRAGMA synchronous = NORMAL;
+        CREATE TABLE IF NOT EXISTS trials (
+            key TEXT, repeat INTEGER, outcome TEXT NOT NULL, PRIMARY KEY (key, repeat)
+        );
+        PRAGMA user_version = {FORMAT_VERSION};
+    """)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            raise InputError(
+                f"Another run is using {path.parent}. Wait for it, or choose another output."
+            ) from error
+        raise InputError(
+            f"Cannot write {path}: {error}. Check the disk's free space and the folder's "
+            "permissions, or choose another output."
+        ) from error
+    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+        raise InputError(
+            f"{path} is damaged: {error}. Move it away to train again, or choose another output."
+        ) from error

@@ -1,0 +1,43 @@
+"""How a fit is timed."""
+
+import copy
+import statistics
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+# A solve is repeated until it has filled this much time, or has run this often.
+_ENOUGH_SECONDS = 1e-3
+_MAX_FITS = 5
+_WARM_UP_ROWS_PER_CLASS = 200
+
+
+@dataclass(frozen=True)
+class TimedFit:
+    model: Any
+    fit_seconds: float
+    solve_seconds: float | None
+
+
+def timed_fit(estimator: Any, X: Any, y: np.ndarray) -> TimedFit:
+    """Fit a copy of `estimator`. A short solve is repeated from scratch, and the median is kept."""
+    fits: list[float] = []
+    solves: list[float] = []
+    while len(fits) < _MAX_FITS and sum(solves or fits) < _ENOUGH_SECONDS:
+        # Fresh copies, so that no fit finds or leaves anything for another.
+        model, features, labels = copy.deepcopy(estimator), X.copy(), y.copy()
+        start = time.perf_counter()
+        model.fit(features, labels)
+        fits.append(time.perf_counter() - start)
+        if hasattr(model, "solve_seconds_"):
+            solves.append(float(model.solve_seconds_))
+    return TimedFit(model, statistics.median(fits), statistics.median(solves) if solves else None)
+
+
+def warm_up(estimator: Any, X: Any, y: np.ndarray) -> None:
+    """Fit a few rows off the clock, which pays for lazy imports and compilation."""
+    by_class = [np.flatnonzero(y == label)[:_WARM_UP_ROWS_PER_CLASS] for label in np.unique(y)]
+    rows = np.sort(np.concatenate(by_class))
+    copy.deepcopy(estimator).fit(X[rows], y[rows])

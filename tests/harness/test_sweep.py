@@ -1,0 +1,196 @@
+import io
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+from rich.console import Console
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.svm import SVC
+
+from svmrepro.datasets import load_dataset
+from svmrepro.errors import InputError
+from svmrepro.harness import provenance
+from svmrepro.harness.folder import read_run
+from svmrepro.harness.progress import monitor
+from svmrepro.harness.store import open_store
+
+
+def numbers(run):
+    return run.trials.drop(columns=["fit_seconds", "solve_seconds"])
+
+
+def test_trials_equal_the_same_fits_made_directly(sweep):
+    run, _ = sweep("solver=libsvm", "dataset=gaussians", "dataset.balance=0.7", "seed=5")
+    dataset = load_dataset(run.config["dataset"])
+    assert len(run.trials) == 6
+    for row in run.trials.itertuples():
+        split = dataset.split(5, row.repeat)
+        model = SVC(kernel="linear", C=row.C).fit(split.X_train, split.y_train)
+        balanced = balanced_accuracy_score(split.y_test, model.predict(split.X_test))
+        assert row.accuracy == pytest.approx(100 * model.score(split.X_test, split.y_test))
+        assert row.train_accuracy == pytest.approx(100 * model.score(split.X_train, split.y_train))
+        assert row.balanced_accuracy == pytest.approx(100 * balanced)
+        assert [row.w1, row.w2, row.b] == [*model.coef_[0], *model.intercept_]
+        assert (row.n_iter, row.n_support) == (model.n_iter_[0], len(model.support_))
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_saved_boundaries_lie_on_their_levels(sweep, kernel):
+    run, _ = sweep("solver=libsvm", f"kernel={kernel}", "C=1")
+    model = SVC(kernel=kernel).fit(run.points[["x1", "x2"]].to_numpy(), run.points["label"])
+    margin = model.decision_function(run.boundaries[["x1", "x2"]].to_numpy())
+    np.testing.assert_allclose(margin, run.boundaries["level"], atol=0.01)
+    assert set(run.boundaries["level"]) == {-1, 0, 1}
+
+
+def test_three_features_leave_no_boundaries_of_an_earlier_run(sweep):
+    sweep()
+    means = [f"dataset.{side}.0.mean=[0,0,1]" for side in ("positive", "negative")]
+    run, _ = sweep("dataset=gaussians", *means)
+    assert (run.points, run.boundaries) == (None, None)
+    assert list(run.trials)[-4:] == ["w1", "w2", "w3", "b"]
+
+
+def test_numbers_follow_the_seed_and_not_the_workers(sweep):
+    words = ["experiment=gaussians", "solver.upsvm.n_centers=5", "resume=false"]
+    serial, parallel = (sweep(*words, f"n_jobs={n_jobs}")[0] for n_jobs in (1, 2))
+    pd.testing.assert_frame_equal(numbers(serial), numbers(parallel), check_exact=True)
+    pd.testing.assert_frame_equal(serial.boundaries, parallel.boundaries, check_exact=True)
+    assert not numbers(serial).equals(numbers(sweep(*words, "seed=1")[0]))
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("solver=smo C=1e-4", "saturated"),
+        ("solver=smo C=100 dataset=gaussians solver.smo.max_iter=2", "not_converged"),
+        ("solver=libsvm C=100 dataset=gaussians solver.libsvm.max_iter=2", "not_converged"),
+        ("solver=libsvm C=1e-4 dataset.balance=0.9", "one_class"),
+        ("solver=upsvm C=1e-4 dataset.balance=0.9", "one_class"),
+        ("solver=upsvm C=1e-4 dataset.balance=0.9 class_weight={1:1,-1:9}", "ok"),
+        ("solver=smo C=inf", "ok"),
+    ],
+)
+def test_warnings_become_a_status(sweep, recwarn, line, status):
+    assert set(sweep(*line.split())[0].trials["status"]) == {status}
+    assert not recwarn.list
+
+
+def test_a_grown_sweep_trains_only_the_new_trials(sweep):
+    first, printed = sweep("solver=[smo,psvm]")
+    assert "Reused" not in printed
+    growth = ["C=[0.1,1,10]", "repeats=4"]
+    grown, printed = sweep(*growth)
+    assert "Reused 12 of 36 trials" in printed
+    assert "Trained 24 trials" in printed
+    assert first.trials["fit_seconds"].isin(grown.trials["fit_seconds"]).all()
+    fresh, printed = sweep(*growth, "resume=false")
+    assert "Reused" not in printed
+    pd.testing.assert_frame_equal(numbers(grown), numbers(fresh), check_exact=True)
+    pd.testing.assert_frame_equal(grown.boundaries, fresh.boundaries, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "seed=1",
+        "dataset.negative.radius=0.6",
+        "kernel=rbf",
+        "class_weight=balanced",
+        "solver.smo.tol=1e-4",
+    ],
+)
+def test_changed_settings_are_not_reused(sweep, change):
+    sweep("solver=smo")
+    assert "Reused" not in sweep("solver=smo", change)[1]
+    assert "Reused 6 of 6 trials" in sweep("solver=smo")[1]
+
+
+def test_changed_code_is_not_reused(sweep, user_dir, tmp_path, monkeypatch):
+    def reuses():
+        provenance._own_code.cache_clear()
+        provenance._outside_code.cache_clear()
+        return "Reused" in sweep("solver=probe", config_dir=user_dir)[1]
+
+    package = tmp_path / "package"
+    monkeypatch.setattr(provenance, "PACKAGE_DIR", package)
+    assert not reuses()
+    for edited, matters in [
+        (package / "report" / "tables.py", False),
+        (package / "solvers" / "smo.py", True),
+        (next(user_dir.glob("*.py")), True),
+    ]:
+        edited.parent.mkdir(parents=True, exist_ok=True)
+        with edited.open("a") as source:
+            source.write("# An edit.\n")
+        assert reuses() != matters
+    provenance._own_code.cache_clear()
+
+
+def test_a_failure_is_reported_once_recorded_and_tried_again(sweep, user_dir):
+    (user_dir / "fault").touch()
+    run, printed = sweep("solver=probe", config_dir=user_dir)
+    assert printed.count("probe failed at C=1, repeat 0: RuntimeError: [bold]boom") == 1
+    assert run.trials["status"].tolist() == ["ok"] * 3 + ["failed"] * 3
+    assert run.trials["accuracy"].isna().tolist() == [False] * 3 + [True] * 3
+    assert run.trials["error"].iloc[-1] == "RuntimeError: [bold]boom"
+    (user_dir / "fault").unlink()
+    run, printed = sweep("solver=probe", config_dir=user_dir)
+    assert "Reused 3 of 6 trials" in printed
+    assert set(run.trials["status"]) == {"ok"}
+
+
+def test_a_weight_for_an_unknown_label_is_refused(sweep):
+    with pytest.raises(InputError, match=r"names 0, but the labels are \[-1, 1\]"):
+        sweep("class_weight={0:2}")
+
+
+def test_a_folder_in_use_is_refused(sweep, tmp_path):
+    sweep()
+    with open_store(tmp_path / "run"), pytest.raises(InputError, match="Another run"):
+        sweep()
+
+
+def test_a_newer_store_is_refused(sweep, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "trials.sqlite")) as connection:
+        connection.execute("PRAGMA user_version = 2")
+    with pytest.raises(InputError, match="format version 2"):
+        sweep(output=".")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("trials.sqlite", "is damaged"), ("config.yaml", "is not from a run")]
+)
+def test_a_file_that_is_not_ours_is_named_and_kept(sweep, tmp_path, name, message):
+    (tmp_path / name).write_text("mine " * 100)
+    with pytest.raises(InputError, match=f"{name} {message}"):
+        sweep(output=".")
+    assert (tmp_path / name).read_text() == "mine " * 100
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("manifest.json", '{"format_version": 2}'),
+        ("manifest.json", "{"),
+        ("config.yaml", "!!python/name:os.getcwd"),
+        ("trials.csv", "solver,C\nsmo,1\n"),
+    ],
+)
+def test_a_damaged_folder_names_the_file(sweep, tmp_path, name, text):
+    sweep()
+    (tmp_path / "run" / name).write_text(text)
+    with pytest.raises(InputError, match=name):
+        read_run(tmp_path / "run")
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_the_bar_is_drawn_on_a_terminal_only(is_terminal):
+    printed = io.StringIO()
+    console = Console(file=printed, force_terminal=is_terminal, _environ={"TERM": "xterm"})
+    with monitor(console, "circles", total=2) as watcher:
+        watcher.finished(None, error=None)
+    assert ("1/2" in printed.getvalue()) == is_terminal
+    assert is_terminal or len(printed.getvalue().splitlines()) == 1

@@ -1,0 +1,42 @@
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from svmrepro.files import atomic_path, read_csv, write_csv, write_text
+
+
+def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_behind(tmp_path):
+    path = tmp_path / "new" / "report.md"
+    write_text(path, "σ²")
+
+    def write_half():
+        with atomic_path(path) as temporary:
+            temporary.write_text("half")
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_half()
+    assert path.read_bytes() == "σ²".encode()
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_formulas_are_written_as_text_and_numbers_as_numbers(tmp_path):
+    frame = pd.DataFrame({"=head": ["=1+1", "@x", "-2+3", "-1", "N/A"], "x": -0.5})
+    write_csv(tmp_path / "t.csv", frame)
+    lines = (tmp_path / "t.csv").read_text().splitlines()
+    assert lines == ["'=head,x", "'=1+1,-0.5", "'@x,-0.5", "'-2+3,-0.5", "-1,-0.5", "N/A,-0.5"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    st.lists(
+        st.tuples(st.text("='+-@1e,\"\n\tNA/é ", min_size=1), st.floats(allow_nan=False)),
+        min_size=1,
+    )
+)
+def test_reading_undoes_writing(tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "round_trip.csv"
+    frame = pd.DataFrame(rows, columns=["text", "-number"])
+    write_csv(path, frame)
+    assert read_csv(path, ["text"]).to_dict("list") == frame.to_dict("list")
