@@ -170,7 +170,8 @@ def _smo_slows(analysis: Analysis) -> Finding:
     proximal = [_measure(analysis, "seconds", solver, _CS) for solver in _PROXIMAL]
     rise, drift = smo[-1] / smo[0], max(times.max() / times.min() for times in proximal)
     measured = (
-        f"SMO takes {rounded(rise)} times as long at C = 100 as at 0.1. "
+        f"At C = 1, 10 and 100, SMO takes {listing(map(rounded, smo[1:] / smo[0]))} times as long "
+        "as at 0.1. "
         f"A proximal solver's times differ by at most {drift - 1:.0%}."
     )
     slows = rise > max(drift, _FASTER)

@@ -38,7 +38,7 @@ def readings_outcome(analyses: dict[str, Analysis]) -> list[str]:
     if not outcomes:
         return []
     return [
-        "These figures rest on two departures from the paper's text. Read plainly, it gives "
+        "We depart from the paper's text in two places. Read plainly, it gives "
         f"accuracies that differ from its tables in {listing(outcomes)}."
     ]
 

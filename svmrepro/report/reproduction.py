@@ -76,7 +76,7 @@ def _conclusion(
 ) -> Section:
     blocks: list[Block] = []
     if comparison is not None:
-        blocks.append(Paragraph(sections.agreement(comparison, "the paper's Tables 2–4")))
+        blocks.append(Paragraph(sections.agreement(comparison)))
     blocks += map(Paragraph, sections.cautions(list(analyses.values())))
     blocks += map(Paragraph, readings_outcome(analyses))
     blocks.append(Paragraph(_claims_outcome(judged["verdict"])))
@@ -98,7 +98,7 @@ def _claims_outcome(verdicts: pd.Series) -> str:
     parts = [count(counts[one], one, many) for one, many in plurals.items() if one in counts]
     if claims.NOT_JUDGED in counts:
         parts.append(f"{counts[claims.NOT_JUDGED]} cannot be judged from this run")
-    text = f"Of the paper's {len(verdicts)} claims, {listing(parts)}."
+    text = f"Of {len(verdicts)} claims in the paper, {listing(parts)}."
     return f"{text} Ratios of times belong to these solvers and this machine."
 
 

@@ -22,7 +22,7 @@ def report_run(run: SavedRun, folder: Path) -> Page:
 def write_run_report(analysis: Analysis, folder: Path) -> Page:
     trouble = sections.troubled_fits(analysis)
     page = Page(
-        f"Sweep on {analysis.title}",
+        analysis.title if analysis.preset else f"Sweep on {analysis.title}",
         Section("Conclusion", _conclusion(analysis)),
         [
             Section("Data", [Paragraph(_sweep(analysis))]),
@@ -41,10 +41,8 @@ def write_run_report(analysis: Analysis, folder: Path) -> Page:
 
 def _conclusion(analysis: Analysis) -> list[Block]:
     sentences = [_leaders(analysis), *sections.cautions([analysis])]
-    if analysis.preset and analysis.comparison is not None:
-        numbers = analysis.preset.tables
-        subject = f"the paper's Table{'s' * (len(numbers) > 1)} {listing(map(str, numbers))}"
-        sentences.insert(0, sections.agreement(analysis.comparison, subject))
+    if analysis.comparison is not None:
+        sentences.insert(0, sections.agreement(analysis.comparison))
     return [Paragraph(sentence) for sentence in sentences]
 
 

@@ -23,18 +23,21 @@ _TIME_BASES = {
 }
 
 
-def tally(verdicts: pd.Series) -> str:
-    """For example "90 match, 2 are close and 0 differ"."""
-    forms = {
-        "match": ("matches", "match"),
-        "close": ("is close", "are close"),
-        "differs": ("differs", "differ"),
-    }
-    return listing(count(int((verdicts == v).sum()), *words) for v, words in forms.items())
+def _tally(verdicts: pd.Series) -> str:
+    """For example "90 match, 2 are close and none differs"."""
+    match, close, differs = (int((verdicts == v).sum()) for v in ("match", "close", "differs"))
+    parts = [
+        count(match, "matches", "match") if match else "none matches",
+        count(close, "is close", "are close") if close else "",
+        count(differs, "differs", "differ") if differs else "none differs",
+    ]
+    return listing(filter(None, parts))
 
 
-def agreement(comparison: pd.DataFrame, subject: str) -> str:
-    """The outcome of a comparison with the paper. `subject` names its tables."""
+def agreement(comparison: pd.DataFrame) -> str:
+    """The outcome of a comparison with the paper."""
+    numbers = [str(number) for number in comparison["table"].unique()]
+    subject = f"the paper's Table{'s' * (len(numbers) > 1)} {listing(numbers)}"
     judged = comparison[comparison["verdict"] != "not_run"]
     numeric, blank = numeric_cells(judged), judged[judged["paper"] == NOT_APPLICABLE]
     if numeric.empty and blank.empty:
@@ -45,15 +48,15 @@ def agreement(comparison: pd.DataFrame, subject: str) -> str:
     kinds = "accuracy and variance" if (comparison["table"] == 3).any() else "accuracy"
     sentences = [
         f"This run {verb} {scope}, times aside.",
-        f"Of {count(len(numeric), f'numeric {kinds} cell')}, {tally(numeric['verdict'])}.",
+        f"Of {count(len(numeric), f'numeric {kinds} cell')}, {_tally(numeric['verdict'])}.",
     ]
     if len(blank):
         matching = (blank["verdict"] == "match").sum()
-        sentences.append(f"Our fits saturate in {matching} of the {len(blank)} N/A cells.")
+        sentences.append(f"Our fits saturate at {matching} of its {len(blank)} N/A entries.")
     if unjudged:
-        sentences.append(f"{count(unjudged, 'more was', 'more were')} not trained.")
-    if lost := int((comparison["paper"] == LOST).sum()):
-        sentences.append(f"Our copy of the paper lacks {count(lost, 'value')}.")
+        sentences.append(f"{count(unjudged, 'numeric cell')} could not be judged.")
+    if lost := len(comparison[comparison["paper"] == LOST].groupby(["solver", "C"])):
+        sentences.append(f"Our copy of the paper lacks {count(lost, 'cell')}.")
     return " ".join(sentences)
 
 

@@ -16,7 +16,7 @@ from svmrepro.report.figures import style
 from svmrepro.report.page import Picture
 from svmrepro.report.summary import PLANE, Z95, accuracy_margin, unit_seconds, usable
 
-_PAPER: dict[str, Any] = {"markerfacecolor": "none", "markersize": 6.5, "markeredgewidth": 0.7}
+_PAPER: dict[str, Any] = {"markerfacecolor": "none", "markersize": 6, "markeredgewidth": 0.7}
 _MOST_TICKS = 8
 
 
@@ -99,6 +99,8 @@ def _caption(subject: str, panels: list[_Panel]) -> str:
         caption += " Cells where most fits saturated are left out."
     if any(panel.cells["C"].isna().any() for panel in panels):
         caption += " A solver that takes no C is a level line."
+    if len(panels[0].analysis.solvers) > 1:
+        caption += " Solvers are set slightly apart along C."
     if any(len(panel.paper) for panel in panels):
         caption += " Hollow markers are the paper's values."
     return caption
@@ -106,7 +108,7 @@ def _caption(subject: str, panels: list[_Panel]) -> str:
 
 def _draw(panels: list[_Panel], y_label: str, share_y: bool) -> Figure:
     per_row = 2 if len(panels) in (2, 4) else 3
-    figure, axes = style.panels(len(panels), per_row, 2.5, sharey=share_y)
+    figure, axes = style.panels(len(panels), per_row, 2.5, share_y)
     looks = style.solver_looks(panels[0].analysis.solvers)
     others: style.Looks = {}
     for number, (ax, panel) in enumerate(zip(axes, panels, strict=True)):
@@ -130,7 +132,7 @@ def _draw_panel(ax: Axes, panel: _Panel, looks: style.Looks) -> None:
     paper = panel.paper
     for number, (solver, look) in enumerate(looks.items()):
         # Solvers often tie, so each is moved a little along the axis.
-        shift = gap * min(0.14, 0.5 / len(looks)) * (number - (len(looks) - 1) / 2)
+        shift = gap * min(0.2, 0.6 / len(looks)) * (number - (len(looks) - 1) / 2)
         cells = panel.cells[panel.cells["solver"] == solver]
         for level in cells[cells["C"].isna()].itertuples():
             ax.axhline(level.y, color=look["color"])
@@ -168,13 +170,13 @@ def _log_axis(ax: Axes) -> None:
         return
     ax.set_yscale("log")
     ax.yaxis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{y:g}"))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda y, _: _tick_label(y)))
     ax.yaxis.set_minor_locator(NullLocator())
 
 
-def _tick_label(C: float) -> str:
+def _tick_label(number: float) -> str:
     """Powers of ten as such where the digits would crowd the axis."""
-    power = math.log10(C)
-    if not math.isfinite(power) or power != round(power) or -1 <= power <= 2:
-        return wording.value(float(f"{C:.2g}"))
+    power = math.log10(number)
+    if not math.isfinite(power) or not math.isclose(power, round(power)) or -2 <= round(power) <= 2:
+        return wording.value(float(f"{number:.3g}"))
     return "10" + str(round(power)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))

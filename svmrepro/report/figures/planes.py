@@ -154,7 +154,8 @@ def _draw_points(ax: Axes, analysis: Analysis, size: float = 1.6) -> style.Looks
 
 
 def _draw_bayes(ax: Axes, analysis: Analysis) -> style.Looks:
-    x1, x2 = np.meshgrid(*np.linspace(*_window(analysis), 150).T)
+    low, high = _window(analysis)
+    x1, x2 = np.meshgrid(*np.linspace(low, high, 150).T)
     margin = bayes_margin(analysis.run.config["dataset"], np.column_stack([x1.flat, x2.flat]))
     if margin is None or not margin.min() < 0 < margin.max():
         return {}

@@ -24,6 +24,8 @@ BAYES: dict[str, Any] = {"color": INK, "linestyle": (0, (4, 2)), "linewidth": 0.
 
 _RC = {
     "font.size": 8,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
     "axes.titlesize": 9,
     "axes.titley": 1.0,  # a fixed place spares measuring every axis again
     "axes.spines.top": False,
@@ -73,13 +75,15 @@ def solver_looks(solvers: Iterable[str]) -> Looks:
     return {solver: {"color": c, "marker": m} for solver, (c, m) in pairs.items()}
 
 
-def panels(number: int, per_row: int, height: float, **sharing: bool) -> tuple[Figure, list[Axes]]:
+def panels(
+    number: int, per_row: int, height: float, share_y: bool = False
+) -> tuple[Figure, list[Axes]]:
     """A figure with `number` panels in rows of the given height, and room for a legend."""
     columns = min(number, per_row)
     rows = math.ceil(number / columns)
     width = PAGE_WIDTH if columns > 1 else COLUMN_WIDTH
-    figure = Figure(figsize=(width, rows * height + 0.5), layout="constrained")
-    axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)  # type: ignore[call-overload]
+    figure = Figure(figsize=(width, rows * height + 0.5), layout="compressed")
+    axes = list(figure.subplots(rows, columns, squeeze=False, sharey=share_y).flat)
     for spare in axes[number:]:
         spare.remove()
     return figure, axes[:number]
@@ -104,10 +108,10 @@ def legend(figure: Figure, looks: Looks, others: Looks) -> None:
 def picture(figure: Figure, name: str, caption: str) -> Picture:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
-    figure.set_layout_engine("none")  # the PDF keeps the layout just computed
+    figure.set_layout_engine(None)  # the PDF keeps the layout just computed
     png, pdf = io.BytesIO(), io.BytesIO()
     # A palette makes the file a third of the size, and the HTML report holds every figure again.
-    image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())  # type: ignore[arg-type]
+    image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
     image = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
     image.save(png, format="png", dpi=(figure.dpi, figure.dpi))
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})

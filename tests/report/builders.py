@@ -1,0 +1,96 @@
+"""Saved runs with invented trials, so that every expected figure is known beforehand."""
+
+import numpy as np
+import pandas as pd
+
+from svmrepro.harness.folder import SavedRun
+from svmrepro.report.comparison import published
+
+CS = [1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0]
+CIRCLES = {
+    "name": "circles",
+    "kind": "circles",
+    "n_train": 400,
+    "n_test": 1000,
+    "balance": 0.5,
+    "uniform_in": "radius",
+    "positive": {"center": [0, 0], "radius": 1},
+    "negative": {"center": [2, 0], "radius": 0.5},
+}
+GAUSSIANS = {
+    "name": "gaussians",
+    "kind": "gaussians",
+    "n_train": 400,
+    "n_test": 1000,
+    "balance": 0.5,
+    "positive": [{"weight": 1, "mean": [0, 0], "covariance": 1}],
+    "negative": [{"weight": 1, "mean": [2, 0], "covariance": 4}],
+}
+# Stand-ins for the two cells that our copy lacks. The times follow from the claim "4 and 38 times".
+_LOST = {
+    ("smo", 10.0): {"accuracy": "81", "time_normalized": "5.44"},
+    ("upsvm", 100.0): {"accuracy": "81", "time_normalized": "1.3"},
+}
+
+
+def cell(solver="psvm", C=1.0, accuracy=(90.0, 92.0), seconds=1e-3, **columns):
+    """One cell's trials. Any column is a single value, or one for each repeat."""
+    defaults = {"sigma2": np.nan, "status": "ok", "solve_seconds": seconds}
+    trials = pd.DataFrame(
+        {"solver": solver, "C": C, "accuracy": list(accuracy), **defaults, **columns}
+    )
+    trials = trials.assign(
+        repeat=trials.index, balanced_accuracy=trials["accuracy"], fit_seconds=np.add(seconds, 1)
+    )
+    return trials
+
+
+def saved(cells, preset=None, dataset=CIRCLES, left_out=None, drawn=False):
+    trials = pd.concat(cells, ignore_index=True)
+    config = {
+        "dataset": dataset,
+        "kernel": {"name": "linear"},
+        "solver": {solver: {} for solver in trials["solver"]},
+        "seed": 0,
+    }
+    manifest = {
+        "versions": {"numpy": "2"},
+        "cpu": "a CPU",
+        "blas": "a BLAS",
+        "paper": {"preset": preset, "left_out": left_out},
+    }
+    return SavedRun(config, manifest, trials, *(_drawing(trials) if drawn else ()))
+
+
+def as_published(preset, repeats=10, drawn=False):
+    """A run whose means, variances and times are exactly the paper's."""
+    linear = preset.startswith("circles")
+    paper = published().query("table < 4" if linear else "table == 4")
+    signs = np.resize([1.0, -1.0], repeats)
+    unit_spread = signs / signs.std(ddof=1)
+    cells = []
+    for (solver, C), rows in paper.groupby(["solver", "C"], sort=False):
+        printed = dict(zip(rows["quantity"], rows["paper"], strict=True))
+        printed |= {} if linear else _LOST.get((solver, C), {})
+        status = "saturated" if printed["accuracy"] == "N/A" else "ok"
+        figures = {
+            name: {"N/A": 50, "<1": 0.1 + 30 * C}.get(text) or float(text)
+            for name, text in printed.items()
+        }
+        columns = {
+            name[4:]: 1 + unit_spread * np.sqrt(variance / 1e4)
+            for name, variance in figures.items()
+            if name.startswith("var_")
+        }
+        columns["sigma2"] = np.nan if linear else 4.0
+        accuracy, seconds = [figures["accuracy"]] * repeats, figures["time_normalized"] / 1e3
+        cells.append(cell(solver, C, accuracy, seconds, status=status, **columns))
+    return saved(cells, preset, CIRCLES if linear else GAUSSIANS, drawn=drawn)
+
+
+def _drawing(trials):
+    x1, x2 = np.random.default_rng(0).normal(size=(2, 20)) * 2
+    points = pd.DataFrame({"x1": x1, "x2": x2, "label": np.resize([1, -1], 20)})
+    levels = [-1, -1, 0, 0, 1, 1]
+    lines = pd.DataFrame({"level": levels, "line": levels, "x1": levels, "x2": [-3, 3] * 3})
+    return points, trials[["solver", "C", "sigma2"]].drop_duplicates().merge(lines, how="cross")

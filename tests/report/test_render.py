@@ -1,0 +1,75 @@
+import io
+import re
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from rich.console import Console
+
+from svmrepro.report import show
+from svmrepro.report.page import Bullets, Page, Paragraph, Row, Section, Table
+from svmrepro.report.render.html import to_html
+from svmrepro.report.render.latex import to_latex
+from svmrepro.report.render.markdown import to_markdown
+
+_PIECES = [*"\\`*_[]()<>|$&~#!-+=.:/1aé ", "<b>", "&amp;", "[bold]", "1. ", "---", ":smile:"]
+awkward = st.lists(st.sampled_from(_PIECES), min_size=1, max_size=6).map("".join)
+awkward = awkward.map(lambda text: " ".join(text.split())).filter(bool)
+
+
+class Texts(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.found = []
+        self.feed(html)
+
+    def handle_data(self, data):
+        self.found += [data.strip()] if data.strip() else []
+
+
+def page_of(text):
+    """A page that holds the text nine times."""
+    table = Table(text, [text], [[Row([text]), Row([text], quoted=True)]], note=text)
+    return Page(text, Section(text, [Paragraph(text), Bullets([text]), table]), [])
+
+
+def terminal(page, width=80):
+    console = Console(file=io.StringIO(), width=width)
+    show(page, console)
+    return console.file.getvalue()
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(awkward)
+@example("-")
+@example("2024.")
+@example("$x_1$")
+def test_text_stays_text_in_markdown_and_html(text):
+    markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    assert Texts(markdown.render(to_markdown(page_of(text)))).found == [text] * 9
+    assert Texts(to_html(page_of(text)).partition("<body>")[2]).found == [text] * 9
+
+
+@pytest.mark.parametrize("text", ["[bold]a[/bold]", "[/x]", ":smile:", "a|b\\"])
+def test_text_stays_text_in_the_terminal(text):
+    assert terminal(page_of(text)).count(text) == 9
+
+
+def test_control_characters_never_reach_the_terminal():
+    assert "\x1b" not in terminal(page_of("a\x1b[2Jb"))
+
+
+def test_latex_escapes_its_special_characters():
+    latex = to_latex(Table("c", ["a", "b"], [[Row(["[$x_1%&\\", "<1"])]]))
+    assert r"{[}\$x\_1\%\&\textbackslash{} & $<$1 \\" in latex
+
+
+@pytest.mark.parametrize("width", [40, 80])
+def test_a_wide_table_is_split_and_loses_no_digit(width):
+    numbers = [f"{100 + column}.25" for column in range(30)]
+    table = Table("wide", ["Solver", "C", *"h" * 30], [[Row(["SMO", "accuracy", *numbers])]], 2)
+    shown = terminal(Page("t", Section("s", [table]), []), width)
+    assert re.findall(r"[\d.]+", shown) == numbers
+    assert max(map(len, shown.splitlines())) <= width

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from svmrepro.report import tables
+from svmrepro.report.analysis import analyse
+from svmrepro.report.summary import accuracy_margin
+from tests.report.builders import cell, saved
+
+NAN = np.nan
+
+
+def rows(table):
+    return [list(row.cells) for group in table.groups for row in group]
+
+
+@settings(derandomize=True, max_examples=15, deadline=None)
+@given(st.integers(0, 10**6), st.integers(2, 30))
+def test_a_cell_agrees_with_scipy(seed, repeats):
+    accuracy, seconds, w1 = np.random.default_rng(seed).uniform(1, 100, (3, repeats))
+    analysis = analyse(saved([cell(accuracy=accuracy, seconds=seconds, w1=w1, w2=1.0, b=0.0)]))
+    summary, variance = analysis.summary.iloc[0], analysis.variances.iloc[0]
+    interval = stats.ttest_1samp(accuracy, 0).confidence_interval()
+    assert summary["accuracy"] + accuracy_margin(analysis.summary)[0] == pytest.approx(
+        interval.high
+    )
+    assert summary["seconds_low"] <= summary["seconds"] <= summary["seconds_high"]
+    assert summary["seconds"] == pytest.approx(np.median(seconds))
+    assert variance["variance"] == pytest.approx(1e4 * stats.tvar(w1))
+    kurtosis = stats.kurtosis(w1, fisher=False)
+    assert variance["log_se"] ** 2 * repeats == pytest.approx(kurtosis - 1, abs=1e-9)
+
+
+def test_failed_trials_are_counted_marked_and_never_averaged():
+    partly = cell(accuracy=[90, 0, 92], seconds=[1, NAN, 1], status=["ok", "failed", "ok"])
+    wholly = cell(C=2.0, accuracy=[NAN] * 3, seconds=NAN, status="failed")
+    analysis = analyse(saved([partly, wholly]))
+    first = analysis.summary.iloc[0]
+    assert list(first[["accuracy", "n_failed", "status", "time_basis"]]) == [
+        91,
+        1,
+        "failed",
+        "solve",
+    ]
+    assert rows(tables.accuracy_table(analysis))[0] == ["PSVM", "accuracy", "†91.00", "failed"]
+
+
+def test_not_applicable_follows_the_fits_and_not_the_value_of_c():
+    small = cell("smo", 1e-4, seconds=4.0, status=["saturated", "ok"])
+    large = cell("smo", 100.0, seconds=1.0, status="saturated")
+    analysis = analyse(saved([small, large]))
+    assert rows(tables.accuracy_table(analysis)) == [
+        ["SMO", "accuracy", "†91.00", "N/A"],
+        ["", "time", "†1.00", "N/A"],
+    ]
+    tidy = tables.tidy_accuracy(analysis)
+    assert list(tidy["status"]) == ["ok", "saturated"]
+    assert tidy.loc[1, ["accuracy", "accuracy_se", "seconds", "time_normalized"]].isna().all()
+
+
+def test_one_outside_estimator_puts_every_row_on_fit_times():
+    summary = analyse(saved([cell(seconds=1.0), cell("tree", NAN, seconds=3.0, solve_seconds=NAN)]))
+    assert list(summary.summary["time_basis"]) == ["fit", "fit"]
+    assert list(summary.summary["time_normalized"]) == [1, 2]
+
+
+def test_layout_has_a_place_for_infinite_c_no_c_and_each_width():
+    cells = [
+        cell("smo", np.inf, [80], sigma2=4.0),
+        cell("smo", 1.0, [70], sigma2=1.0),
+        cell("tree", NAN, [60]),
+    ]
+    table = tables.accuracy_table(analyse(saved(cells)))
+    assert table.header[2:] == ["1", "∞", "none"]
+    assert rows(table)[::2] == [
+        ["SMO, σ² = 1", "accuracy", "70.00", "", ""],
+        ["SMO, σ² = 4", "accuracy", "", "80.00", ""],
+        ["tree", "accuracy", "", "", "60.00"],
+    ]
