@@ -13,7 +13,6 @@ from svmrepro.harness.folder import TRIALS, SavedRun, config_text, is_run, read_
 from svmrepro.harness.progress import say
 from svmrepro.harness.sweep import Job, check_writable, open_sweep
 from svmrepro.harness.trial import FAILED
-from svmrepro.report import report_reproduction, report_run, show
 
 DONE, TRIAL_FAILED = 0, 1
 
@@ -65,11 +64,16 @@ def report(arguments: Namespace) -> int:
 
 
 def _report_run(saved: SavedRun, folder: Path, console: Console) -> None:
+    # Imported late, so that a mistyped key is refused without waiting for matplotlib.
+    from svmrepro.report import report_run, show
+
     show(report_run(saved, folder), console)
     say(console, f"Report: {folder / 'report.html'}")
 
 
 def _report_reproduction(runs: dict[str, SavedRun], folder: Path, console: Console) -> None:
+    from svmrepro.report import report_reproduction, show
+
     with console.status("Drawing the figures"):
         page = report_reproduction(runs, folder)
     show(page, console)
