@@ -25,7 +25,8 @@ _NO_FIGURES = (math.nan, math.nan, math.nan)
 
 def published() -> pd.DataFrame:
     """Tables 2–4, with each value as the text that the paper prints."""
-    return pd.read_csv(CONF_DIR / "published.csv", converters={"C": float, "paper": str})
+    path = CONF_DIR / "published.csv"
+    return pd.read_csv(path, dtype={"C": float, "paper": str}, keep_default_na=False)
 
 
 def compare(summary: pd.DataFrame, variances: pd.DataFrame, tables: list[int]) -> pd.DataFrame:
