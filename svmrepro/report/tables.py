@@ -50,7 +50,9 @@ def accuracy_table(analysis: Analysis) -> Table:
 def variance_table(analysis: Analysis) -> Table:
     """The paper's Table 3."""
     caption = "Variance of the plane's parameters (× 10⁴)"
-    return layout(analysis, _with_variances(analysis), VARIANCES, caption)
+    cells = _with_variances(analysis)
+    linear = cells["solver"].isin(cells.dropna(subset="var_b")["solver"])
+    return layout(analysis, cells[linear] if linear.any() else cells, VARIANCES, caption)
 
 
 def tidy_accuracy(analysis: Analysis) -> pd.DataFrame:
@@ -83,7 +85,7 @@ def layout(
         groups.append(list(_rows(label, in_columns.to_dict("records"), quantities, paper)))
     shown = " ".join(cell for rows in groups for row in rows for cell in row.cells[2:])
     legend = [meaning for sign, meaning in _LEGEND.items() if sign in shown]
-    return Table(caption, ["Solver", "C", *values], groups, 2, " ".join([note, *legend]).strip())
+    return Table(caption, ["Solver", "C =", *values], groups, 2, " ".join([note, *legend]).strip())
 
 
 def _rows(label: str, cells: list[Any], quantities: list[Quantity], paper: Any) -> Iterator[Row]:

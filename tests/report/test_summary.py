@@ -79,3 +79,12 @@ def test_layout_has_a_place_for_infinite_c_no_c_and_each_width():
         ["SMO, σ² = 4", "accuracy", "", "80.00", ""],
         ["tree", "accuracy", "", "", "60.00"],
     ]
+
+
+def test_the_variance_table_holds_only_solvers_with_planes():
+    analysis = analyse(saved([cell("tree", NAN), cell(w1=[0, 0.02], w2=0.0, b=0.0)]))
+    assert rows(tables.variance_table(analysis)) == [
+        ["PSVM", "var(w1)", "2.00"],
+        ["", "var(w2)", "0.00"],
+        ["", "var(b)", "0.00"],
+    ]

@@ -94,7 +94,8 @@ def _by_width(analysis: Analysis, quantity: str, cells: pd.DataFrame) -> list[_P
 
 
 def _caption(subject: str, panels: list[_Panel]) -> str:
-    caption = f"{subject} against C, with 95% intervals."
+    intervals = ", with 95% intervals" if panels[0].analysis.repeats > 1 else ""
+    caption = f"{subject} against C{intervals}."
     if any(panel.analysis.summary["n_saturated"].any() for panel in panels):
         caption += " Cells where most fits saturated are left out."
     if any(panel.cells["C"].isna().any() for panel in panels):
@@ -109,7 +110,9 @@ def _caption(subject: str, panels: list[_Panel]) -> str:
 def _draw(panels: list[_Panel], y_label: str, share_y: bool) -> Figure:
     per_row = 2 if len(panels) in (2, 4) else 3
     figure, axes = style.panels(len(panels), per_row, 2.5, share_y)
+    drawn = {solver for panel in panels for solver in panel.cells["solver"]}
     looks = style.solver_looks(panels[0].analysis.solvers)
+    looks = {solver: look for solver, look in looks.items() if solver in drawn}
     others: style.Looks = {}
     for number, (ax, panel) in enumerate(zip(axes, panels, strict=True)):
         _draw_panel(ax, panel, looks)
@@ -120,7 +123,9 @@ def _draw(panels: list[_Panel], y_label: str, share_y: bool) -> Figure:
             ax.axhline(panel.analysis.bayes, zorder=1, **style.BAYES)
             others["Bayes"] = style.BAYES
     for ax, panel in zip(axes, panels, strict=True):
-        if panel.quantity != "accuracy":
+        if panel.quantity == "accuracy":
+            _percent_axis(ax)
+        else:
             _log_axis(ax)
     style.legend(figure, looks, others)
     return figure
@@ -128,7 +133,7 @@ def _draw(panels: list[_Panel], y_label: str, share_y: bool) -> Figure:
 
 def _draw_panel(ax: Axes, panel: _Panel, looks: style.Looks) -> None:
     places = _c_axis(ax, panel.analysis.summary["C"])
-    gap = min(np.diff(list(places.values())), default=1)
+    gap = min([np.ptp(ax.get_xlim()) / _MOST_TICKS, *np.diff(list(places.values()))])
     paper = panel.paper
     for number, (solver, look) in enumerate(looks.items()):
         # Solvers often tie, so each is moved a little along the axis.
@@ -162,6 +167,11 @@ def _c_axis(ax: Axes, values: pd.Series) -> dict[float, float]:
     margin = 0.07 * (high - low) + 0.25 if len(Cs) > 2 else 0.5
     ax.set(xlim=(low - margin, high + margin), xlabel="C" if Cs else "")
     return places
+
+
+def _percent_axis(ax: Axes) -> None:
+    low, high = ax.get_ylim()
+    ax.set_ylim(top=min(high, 100 + 0.05 * (100 - low)))
 
 
 def _log_axis(ax: Axes) -> None:

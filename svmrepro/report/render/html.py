@@ -14,7 +14,7 @@ h2 { font-size: 1.25rem; margin-top: 2.2rem; }
 li { margin: .3rem 0; }
 figure { margin: 1.5rem 0; overflow-x: auto; }
 figcaption, .note { font-size: .875rem; color: #555; margin: .4rem 0; }
-img { display: block; max-width: 100%; max-height: 44rem; }
+img { display: block; max-width: 100%; zoom: .64; }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums;
         min-width: 60%; border-block: 2px solid #1a1a1a; }
 caption { text-align: left; font-weight: 600; padding-bottom: .4rem; }

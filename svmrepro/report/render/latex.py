@@ -31,7 +31,7 @@ def to_latex(table: Table) -> str:
     columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
     lines = [
         r"\begin{table}",
-        r"\centering\small",
+        r"\centering\small\setlength{\tabcolsep}{4pt}",
         rf"\caption{{{_escape(table.caption)}}}",
         r"\smallskip",
         rf"\begin{{tabular}}{{{columns}}}",
