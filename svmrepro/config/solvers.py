@@ -4,7 +4,7 @@ import inspect
 import math
 from typing import Any
 
-from sklearn.base import RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin
 
 from svmrepro import checks
 from svmrepro.errors import InputError
@@ -47,8 +47,16 @@ def _check_setting(setting: Setting) -> None:
         )
     # scikit-learn has no public way to check parameters short of fitting.
     for part in (estimator, *estimator.get_params().values()):
-        if hasattr(part, "_parameter_constraints") and not inspect.isclass(part):
+        if _has_parameter_rules(part):
             part._validate_params()
+
+
+def _has_parameter_rules(part: Any) -> bool:
+    """Ours override the check. The one that others inherit needs a table, which many lack."""
+    return isinstance(part, BaseEstimator) and (
+        hasattr(part, "_parameter_constraints")
+        or type(part)._validate_params is not BaseEstimator._validate_params
+    )
 
 
 def _normalise_recipe(key: str, recipe: dict) -> dict:
