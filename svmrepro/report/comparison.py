@@ -12,7 +12,7 @@ NOT_APPLICABLE = "N/A"
 LOST = "lost"
 BELOW_ONE = "<1"
 
-_PAPER_REPEATS = 100
+PAPER_REPEATS = 100
 _STANDARD_ERRORS = 2.6
 _ACCURACY_ROUNDING = 0.005
 _VARIANCE_ROUNDING = 0.5
@@ -57,7 +57,7 @@ def _our_figures(quantity: str, cell: Any, spread: Any, unit: float) -> tuple[fl
     if quantity == "time_normalized":
         return cell[quantity], cell["seconds_low"] / unit, cell["seconds_high"] / unit
     # The rule's k·sd, written with our standard error, sd/√R.
-    widening = _STANDARD_ERRORS * math.sqrt(1 + n_finished(cell) / _PAPER_REPEATS)
+    widening = _STANDARD_ERRORS * math.sqrt(1 + n_finished(cell) / PAPER_REPEATS)
     if quantity == "accuracy":
         margin = widening * cell["accuracy_se"] + _ACCURACY_ROUNDING
         return cell[quantity], cell[quantity] - margin, cell[quantity] + margin

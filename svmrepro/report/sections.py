@@ -3,12 +3,11 @@
 import pandas as pd
 
 from svmrepro.report.analysis import Analysis
-from svmrepro.report.comparison import LOST, NOT_APPLICABLE, numeric_cells
+from svmrepro.report.comparison import LOST, NOT_APPLICABLE, PAPER_REPEATS, numeric_cells
 from svmrepro.report.page import Bullets, Section
 from svmrepro.report.summary import FLAGS
 from svmrepro.report.wording import count, listing, solver_name, value
 
-_ROUGH_REPEATS = 10
 _TROUBLE = {
     "failed": ("failed", "They enter no figure; the error is in trials.csv."),
     "not_converged": ("hit the iteration cap", "Scale the features, or raise max_iter."),
@@ -46,10 +45,10 @@ def agreement(comparison: pd.DataFrame) -> str:
     scope = f"the trained part of {subject}" if unjudged else subject
     verb = "does not fully reproduce" if (judged["verdict"] == "differs").any() else "reproduces"
     kinds = "accuracy and variance" if (comparison["table"] == 3).any() else "accuracy"
-    sentences = [
-        f"This run {verb} {scope}, times aside.",
-        f"Of {count(len(numeric), f'numeric {kinds} cell')}, {_tally(numeric['verdict'])}.",
-    ]
+    sentences = [f"This run {verb} {scope}, times aside."]
+    if len(numeric):
+        cells = count(len(numeric), f"numeric {kinds} cell")
+        sentences.append(f"Of {cells}, {_tally(numeric['verdict'])}.")
     if len(blank):
         matching = (blank["verdict"] == "match").sum()
         sentences.append(f"Our fits saturate at {matching} of its {len(blank)} N/A entries.")
@@ -67,8 +66,11 @@ def cautions(analyses: list[Analysis]) -> list[str]:
     if failed := int((statuses == "failed").sum()):
         notes.append(f"{failed:,} of {count(len(statuses), 'fit')} failed. No figure counts them.")
     repeats = min(analysis.repeats for analysis in analyses)
-    if repeats < _ROUGH_REPEATS and any(analysis.preset for analysis in analyses):
-        notes.append(f"With only {count(repeats, 'repeat')}, intervals and verdicts are rough.")
+    if repeats < PAPER_REPEATS and any(analysis.preset for analysis in analyses):
+        notes.append(
+            f"This run has {repeats} repeats to the paper's {PAPER_REPEATS}. With fewer, the "
+            "verdicts are rough, and a cell may match or differ by chance."
+        )
     return notes
 
 

@@ -17,9 +17,9 @@ _VERDICT_MARKS = {"close": "≈", "differs": "≠"}
 _FLAGGED = "†"
 _LEGEND = {
     NOT_APPLICABLE: "N/A: most fits saturated.",
-    "≈": "≈ close to the paper's value.",
-    "≠": "≠ differs from it.",
-    _FLAGGED: "† some fits failed, hit their cap or saturated.",
+    "≈": "≈: close to the paper's value.",
+    "≠": "≠: differs from the paper's value.",
+    _FLAGGED: "†: some fits failed, hit their cap or saturated.",
     LOST: "lost: missing in our copy of the paper.",
 }
 

@@ -4,6 +4,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from svmrepro.report import report_reproduction, report_run
 from svmrepro.report.analysis import PRESETS
@@ -38,6 +39,7 @@ def test_the_report_opens_with_the_computed_conclusion(reproduction):
     assert "0 of 19 cells of Example 1" in opening
     assert "16 of 16 cells of Example 2" in opening
     assert "Of 12 claims in the paper, 12 hold." in opening
+    assert "10 repeats to the paper's 100" in opening
 
 
 def test_tables_are_written_as_csv_and_latex(reproduction):
@@ -60,6 +62,13 @@ def test_every_figure_exists_twice_and_is_inside_the_html(reproduction):
         assert (reproduction / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
     html = (reproduction / "report.html").read_text(encoding="utf-8")
     assert re.findall(r'(?:src|href)="(.{10})', html) == ["data:image"] * len(names)
+
+
+def test_nothing_is_cut_off_at_a_figures_edge(reproduction):
+    for path in reproduction.rglob("*.png"):
+        with Image.open(path) as image:
+            grey = np.asarray(image.convert("L"))
+        assert min(grey[[0, -1]].min(), grey[:, [0, -1]].min()) == 255, path.name
 
 
 def test_a_reproduction_of_one_repeat_judges_nothing(tmp_path):

@@ -109,7 +109,7 @@ def _caption(subject: str, panels: list[_Panel]) -> str:
 
 def _draw(panels: list[_Panel], y_label: str, share_y: bool) -> Figure:
     per_row = 2 if len(panels) in (2, 4) else 3
-    figure, axes = style.panels(len(panels), per_row, 2.5, share_y)
+    figure, axes = style.panels(len(panels), per_row, 2.2, share_y)
     drawn = {solver for panel in panels for solver in panel.cells["solver"]}
     looks = style.solver_looks(panels[0].analysis.solvers)
     looks = {solver: look for solver, look in looks.items() if solver in drawn}

@@ -130,7 +130,7 @@ def _shape(analysis: Analysis) -> float:
 
 def _height(analysis: Analysis, columns: int) -> float:
     width = style.PAGE_WIDTH if columns > 1 else style.COLUMN_WIDTH
-    return (width - 0.6) / columns * _shape(analysis) + 0.3
+    return (width - 0.5) / columns * _shape(analysis) + 0.25
 
 
 def _draw_points(ax: Axes, analysis: Analysis, size: float = 1.6) -> style.Looks:

@@ -78,11 +78,11 @@ def solver_looks(solvers: Iterable[str]) -> Looks:
 def panels(
     number: int, per_row: int, height: float, share_y: bool = False
 ) -> tuple[Figure, list[Axes]]:
-    """A figure with `number` panels in rows of the given height, and room for a legend."""
+    """A figure with `number` panels in rows of the given height, and room below them."""
     columns = min(number, per_row)
     rows = math.ceil(number / columns)
     width = PAGE_WIDTH if columns > 1 else COLUMN_WIDTH
-    figure = Figure(figsize=(width, rows * height + 0.5), layout="compressed")
+    figure = Figure(figsize=(width, rows * height + 0.8), layout="compressed")
     axes = list(figure.subplots(rows, columns, squeeze=False, sharey=share_y).flat)
     for spare in axes[number:]:
         spare.remove()
