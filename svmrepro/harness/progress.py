@@ -33,7 +33,7 @@ class Monitor:
             where = "".join(f"{axis}={value:g}, " for axis, value in axes.items() if value)
             say(
                 self._bar.console,
-                f"{setting.solver} failed at {where}repeat {trial.repeat}: {error}",
+                f"{setting.solver} failed at {where}repeat {trial.repeat}: {error.splitlines()[0]}",
             )
 
 
