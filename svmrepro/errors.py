@@ -1,5 +1,21 @@
-"""The error that the command line shows as one message, with exit code 2."""
+"""The errors and warnings that svmrepro raises."""
 
 
 class InputError(ValueError):
     """Something the user gave cannot be used. The message names the cause and the way out."""
+
+
+class TooLargeError(InputError, MemoryError):
+    """The problem needs more memory than is available. Raised before allocating."""
+
+
+class IllConditionedError(InputError):
+    """Rounding errors would swamp the solution."""
+
+
+class NotSeparableError(InputError):
+    """A hard margin was asked for, and the classes overlap."""
+
+
+class DegenerateFitWarning(UserWarning):
+    """The fit is optimal but of little use: it saturated, or it predicts a single class."""

@@ -1,0 +1,1 @@
+"""The solvers as scikit-learn classifiers: validate, solve, store, predict."""

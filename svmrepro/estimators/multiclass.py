@@ -1,0 +1,84 @@
+"""Many classes as two-class problems, and their decision values as one score a class."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from svmrepro.estimators.validation import TrainingSet
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Rows of X with their ±1 targets, a column for each plane to be fitted to them."""
+
+    rows: ndarray | None  # None: all of them
+    targets: ndarray
+    weights: ndarray | None
+
+    def select(self, data: Any) -> Any:
+        """This problem's part of a matrix, or of `Points`."""
+        return data if self.rows is None else data[self.rows]
+
+    def in_data(self, positions: Any) -> ndarray:
+        """The rows of X at these positions in the problem."""
+        return positions if self.rows is None else self.rows[positions]
+
+
+def problems(data: TrainingSet, *, pairwise: bool) -> Iterator[Problem]:
+    """One problem for each pair of classes, or a single one for each class against the rest.
+
+    As in `SVC`, the second of two classes is +1, but among more the first of each pair is.
+    """
+    n_classes = len(data.classes)
+    if not pairwise:
+        positives = np.arange(1 if n_classes == 2 else 0, n_classes, dtype=data.codes.dtype)
+        yield Problem(data.rows, _signs(data.codes[:, None] == positives), data.weights)
+        return
+    for first, second in combinations(range(n_classes), 2):
+        chosen = np.flatnonzero((data.codes == first) | (data.codes == second))
+        yield Problem(
+            chosen if data.rows is None else data.rows[chosen],
+            _signs(data.codes[chosen, None] == first),
+            None if data.weights is None else data.weights[chosen],
+        )
+
+
+def _signs(is_positive: ndarray) -> ndarray:
+    return is_positive.view(np.int8) * np.int8(2) - np.int8(1)
+
+
+def pair_numbers(n_classes: int) -> ndarray:
+    """At [i, j] and [j, i], the position of that pair among all pairs."""
+    numbers = np.zeros((n_classes, n_classes), dtype=int)
+    numbers[np.triu_indices(n_classes, 1)] = np.arange(n_classes * (n_classes - 1) // 2)
+    return numbers + numbers.T
+
+
+def vote(values: ndarray, n_classes: int) -> ndarray:
+    """One against one: each class's wins, with less than half a vote to break ties."""
+    wins, margins = np.zeros((2, n_classes, len(values)))
+    for value, (first, second) in zip(values.T, combinations(range(n_classes), 2), strict=True):
+        wins[first] += value >= 0
+        wins[second] += value < 0
+        margins[first] += value
+        margins[second] -= value
+    return (wins + margins / (3 * (np.abs(margins) + 1))).T
+
+
+def eliminate(values: ndarray, n_classes: int) -> ndarray:
+    """The decision DAG: the first class meets the last, and the loser leaves the list.
+
+    A class scores the number of rounds that it survives.
+    """
+    numbers, rows = pair_numbers(n_classes), np.arange(len(values))
+    first, last = np.zeros_like(rows), np.full_like(rows, n_classes - 1)
+    scores = np.full((len(values), n_classes), n_classes - 1.0)
+    for round_number in range(n_classes - 1):
+        first_wins = values[rows, numbers[first, last]] >= 0
+        scores[rows, np.where(first_wins, last, first)] = round_number
+        first, last = first + ~first_wins, last - first_wins
+    return scores

@@ -1,0 +1,89 @@
+"""What each constructor parameter may be."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from svmrepro.errors import InputError
+
+Rule = tuple[str, Callable[[Any], bool]]
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, (float, int, Real)) and not isinstance(value, bool)
+
+
+def _is_positive(value: Any) -> bool:
+    return _is_number(value) and 0 < value < math.inf
+
+
+def _is_count(value: Any, least: int) -> bool:
+    return isinstance(value, (int, Integral)) and not isinstance(value, bool) and value >= least
+
+
+def _is_word(value: Any, *words: str) -> bool:
+    return isinstance(value, str) and value in words
+
+
+def _one_of(*words: str) -> Rule:
+    return f"one of {', '.join(map(repr, words))}", lambda value: _is_word(value, *words)
+
+
+def _is_list_of_positives(value: Any) -> bool:
+    return np.ndim(value) == 1 and len(value) > 0 and all(map(_is_positive, value))
+
+
+COMMON: dict[str, Rule] = {
+    "kernel": _one_of("linear", "rbf", "poly", "precomputed"),
+    "gamma": (
+        "'scale', 'auto' or a positive number",
+        lambda value: _is_word(value, "scale", "auto") or _is_positive(value),
+    ),
+    "degree": ("a whole number from 0", lambda value: _is_count(value, 0)),
+    "coef0": ("a finite number", lambda value: _is_number(value) and math.isfinite(value)),
+    "class_weight": (
+        "None, 'balanced' or a dict from class to weight",
+        lambda value: value is None or _is_word(value, "balanced") or isinstance(value, dict),
+    ),
+}
+_MULTI_CLASS = _one_of("ovr", "ovo", "dag")
+_N_CENTERS: Rule = ("None or a whole number from 1", lambda v: v is None or _is_count(v, 1))
+
+PROXIMAL: dict[str, Rule] = COMMON | {
+    "C": ("a positive, finite number (only SVM has a hard margin)", _is_positive),
+    "multi_class": _MULTI_CLASS,
+    "n_centers": _N_CENTERS,
+}
+LEAVE_ONE_OUT: dict[str, Rule] = COMMON | {
+    "Cs": ("a list of positive, finite numbers", _is_list_of_positives),
+    "n_centers": _N_CENTERS,
+}
+LARGE_MARGIN: dict[str, Rule] = COMMON | {
+    "C": ("a positive number, or inf for the hard margin", lambda v: _is_number(v) and v > 0),
+    "multi_class": _MULTI_CLASS,
+    "p": ("1 or 2", lambda value: _is_number(value) and value in (1, 2)),
+    "selection": _one_of("second_order", "max_violating", "max_gain", "platt"),
+    "working_set_size": (
+        "'auto' or a whole number from 2",
+        lambda value: _is_word(value, "auto") or _is_count(value, 2),
+    ),
+    "max_iter": (
+        "'auto', a whole number from 1, or -1 for no limit",
+        lambda value: _is_word(value, "auto") or (_is_count(value, -1) and value != 0),
+    ),
+    "tol": ("a positive number", _is_positive),
+    "cache_size": ("a positive number of megabytes", _is_positive),
+}
+
+
+def check_parameters(estimator: Any, rules: dict[str, Rule]) -> None:
+    """Raise `InputError` for the first parameter that breaks its rule."""
+    for name, (expected, is_valid) in rules.items():
+        if not is_valid(value := getattr(estimator, name)):
+            raise InputError(
+                f"The {name!r} parameter of {type(estimator).__name__} must be {expected}. "
+                f"Got {value!r} instead."
+            )

@@ -1,0 +1,111 @@
+"""The compiled loops behind a tile of a kernel matrix."""
+
+import math
+
+import numpy as np
+from numpy import ndarray
+
+from svmrepro.runtime.compiled import compiled
+
+# Below e^-100 the kernel is zero: products of smaller values end as slow subnormal numbers.
+_CUTOFF = -100.0
+_LOG2_E = 1 / math.log(2)
+_LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
+_LN2_LOW = 1.9082149292705877e-10
+# Adding this rounds to a whole number, which lands in the low bits with the exponent's bias.
+_ROUNDER = 1.5 * 2**52 + 1023
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(13))
+
+
+@compiled
+def _exp(x: float) -> float:
+    """e^x for x ≤ 0 to a few units in the last place. numba's own exp does not vectorise."""
+    rounded = x * _LOG2_E + _ROUNDER
+    twos = rounded - _ROUNDER
+    r = x - twos * _LN2_HIGH - twos * _LN2_LOW
+    square = r * r
+    even, odd = _TAYLOR[12], _TAYLOR[11]
+    for power in (10, 8, 6, 4, 2):
+        even = even * square + _TAYLOR[power]
+        odd = odd * square + _TAYLOR[power - 1]
+    scale = np.int64(np.float64(rounded).view(np.int64) << 52).view(np.float64)
+    return ((even * square + odd * r) + 1.0) * scale if x > _CUTOFF else 0.0
+
+
+@compiled
+def products_to_rbf(tile: ndarray, row_norms: ndarray, norms: ndarray, gamma: float) -> None:
+    """Turn inner products into exp(−γ‖x − z‖²) in place, given the squared norms."""
+    for row in range(tile.shape[0]):
+        values, row_norm = tile[row], row_norms[row]
+        for column in range(tile.shape[1]):
+            exponent = gamma * (2.0 * values[column] - (row_norm + norms[column]))
+            values[column] = _exp(exponent if exponent < 0.0 else 0.0)
+
+
+@compiled
+def sparse_products(left: tuple, right: tuple, place: ndarray, out: ndarray) -> None:
+    """Inner products of two sets of sparse rows, each (starts, ends, features, values).
+
+    A few right-hand rows at a time are spread over the features that the left-hand rows use,
+    so that the sums vectorise. `place` comes zeroed, with an entry per feature.
+    """
+    starts, ends, features, _ = left
+    used = 0
+    for row in range(len(starts)):
+        for entry in range(starts[row], ends[row]):
+            if place[features[entry]] == 0:
+                used += 1
+                place[features[entry]] = used
+    width = min(256, max(8, 2**21 // (used + 1)))
+    spread = np.zeros((used + 1, width))
+    for first in range(0, out.shape[1], width):
+        last = min(first + width, out.shape[1])
+        _spread(right, first, last, place, spread, 1.0)
+        for row in range(len(starts)):
+            _combine(left, row, place, spread, out[row, first:last])
+        _spread(right, first, last, place, spread, 0.0)
+
+
+@compiled
+def _spread(
+    rows: tuple, first: int, last: int, place: ndarray, spread: ndarray, factor: float
+) -> None:
+    starts, ends, features, values = rows
+    for row in range(first, last):
+        for entry in range(starts[row], ends[row]):
+            spread[place[features[entry]], row - first] = factor * values[entry]
+
+
+@compiled
+def _combine(rows: tuple, row: int, place: ndarray, spread: ndarray, out: ndarray) -> None:
+    starts, ends, features, values = rows
+    for k in range(len(out)):
+        out[k] = 0.0
+    entry = starts[row]
+    # Four features a pass, to load and store `out` a quarter as often.
+    while entry + 4 <= ends[row]:
+        a, b = spread[place[features[entry]]], spread[place[features[entry + 1]]]
+        c, d = spread[place[features[entry + 2]]], spread[place[features[entry + 3]]]
+        va, vb, vc, vd = values[entry], values[entry + 1], values[entry + 2], values[entry + 3]
+        for k in range(len(out)):
+            out[k] = out[k] + va * a[k] + vb * b[k] + vc * c[k] + vd * d[k]
+        entry += 4
+    for rest in range(entry, ends[row]):
+        a, va = spread[place[features[rest]]], values[rest]
+        for k in range(len(out)):
+            out[k] += va * a[k]
+
+
+@compiled
+def sparse_linear_apply(left: tuple, right: tuple, coefficients: ndarray, w: ndarray) -> ndarray:
+    """left @ (right.T @ coefficients) for sparse rows. `w` comes zeroed."""
+    starts, ends, features, values = right
+    for row in range(len(starts)):
+        for entry in range(starts[row], ends[row]):
+            w[features[entry]] += coefficients[row] * values[entry]
+    starts, ends, features, values = left
+    out = np.zeros(len(starts))
+    for row in range(len(starts)):
+        for entry in range(starts[row], ends[row]):
+            out[row] += w[features[entry]] * values[entry]
+    return out

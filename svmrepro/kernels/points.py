@@ -1,0 +1,190 @@
+"""Sets of patterns that know their kernel. Solvers see kernel matrices only through these."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy import ndarray
+
+from svmrepro.kernels.loops import products_to_rbf, sparse_linear_apply, sparse_products
+from svmrepro.runtime.threads import parallel_map, spans
+
+# A tile of 256 × 256 stays in the second-level cache from the product to the sum.
+_TILE_SIDE = 256
+# Entries below which starting threads costs more than it saves.
+_WORTH_THREADS = 2**19
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """`linear`, `rbf`, `poly` or `precomputed`, with parameters as in scikit-learn's `SVC`."""
+
+    name: str
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 0.0
+
+    def map_products(self, tile: ndarray, row_norms: ndarray, norms: ndarray) -> None:
+        """Turn a tile of inner products into kernel values, in place."""
+        if self.name == "rbf":
+            products_to_rbf(tile, row_norms, norms, self.gamma)
+        elif self.name == "poly":
+            base = self.gamma * tile + self.coef0
+            tile.fill(1.0)
+            for _ in range(self.degree):  # many times faster than pow
+                tile *= base
+
+    def diagonal(self, norms: ndarray) -> ndarray:
+        """K(x, x) from ‖x‖²."""
+        if self.name == "rbf":
+            return np.ones(len(norms))
+        if self.name == "poly":
+            return (self.gamma * norms + self.coef0) ** self.degree
+        return norms
+
+
+class Points(ABC):
+    """Patterns that can be indexed like an array and multiplied through their kernel."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def __getitem__(self, rows: slice | ndarray) -> Self: ...
+
+    @abstractmethod
+    def diagonal(self) -> ndarray:
+        """K(x, x) for every pattern. Not to be written to."""
+
+    @abstractmethod
+    def _fill(self, other: Self, out: ndarray) -> None:
+        """Write K(self, other) into the C-contiguous `out`."""
+
+    def is_costly(self) -> bool:
+        """Whether computing an entry of K takes much longer than reading it from memory."""
+        return False
+
+    def block(self, other: Self, out: ndarray | None = None) -> ndarray:
+        """The matrix K(self, other), written into a C-contiguous `out` if there is one."""
+        matrix = np.empty((len(self), len(other))) if out is None else out
+        if matrix.size < _WORTH_THREADS:
+            self._fill(other, matrix)
+        else:
+            bands = spans(len(self), max(32, _WORTH_THREADS // 2 // len(other)))
+            list(parallel_map(lambda rows: self[rows]._fill(other, matrix[rows]), bands))
+        return matrix
+
+    def apply(self, other: Self, coefficients: ndarray) -> ndarray:
+        """K(self, other) @ coefficients, a tile at a time."""
+        total = np.zeros((len(self), *coefficients.shape[1:]))
+        if len(self) == 0 or len(other) == 0:
+            return total
+        width = -(-len(other) // -(-len(other) // _TILE_SIDE))
+        height = _TILE_SIDE**2 // width
+        pieces = [(other[span], coefficients[span]) for span in spans(len(other), width)]
+
+        def add_band(band: slice) -> None:
+            points, sums = self[band], total[band]
+            buffer = np.empty(min(height, len(points)) * width)
+            for rows in spans(len(points), height):
+                left = points[rows]
+                for right, weights in pieces:
+                    tile = buffer[: len(left) * len(right)].reshape(len(left), len(right))
+                    left._fill(right, tile)
+                    sums[rows] += tile @ weights
+
+        tiles_in_band = max(1, _WORTH_THREADS // (height * len(other)))
+        list(parallel_map(add_band, spans(len(self), height * tiles_in_band)))
+        return total
+
+
+@dataclass(slots=True)
+class DensePoints(Points):
+    kernel: Kernel
+    rows: ndarray
+    norms: ndarray
+
+    def __len__(self) -> int:
+        return len(self.norms)
+
+    def __getitem__(self, rows: slice | ndarray) -> Any:
+        chosen = self.rows[rows] if isinstance(rows, slice) else self.rows.take(rows, axis=0)
+        return DensePoints(self.kernel, chosen, self.norms[rows])
+
+    def diagonal(self) -> ndarray:
+        return self.kernel.diagonal(self.norms)
+
+    def is_costly(self) -> bool:
+        return self.kernel.name != "linear" and self.rows.shape[1] > 8
+
+    def _fill(self, other: Self, out: ndarray) -> None:
+        # Given the same array twice, NumPy mirrors a triangle, which is slower than the product.
+        right = other.rows.copy() if other is self else other.rows
+        np.dot(self.rows, right.T, out=out)
+        self.kernel.map_products(out, self.norms, other.norms)
+
+    def apply(self, other: Self, coefficients: ndarray) -> ndarray:
+        if self.kernel.name == "linear":
+            return self.rows @ (other.rows.T @ coefficients)
+        return Points.apply(self, other, coefficients)
+
+
+@dataclass(slots=True)
+class SparsePoints(Points):
+    """Rows of one CSR matrix, by where they start and end, so that subsets copy no values."""
+
+    kernel: Kernel
+    matrix: Any
+    starts: ndarray
+    ends: ndarray
+    norms: ndarray
+
+    def __len__(self) -> int:
+        return len(self.norms)
+
+    def __getitem__(self, rows: slice | ndarray) -> Any:
+        return SparsePoints(
+            self.kernel, self.matrix, self.starts[rows], self.ends[rows], self.norms[rows]
+        )
+
+    def diagonal(self) -> ndarray:
+        return self.kernel.diagonal(self.norms)
+
+    def is_costly(self) -> bool:
+        return self.kernel.name != "linear"
+
+    def _arrays(self) -> tuple[ndarray, ...]:
+        return self.starts, self.ends, self.matrix.indices, self.matrix.data
+
+    def _fill(self, other: Self, out: ndarray) -> None:
+        place = np.zeros(self.matrix.shape[1], dtype=np.uint32)
+        sparse_products(self._arrays(), other._arrays(), place, out)
+        self.kernel.map_products(out, self.norms, other.norms)
+
+    def apply(self, other: Self, coefficients: ndarray) -> ndarray:
+        if self.kernel.name == "linear" and coefficients.ndim == 1:
+            return sparse_linear_apply(
+                self._arrays(), other._arrays(), coefficients, np.zeros(self.matrix.shape[1])
+            )
+        return Points.apply(self, other, coefficients)
+
+
+@dataclass(slots=True)
+class PrecomputedPoints(Points):
+    """Positions in a kernel matrix whose columns are the training patterns."""
+
+    matrix: ndarray
+    positions: ndarray
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, rows: slice | ndarray) -> Any:
+        return PrecomputedPoints(self.matrix, self.positions[rows])
+
+    def diagonal(self) -> ndarray:
+        return self.matrix[self.positions, self.positions].astype(float)
+
+    def _fill(self, other: Self, out: ndarray) -> None:
+        out[:] = self.matrix[np.ix_(self.positions, other.positions)]

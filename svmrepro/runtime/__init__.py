@@ -1,0 +1,1 @@
+"""What the numerical code needs from the machine: compilation, threads and memory."""

@@ -1,0 +1,1 @@
+"""The algorithms: arrays in, `Solution` out."""

@@ -1,0 +1,1 @@
+"""The large-margin SVM, solved through its dual."""

@@ -1,0 +1,1 @@
+"""PSVM and UPSVM: least squares on ±1 targets, solved directly."""

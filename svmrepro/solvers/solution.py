@@ -1,0 +1,33 @@
+"""What a solver returns."""
+
+from dataclasses import dataclass
+
+from numpy import ndarray
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """How near to optimal a large-margin solution is, and what it cost."""
+
+    converged: bool
+    saturated: bool
+    kkt_gap: float
+    duality_gap: float
+    dual_objective: float
+    bounded: ndarray  # for each support vector, whether its multiplier is at the upper bound
+    steps: int
+    kernel_evaluations: int
+
+
+@dataclass(frozen=True)
+class Solution:
+    """f(x) = x @ coef + intercept, or else K(x, X[support]) @ dual_coef + intercept.
+
+    Each array has a last axis of targets: one for two classes, one a class against the rest.
+    """
+
+    intercept: ndarray
+    coef: ndarray | None = None
+    support: ndarray | None = None
+    dual_coef: ndarray | None = None
+    certificate: Certificate | None = None
