@@ -1,0 +1,1 @@
+"""Studies and benchmarks that use svmrepro's public interface. Nothing imports them."""
