@@ -10,12 +10,14 @@ from svmrepro.datasets.base import Dataset, Split
 from svmrepro.datasets.circles import Circles
 from svmrepro.datasets.gaussians import Gaussians
 from svmrepro.datasets.generated import Generated
+from svmrepro.datasets.summary import describe
 
 __all__ = [
     "Dataset",
     "Split",
     "bayes_accuracy",
     "bayes_margin",
+    "describe",
     "load_dataset",
     "normalise_dataset",
 ]

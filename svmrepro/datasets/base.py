@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from svmrepro.errors import InputError
+
 
 @dataclass(frozen=True)
 class Split:
@@ -26,9 +28,12 @@ class Dataset(ABC):
     ----------
     fingerprint : str
         A hash of everything but the seed and the repeat number that decides a split.
+    labels : list
+        The classes, as they appear in a split.
     """
 
     fingerprint: str
+    labels: list
 
     @classmethod
     @abstractmethod
@@ -43,11 +48,32 @@ class Dataset(ABC):
     def split(self, seed: int, repeat: int) -> Split:
         """The same arguments give the same split, in any process and in any order."""
 
+    def summary(self) -> dict | None:
+        """What was read, as plain data for `describe`. None for generated data."""
+        return None
+
+    def label_of(self, typed: object) -> Any:
+        """The entry of `labels` that a user means by a word in any letter case, or a number."""
+        for label in self.labels:
+            if label_key(label) == label_key(typed):
+                return label
+        known = ", ".join(map(str, self.labels))
+        raise InputError(f"There is no class {typed!r}. The labels are: {known}.")
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Dataset) and self.fingerprint == other.fingerprint
 
     def __hash__(self) -> int:
         return hash(self.fingerprint)
+
+
+def label_key(label: object) -> str | float:
+    """What two spellings of one class have in common: M and m, or 1, +1 and 1.0."""
+    text = " ".join(str(label).split()).casefold()
+    try:
+        return float(text) if text.strip("+-.e0123456789") == "" and "_" not in text else text
+    except ValueError:
+        return text
 
 
 def digest(plain_data: object) -> str:

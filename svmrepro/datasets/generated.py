@@ -64,6 +64,7 @@ class Generated(Dataset):
 
     def __init__(self, settings: dict) -> None:
         self.fingerprint = digest(settings)
+        self.labels = [-1, 1]
         self._sizes = settings["n_train"], settings["n_test"]
         self._balance = settings["balance"]
         self._classes = [self.distribution(settings, side) for side in CLASSES]
