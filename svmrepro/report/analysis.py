@@ -6,6 +6,7 @@ import pandas as pd
 
 from svmrepro.datasets import bayes_accuracy
 from svmrepro.harness.folder import SavedRun
+from svmrepro.report.best import best_cells, paired_differences
 from svmrepro.report.comparison import compare
 from svmrepro.report.summary import CELL, plane_variances, summarize, usable
 
@@ -34,14 +35,23 @@ class Analysis:
     run: SavedRun
     trials: pd.DataFrame  # in the user's order of solvers, then by σ², C and repeat
     summary: pd.DataFrame
-    variances: pd.DataFrame  # no rows unless the classifiers are linear, on two features
+    best: pd.DataFrame  # a row of the summary for each solver, the most accurate first
+    differences: pd.DataFrame
+    variances: pd.DataFrame  # no rows unless the classifiers are linear, on two generated features
     bayes: float | None
     preset: Preset | None  # None where the paper's comparison does not apply
     comparison: pd.DataFrame | None
 
     @property
+    def data(self) -> dict:
+        """What was read, for real data; empty for generated data."""
+        return self.run.manifest.get("data") or {}
+
+    @property
     def title(self) -> str:
-        return self.preset.title if self.preset else str(self.run.config["dataset"]["name"])
+        if self.preset:
+            return self.preset.title
+        return str(self.data.get("source", self.run.config["dataset"]["name"]))
 
     @property
     def left_out(self) -> str | None:
@@ -69,12 +79,18 @@ class Analysis:
 
 def analyse(run: SavedRun) -> Analysis:
     trials = _in_order(run.trials, [str(solver) for solver in run.config["solver"]])
-    summary, variances = summarize(trials), plane_variances(trials)
+    data = run.manifest.get("data")
+    overlap = 1 / (data["folds"] - 1) if data and data["folds"] else 0
+    summary = summarize(trials, overlap)
+    best = best_cells(summary)
+    differences = paired_differences(trials, best, overlap)
+    # Folds share most of their rows, so the spread of their planes is not the paper's variance.
+    variances = plane_variances(trials.iloc[:0] if data else trials)
     paper = run.manifest["paper"]
     preset = None if paper["left_out"] else PRESETS.get(paper["preset"])
     comparison = compare(summary, variances, preset.tables) if preset else None
     bayes = bayes_accuracy(run.config["dataset"])
-    return Analysis(run, trials, summary, variances, bayes, preset, comparison)
+    return Analysis(run, trials, summary, best, differences, variances, bayes, preset, comparison)
 
 
 def _in_order(trials: pd.DataFrame, solvers: list[str]) -> pd.DataFrame:

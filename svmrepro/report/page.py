@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+# Inside every page and figure, so that a later report knows which files it may replace.
+MARK = "Written by svmrepro report"
+
 
 @dataclass(frozen=True)
 class Paragraph:

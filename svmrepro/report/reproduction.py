@@ -9,7 +9,7 @@ from svmrepro.harness.folder import SavedRun
 from svmrepro.report import claims, sections, tables
 from svmrepro.report.analysis import PRESETS, Analysis, analyse
 from svmrepro.report.figures import curves, planes
-from svmrepro.report.output import write_report
+from svmrepro.report.output import REPRODUCTION_FILES, write_report
 from svmrepro.report.page import Block, Bullets, Page, Paragraph, Picture, Row, Section, Table
 from svmrepro.report.readings import readings_outcome, readings_section
 from svmrepro.report.run import write_run_report
@@ -41,14 +41,7 @@ def report_reproduction(runs: dict[str, SavedRun], folder: Path) -> Page:
         "table3.tex": (3, "Example 1", tables.variance_table(circles)),
         "table4.tex": (4, "Example 2", tables.accuracy_table(gaussians)),
     }
-    frames = {
-        "table2.csv": tables.tidy_accuracy(circles),
-        "table3.csv": tables.tidy_variance(circles),
-        "table4.csv": tables.tidy_accuracy(gaussians),
-        "claims.csv": claims.judge_claims(analyses),
-    }
-    if compared := [a.comparison for a in (circles, gaussians) if a.comparison is not None]:
-        frames["comparison.csv"] = pd.concat(compared, ignore_index=True)
+    frames = _frames(analyses)
     shown = [_titled(f"Table {n}. {example}", table) for n, example, table in numbered.values()]
     page = Page(
         _TITLE,
@@ -63,8 +56,26 @@ def report_reproduction(runs: dict[str, SavedRun], folder: Path) -> Page:
     )
     # LaTeX numbers its own tables.
     latex = {name: _titled(example, table) for name, (_, example, table) in numbered.items()}
-    write_report(folder, page, frames, latex)
+    write_report(folder, page, frames, latex, REPRODUCTION_FILES)
     return page
+
+
+def reproduction_tables(runs: dict[str, SavedRun]) -> dict[str, pd.DataFrame]:
+    """The CSV tables above the presets' folders, by file name. Nothing is drawn or written."""
+    return _frames({name: analyse(runs[name]) for name in PRESETS})
+
+
+def _frames(analyses: dict[str, Analysis]) -> dict[str, pd.DataFrame]:
+    circles, gaussians = analyses["circles"], analyses["gaussians"]
+    frames = {
+        "table2.csv": tables.tidy_accuracy(circles),
+        "table3.csv": tables.tidy_variance(circles),
+        "table4.csv": tables.tidy_accuracy(gaussians),
+        "claims.csv": claims.judge_claims(analyses),
+    }
+    if compared := [a.comparison for a in (circles, gaussians) if a.comparison is not None]:
+        frames["comparison.csv"] = pd.concat(compared, ignore_index=True)
+    return frames
 
 
 def _titled(title: str, table: Table) -> Table:

@@ -3,12 +3,14 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from svmrepro.harness.folder import SavedRun
 from svmrepro.report import sections, tables
 from svmrepro.report.analysis import Analysis, analyse
+from svmrepro.report.best import tidy_best
 from svmrepro.report.figures import curves, planes
-from svmrepro.report.output import write_report
+from svmrepro.report.output import RUN_FILES, write_report
 from svmrepro.report.page import Block, Bullets, Page, Paragraph, Picture, Section
 from svmrepro.report.summary import usable
 from svmrepro.report.wording import count, duration, fixed, listing, setting, value
@@ -17,6 +19,11 @@ from svmrepro.report.wording import count, duration, fixed, listing, setting, va
 def report_run(run: SavedRun, folder: Path) -> Page:
     """Write a sweep's summary, comparison, figures and reports into `folder`."""
     return write_run_report(analyse(run), folder)
+
+
+def run_tables(run: SavedRun) -> dict[str, pd.DataFrame]:
+    """The CSV tables of a sweep's report, by file name. Nothing is drawn or written."""
+    return _frames(analyse(run))
 
 
 def write_run_report(analysis: Analysis, folder: Path) -> Page:
@@ -32,11 +39,18 @@ def write_run_report(analysis: Analysis, folder: Path) -> Page:
             sections.provenance(analysis),
         ],
     )
-    frames = {"summary.csv": analysis.summary}
-    if analysis.comparison is not None:
-        frames["comparison.csv"] = analysis.comparison
-    write_report(folder, page, frames, {})
+    write_report(folder, page, _frames(analysis), {}, RUN_FILES)
     return page
+
+
+def _frames(analysis: Analysis) -> dict[str, pd.DataFrame]:
+    frames = {
+        "summary.csv": analysis.summary,
+        "best.csv": tidy_best(analysis.best),
+        "differences.csv": analysis.differences,
+        "comparison.csv": analysis.comparison,
+    }
+    return {name: frame for name, frame in frames.items() if frame is not None and len(frame)}
 
 
 def _conclusion(analysis: Analysis) -> list[Block]:

@@ -9,6 +9,7 @@ from scipy import stats
 
 CELL = ["solver", "C", "sigma2"]
 PLANE = ["w1", "w2", "b"]
+SCORES = ["accuracy", "balanced_accuracy"]
 FLAGS = ["failed", "not_converged", "saturated", "one_class"]
 Z95 = 1.96
 VARIANCE_SCALE = 1e4  # as the paper prints Table 3
@@ -24,14 +25,33 @@ def cells(trials: pd.DataFrame) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]
         yield dict(zip(CELL, key, strict=True)), group
 
 
-def summarize(trials: pd.DataFrame) -> pd.DataFrame:
+def summarize(trials: pd.DataFrame, overlap: float) -> pd.DataFrame:
     """One row a cell. Failed trials are counted, and enter no mean or median."""
     # Solve times and fit times must never meet in one ratio.
     basis = "solve" if finished(trials)["solve_seconds"].notna().all() else "fit"
-    summary = pd.DataFrame([key | _figures(group, basis) for key, group in cells(trials)])
+    summary = pd.DataFrame([key | _figures(group, basis, overlap) for key, group in cells(trials)])
+    summary.insert(0, "gamma", gamma(summary["sigma2"]))
     summary["time_normalized"] = summary["seconds"] / unit_seconds(summary)
     first = [*CELL, "accuracy", "accuracy_se", "seconds", "time_basis", "time_normalized", "status"]
     return summary[first + [column for column in summary if column not in first]]
+
+
+def gamma(sigma2: Any) -> Any:
+    return 1 / (2 * sigma2)
+
+
+def standard_error(scores: pd.Series, overlap: float) -> float:
+    """Of the mean over the repeats, with Nadeau and Bengio's correction.
+
+    `overlap` is test rows over training rows where the repeats share one set of rows, and 0 where
+    each has fresh data.
+    """
+    return scores.std() * np.sqrt(1 / len(scores) + overlap) if len(scores) > 1 else np.nan
+
+
+def margin(error: Any, repeats: Any) -> Any:
+    """Half the width of a mean's 95% interval, from its standard error."""
+    return error * stats.t.ppf(0.975, repeats - 1)
 
 
 def is_saturated(cell: Any) -> Any:
@@ -53,9 +73,8 @@ def unit_seconds(summary: pd.DataFrame) -> float:
     return usable(summary)["seconds"].min()
 
 
-def accuracy_margin(summary: pd.DataFrame) -> pd.Series:
-    """Half the width of the 95% interval of each mean accuracy."""
-    return summary["accuracy_se"] * stats.t.ppf(0.975, n_finished(summary) - 1)
+def accuracy_margin(cell: Any) -> Any:
+    return margin(cell["accuracy_se"], n_finished(cell))
 
 
 def has_planes(trials: pd.DataFrame) -> bool:
@@ -87,7 +106,7 @@ def _variance(values: np.ndarray) -> dict[str, float]:
     }
 
 
-def _figures(trials: pd.DataFrame, basis: str) -> dict[str, Any]:
+def _figures(trials: pd.DataFrame, basis: str, overlap: float) -> dict[str, Any]:
     done = finished(trials)
     counts = {f"n_{flag}": int((trials["status"] == flag).sum()) for flag in FLAGS}
     counts = {"n_trials": len(trials), **counts}
@@ -96,8 +115,9 @@ def _figures(trials: pd.DataFrame, basis: str) -> dict[str, Any]:
     low, median, high = done[f"{basis}_seconds"].quantile([0.5 - reach, 0.5, 0.5 + reach])
     return {
         "accuracy": done["accuracy"].mean(),
-        "accuracy_se": done["accuracy"].sem(),
+        "accuracy_se": standard_error(done["accuracy"], overlap),
         "balanced_accuracy": done["balanced_accuracy"].mean(),
+        "balanced_accuracy_se": standard_error(done["balanced_accuracy"], overlap),
         "seconds": median,
         "seconds_low": low,
         "seconds_high": high,

@@ -13,8 +13,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
-from svmrepro.report.page import Picture
+from svmrepro.report.page import MARK, Picture
 from svmrepro.report.wording import solver_name
 
 PAGE_WIDTH = 7.0  # inches, across both columns of a paper
@@ -113,6 +114,8 @@ def picture(figure: Figure, name: str, caption: str) -> Picture:
     # A palette makes the file a third of the size, and the HTML report holds every figure again.
     image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
     image = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
-    image.save(png, format="png", dpi=(figure.dpi, figure.dpi))
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    notes = PngInfo()
+    notes.add_text("Software", MARK)
+    image.save(png, format="png", dpi=(figure.dpi, figure.dpi), pnginfo=notes)
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": MARK})
     return Picture(name, caption, png.getvalue(), pdf.getvalue())

@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from html import escape as _escape
 
-from svmrepro.report.page import Block, Bullets, Page, Paragraph, Picture, Row, Table
+from svmrepro.report.page import MARK, Block, Bullets, Page, Paragraph, Picture, Row, Table
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff;
@@ -30,6 +30,7 @@ def to_html(page: Page) -> str:
     parts = [
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f'<meta name="generator" content="{MARK}">',
         f"<title>{title}</title>\n<style>{_STYLE}</style>\n</head>\n<body>\n<h1>{title}</h1>",
     ]
     for section in page.sections:

@@ -1,6 +1,6 @@
 """A table as a LaTeX float that needs no package."""
 
-from svmrepro.report.page import Row, Table
+from svmrepro.report.page import MARK, Row, Table
 
 _COMMANDS = str.maketrans(
     {
@@ -30,6 +30,7 @@ _COMMANDS = str.maketrans(
 def to_latex(table: Table) -> str:
     columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
     lines = [
+        f"% {MARK}",
         r"\begin{table}",
         r"\centering\small\setlength{\tabcolsep}{4pt}",
         rf"\caption{{{_escape(table.caption)}}}",

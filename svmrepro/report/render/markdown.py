@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from svmrepro.report.page import Block, Bullets, Page, Paragraph, Picture, Table
+from svmrepro.report.page import MARK, Block, Bullets, Page, Paragraph, Picture, Table
 
 # An underscore inside a word is no markup. A sign or a number that opens a line starts a list.
 _MARKUP = re.compile(r"[\\`*\[\]<>|$&~#]|(?<![^\W_])_|_(?![^\W_])|^[-+](?![\d.])")
@@ -14,7 +14,7 @@ def to_markdown(page: Page) -> str:
     parts = [f"# {_escape(page.title)}"]
     for section in page.sections:
         parts += [f"## {_escape(section.title)}", *map(_block, section.blocks)]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join([*parts, f"<!-- {MARK} -->\n"])
 
 
 def _escape(text: str) -> str:
