@@ -10,7 +10,7 @@ from rich.console import Console
 from svmrepro.config import PRESETS, reproduction_jobs, sweep_jobs
 from svmrepro.errors import InputError
 from svmrepro.harness.folder import TRIALS, SavedRun, config_text, is_run, read_run
-from svmrepro.harness.progress import say
+from svmrepro.harness.progress import introduce, say
 from svmrepro.harness.sweep import Job, check_writable, open_sweep
 from svmrepro.harness.trial import FAILED
 
@@ -51,7 +51,9 @@ def run(arguments: Namespace) -> int:
 def report(arguments: Namespace) -> int:
     folder = arguments.folder.expanduser()
     if is_run(folder):
-        _report_run(read_run(folder), folder, Console())
+        saved, console = read_run(folder), Console()
+        introduce(console, saved.manifest.get("data"))
+        _report_run(saved, folder, console)
     elif any(is_run(folder / preset) for preset in PRESETS):
         runs = {preset: read_run(folder / preset) for preset in PRESETS}
         _report_reproduction(runs, folder, Console())

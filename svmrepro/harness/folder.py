@@ -104,12 +104,12 @@ def _read_mapping(path: Path, parse: Callable[[bytes], Any]) -> dict:
 
 
 def _read_table(path: Path, columns: tuple[str, ...]) -> pd.DataFrame:
-    text_columns = ("solver", "status", "error")
+    text_columns = ("solver", "status", "error", "label")
     try:
         frame = read_csv(path, text_columns)
         if missing := [column for column in columns if column not in frame]:
             raise ValueError(f"it lacks the column {missing[0]}")
-        numeric = frame.columns.difference([*text_columns, "label"])
+        numeric = frame.columns.difference(text_columns)
         frame[numeric] = frame[numeric].apply(pd.to_numeric)
     except (OSError, ValueError) as error:
         raise _unreadable(path, error) from error

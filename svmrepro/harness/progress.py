@@ -1,5 +1,6 @@
 """What a sweep says while it trains."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -9,10 +10,12 @@ from rich import progress
 from rich.console import Console
 from rich.text import Text
 
+from svmrepro.datasets import describe
 from svmrepro.harness.plan import Trial
 
 # Faults whose messages all differ must not flood the terminal; trials.csv has every one.
 _MAX_FAULTS_SHOWN = 10
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 class Monitor:
@@ -59,6 +62,13 @@ def monitor(console: Console, name: str, total: int) -> Iterator[Monitor]:
     say(console, f"{name}: Trained {total} trials in {time.perf_counter() - start:.1f} s{failed}")
 
 
+def introduce(console: Console, summary: dict | None) -> None:
+    """Say what was read from real data."""
+    if summary:
+        for line in (*describe(summary), *(f"Warning: {text}" for text in summary["warnings"])):
+            say(console, line)
+
+
 def say(console: Console, message: str) -> None:
-    """Print one unbroken line, in which nothing is taken for markup."""
-    console.print(Text(message), soft_wrap=True)
+    """Print one unbroken line, in which nothing is taken for markup or a terminal's codes."""
+    console.print(Text(_CONTROL_CHARACTER.sub(" ", message)), soft_wrap=True)

@@ -48,6 +48,7 @@ def make_manifest(config: dict, dataset: Dataset, paper: dict) -> dict:
         "cpu": _cpu(),
         "blas": _blas(),
         "data_hashes": {config["dataset"]["name"]: dataset.fingerprint},
+        "data": dataset.summary(),
         "paper": paper,
     }
 

@@ -6,14 +6,13 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from rich.console import Console
 
 from svmrepro.datasets import Dataset, load_dataset
 from svmrepro.errors import InputError
 from svmrepro.harness import folder, tables
 from svmrepro.harness.plan import Setting, interleave, plan_settings
-from svmrepro.harness.progress import monitor, say
+from svmrepro.harness.progress import introduce, monitor, say
 from svmrepro.harness.provenance import make_manifest, setting_key
 from svmrepro.harness.runner import run_locally
 from svmrepro.harness.store import STORE, Store, open_store
@@ -50,12 +49,13 @@ class Sweep:
         self._store = store
         self._keys: dict[Setting, str] = {
             setting: setting_key(setting, dataset, job.config["seed"])
-            for setting in plan_settings(job.config)
+            for setting in plan_settings(_with_labels(job.config, dataset))
         }
 
     def run(self, console: Console) -> folder.SavedRun:
         """Train what the store lacks, write the folder, and return it as a reader would find it."""
         job, config = self._job, self._job.config
+        introduce(console, self._dataset.summary())
         outcomes = {
             setting: self._store.load(key, config["repeats"]) if job.resume else {}
             for setting, key in self._keys.items()
@@ -95,7 +95,7 @@ class Sweep:
 def open_sweep(job: Job) -> Iterator[Sweep]:
     """Do everything that can refuse the job, and hold its folder until the block ends."""
     dataset = load_dataset(job.config["dataset"])
-    _check_class_weight(job.config, dataset)
+    _with_labels(job.config, dataset)
     check_writable(job.output)
     _check_ours(job.output)
     with open_store(job.output) as store:
@@ -112,11 +112,17 @@ def check_writable(output: Path) -> None:
         ) from error
 
 
-def _check_class_weight(config: dict, dataset: Dataset) -> None:
-    if isinstance(weights := config["class_weight"], dict):
-        labels = np.unique(dataset.split(config["seed"], 0).y_train).tolist()
-        if unknown := [label for label in weights if label not in labels]:
-            raise InputError(f"class_weight names {unknown[0]!r}, but the labels are {labels}.")
+def _with_labels(config: dict, dataset: Dataset) -> dict:
+    """The configuration with its class weights under the labels that the estimators will see."""
+    if not isinstance(typed := config["class_weight"], dict):
+        return config
+    try:
+        weights = {dataset.label_of(label): weight for label, weight in typed.items()}
+    except InputError as error:
+        raise InputError(f"class_weight: {error}") from error
+    if len(weights) < len(typed):
+        raise InputError(f"class_weight names a class twice among {', '.join(map(str, typed))}.")
+    return config | {"class_weight": weights}
 
 
 def _check_ours(output: Path) -> None:

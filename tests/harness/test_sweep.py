@@ -39,7 +39,8 @@ def test_trials_equal_the_same_fits_made_directly(sweep):
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 def test_saved_boundaries_lie_on_their_levels(sweep, kernel):
     run, _ = sweep("solver=libsvm", f"kernel={kernel}", "C=1")
-    model = SVC(kernel=kernel).fit(run.points[["x1", "x2"]].to_numpy(), run.points["label"])
+    labels = run.points["label"].astype(int)
+    model = SVC(kernel=kernel).fit(run.points[["x1", "x2"]].to_numpy(), labels)
     margin = model.decision_function(run.boundaries[["x1", "x2"]].to_numpy())
     np.testing.assert_allclose(margin, run.boundaries["level"], atol=0.01)
     assert set(run.boundaries["level"]) == {-1, 0, 1}
@@ -143,7 +144,7 @@ def test_a_failure_is_reported_once_recorded_and_tried_again(sweep, user_dir):
 
 
 def test_a_weight_for_an_unknown_label_is_refused(sweep):
-    with pytest.raises(InputError, match=r"names 0, but the labels are \[-1, 1\]"):
+    with pytest.raises(InputError, match="class_weight: There is no class 0"):
         sweep("class_weight={0:2}")
 
 
