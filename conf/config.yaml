@@ -14,3 +14,5 @@ class_weight: null
 output: null
 resume: true
 n_jobs: -1
+backend: local
+scheduler: null

@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
+import psutil
 
+from svmrepro.errors import InputError
 from svmrepro.locations import CONF_DIR
 
 __all__ = ["CONF_DIR", "atomic_path", "read_csv", "write_csv", "write_text"]
@@ -23,13 +25,29 @@ _EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS_VERSION < (3, 1) el
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """Yield a temporary sibling with the same suffix, which replaces `path` on success."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.stem}.{os.getpid()}.tmp{path.suffix}")
+    prefix = f".{path.stem}.svmrepro-"
+    temporary = path.with_name(f"{prefix}{os.getpid()}{path.suffix}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned(path.parent, prefix)
         yield temporary
         temporary.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror or error}. Check the disk's free space and the "
+            "folder's permissions, and give the same command again."
+        ) from error
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def _remove_abandoned(folder: Path, prefix: str) -> None:
+    """Remove the temporary files of writers that were killed."""
+    for path in folder.glob(f"{prefix}*"):
+        writer = path.stem.removeprefix(prefix)
+        if writer.isdecimal() and not psutil.pid_exists(int(writer)):
+            path.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -6,6 +6,20 @@ from pathlib import Path
 
 from svmrepro.locations import GROUPS, group_options
 
+_PLACEMENT_HELP = """\
+  n_jobs        worker processes; -1 is one a core (-1)
+  backend       local, or dask for a Dask cluster on this machine (local)
+  scheduler     tcp://host:port of an existing Dask cluster"""
+
+_VERIFY_HELP = f"""\
+keys (give each as key=value):
+  dataset.path, dataset.test_path
+                where the run's data files are now
+{_PLACEMENT_HELP}
+
+exit codes: 0 the numbers hold, 1 they differ, 2 bad input, 130 interrupted
+"""
+
 _KEYS_HELP = """\
 keys (give each as key=value, and a list as key=[a,b]):
 {groups}
@@ -15,7 +29,7 @@ keys (give each as key=value, and a list as key=[a,b]):
   class_weight  null, balanced, or weights by label: {{1:2,-1:1}}
   output        the folder to write
   resume        reuse the folder's finished trials (true)
-  n_jobs        worker processes; -1 is one a core (-1)
+{placement}
 
 A group's fields take a dot: dataset.n_train=2000 kernel.sigma2=[1,4] solver.smo.tol=1e-5
 
@@ -52,9 +66,20 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     run.add_argument(
         "-m", "--multirun", action="store_true", help="one sweep for each value of key=a,b,c"
     )
-    summary = "Rebuild the tables, figures and report from saved trials, without training."
-    report = commands.add_parser("report", help=summary, description=summary)
-    report.add_argument("folder", type=Path, help="the output of run or reproduce")
+    report = _add_command(
+        commands,
+        "report",
+        "Rebuild the tables, figures and report from saved trials, without training.",
+    )
+    verify = _add_command(
+        commands,
+        "verify",
+        "Train a saved run again, and say whether its numbers hold.",
+        _VERIFY_HELP,
+    )
+    for command in (report, verify):
+        command.add_argument("folder", type=_path, help="the output of run or reproduce")
+    _add_overrides(verify)
 
     # argparse gathers only the first stretch of overrides; those after an option are left over.
     arguments, rest = parser.parse_known_args(argv)
@@ -73,19 +98,36 @@ def _add_training_command(
     example: str,
 ) -> argparse.ArgumentParser:
     options = "\n".join(f"  {group:13} {', '.join(group_options(group))}" for group in groups)
-    command = commands.add_parser(
+    keys = _KEYS_HELP.format(groups=options, placement=_PLACEMENT_HELP, example=example)
+    command = _add_command(commands, name, summary, keys)
+    _add_overrides(command)
+    return command
+
+
+def _add_command(
+    commands: argparse._SubParsersAction, name: str, summary: str, epilog: str | None = None
+) -> argparse.ArgumentParser:
+    return commands.add_parser(
         name,
         help=summary,
         description=summary,
-        epilog=_KEYS_HELP.format(groups=options, example=example),
+        epilog=epilog,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    command.add_argument("overrides", nargs="*", metavar="key=value", help="see the keys below")
+
+
+def _add_overrides(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "overrides", nargs="*", default=[], metavar="key=value", help="see the keys below"
+    )
     command.add_argument(
         "-cd",
         "--config-dir",
-        type=lambda text: Path(text).expanduser(),
+        type=_path,
         metavar="FOLDER",
         help="your own YAML files, in solver/, dataset/ or experiment/",
     )
-    return command
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()

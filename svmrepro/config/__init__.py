@@ -8,14 +8,18 @@ from svmrepro import checks
 from svmrepro.config.composition import add_config_dir, compose
 from svmrepro.config.overrides import Overrides, parse_overrides
 from svmrepro.config.paper import PRESETS, why_left_out
+from svmrepro.config.placement import PLACEMENT_KEYS, make_placement
+from svmrepro.config.saved import FILE_KEYS, find_files, vet
 from svmrepro.config.validate import RESULT_KEYS, normalise
 from svmrepro.datasets.base import digest
 from svmrepro.errors import InputError
+from svmrepro.harness.folder import CONFIG
 from svmrepro.harness.sweep import Job
 
-__all__ = ["PRESETS", "reproduction_jobs", "sweep_jobs"]
+__all__ = ["PLACEMENT_KEYS", "PRESETS", "reproduction_jobs", "sweep_jobs", "verification_job"]
 
-_RUNNING_KEYS = ("output", "resume", "n_jobs")
+_RUNNING_KEYS = ("output", "resume", *PLACEMENT_KEYS)
+_VERIFY_KEYS = (*PLACEMENT_KEYS, *(f"dataset.{key}" for key in FILE_KEYS))
 _RESULTS = Path("results")
 
 
@@ -45,21 +49,41 @@ def reproduction_jobs(words: list[str], config_dir: Path | None = None) -> dict[
     return jobs
 
 
+def verification_job(
+    saved: dict, folder: Path, words: list[str], config_dir: Path | None = None
+) -> Job:
+    """The job that trains the configuration saved in `folder` again."""
+    if config_dir:
+        add_config_dir(config_dir)
+    typed = {key: value for key, _, value in (word.partition("=") for word in words)}
+    for key in typed:
+        checks.choice("key of verify", key, _VERIFY_KEYS)
+    (overrides,) = parse_overrides([w for w in words if w.partition("=")[0] in PLACEMENT_KEYS])
+    placement = make_placement(compose(overrides), overrides.given(), config_dir)
+    try:
+        dataset = find_files(saved["dataset"], folder, typed)
+        config = vet(saved | {"dataset": dataset}, config_dir)
+    except InputError as error:
+        raise InputError(f"Cannot verify {folder / CONFIG}: {error}") from error
+    return Job(config, _paper(config), folder, False, placement)
+
+
 def _make_job(overrides: Overrides, config_dir: Path | None) -> tuple[Job, Path | None]:
     """The job, still without its folder, and the `output` that the user gave."""
     if config_dir:
         add_config_dir(config_dir)
     raw = checks.mapping("", compose(overrides, config_dir), (*RESULT_KEYS, *_RUNNING_KEYS))
     config = normalise(raw)
-    n_jobs = checks.integer("n_jobs", raw["n_jobs"])
-    if n_jobs == 0:
-        raise InputError("n_jobs must not be 0. Give a number of workers, or -1 for one a core.")
     if not isinstance(raw["resume"], bool):
         raise InputError(f"resume must be true or false, but is {raw['resume']!r}.")
-    paper: dict = {"preset": None, "left_out": None}
-    if (preset := config["experiment"]) in PRESETS:
-        paper = {"preset": preset, "left_out": why_left_out(config, _pristine(preset))}
-    return Job(config, paper, Path(), raw["resume"], n_jobs), _output(raw["output"])
+    placement = make_placement(raw, overrides.given(), config_dir)
+    return Job(config, _paper(config), Path(), raw["resume"], placement), _output(raw["output"])
+
+
+def _paper(config: dict) -> dict:
+    if (preset := config["experiment"]) not in PRESETS:
+        return {"preset": None, "left_out": None}
+    return {"preset": preset, "left_out": why_left_out(config, _pristine(preset))}
 
 
 @functools.cache

@@ -33,6 +33,21 @@ TRIAL_COLUMNS = (
 POINT_COLUMNS = ("x1", "x2", "label")
 BOUNDARY_COLUMNS = (*SETTING_COLUMNS, "level", "line", "x1", "x2")
 
+# What a reader may rely on: a mapping's required fields, each with its type or its own fields.
+_CONFIG_SHAPE = {
+    "dataset": {"name": str, "kind": str},
+    "kernel": {"name": str},
+    "solver": dict,
+    "C": list,
+    "repeats": int,
+    "seed": int,
+}
+_MANIFEST_SHAPE = {
+    **dict.fromkeys(("versions", "data_hashes"), dict),
+    **dict.fromkeys(("cpu", "blas"), str),
+    "paper": dict.fromkeys(("preset", "left_out"), str | None),
+}
+
 
 @dataclass(frozen=True)
 class SavedRun:
@@ -42,10 +57,11 @@ class SavedRun:
     ----------
     config, manifest : dict
     trials : DataFrame
-        `TRIAL_COLUMNS`; then `w1`, ..., `b` for small linear two-class models, and `error` if a
-        trial failed. A failed trial has no numbers. `C` is NaN for a solver that takes none, which
-        has one trial a repeat and width. `sigma2` is NaN for the linear kernel, the scale rule and
-        a solver without a width. `solve_seconds` is NaN for an outside estimator.
+        `TRIAL_COLUMNS`; `machine`, a position in the manifest's `machines`; then `w1`, ..., `b`
+        for small linear two-class models, and `error` if a trial failed. A failed trial has no
+        numbers. `C` is NaN for a solver that takes none, which has one trial a repeat and width.
+        `sigma2` is NaN for the linear kernel, the scale rule and a solver without a width.
+        `solve_seconds` is NaN for an outside estimator.
     points : DataFrame or None
         The first repeat's training points, where there are two features.
     boundaries : DataFrame or None
@@ -59,44 +75,100 @@ class SavedRun:
     boundaries: pd.DataFrame | None = None
 
 
+class _PlainDumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
 def config_text(config: dict) -> str:
-    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    return yaml.dump(
+        config, Dumper=_PlainDumper, sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
 
 
 def is_run(folder: Path) -> bool:
     return all((folder / name).is_file() for name in (CONFIG, MANIFEST, TRIALS))
 
 
+def check_ours(folder: Path, has_store: bool) -> None:
+    """Refuse to write a run over a file of the user's, or over a run of a newer format."""
+    try:
+        version = _read_mapping(folder / MANIFEST, json.loads).get("format_version")
+    except InputError:
+        version = None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise newer_format(folder / MANIFEST, version)
+    taken = [name for name in SAVED_FILES if (folder / name).exists()]
+    if taken and not has_store and not (version == FORMAT_VERSION and is_run(folder)):
+        raise InputError(
+            f"{folder / taken[0]} is not from a run of svmrepro, and would be overwritten. "
+            "Choose another output."
+        )
+
+
+def newer_format(path: Path, version: int) -> InputError:
+    return InputError(
+        f"{path} has format version {version}, but this svmrepro reads version {FORMAT_VERSION}. "
+        "Upgrade svmrepro, or use another folder."
+    )
+
+
 def write_run(folder: Path, run: SavedRun) -> None:
-    for name, frame in ((TRIALS, run.trials), (POINTS, run.points), (BOUNDARIES, run.boundaries)):
-        if frame is None:
-            (folder / name).unlink(missing_ok=True)
-        else:
+    write_csv(folder / TRIALS, run.trials)
+    drawings = (POINTS, POINT_COLUMNS, run.points), (BOUNDARIES, BOUNDARY_COLUMNS, run.boundaries)
+    for name, columns, frame in drawings:
+        if frame is not None:
             write_csv(folder / name, frame)
+        elif _has_header(folder / name, columns):
+            (folder / name).unlink()
     write_text(folder / CONFIG, config_text(run.config))
     write_text(folder / MANIFEST, json.dumps(run.manifest, indent=2, ensure_ascii=False) + "\n")
 
 
 def read_run(folder: Path) -> SavedRun:
     manifest = _read_mapping(folder / MANIFEST, json.loads)
-    if manifest.get("format_version") != FORMAT_VERSION:
-        raise InputError(
-            f"{folder / MANIFEST} has format version {manifest.get('format_version')}, but this "
-            f"svmrepro reads version {FORMAT_VERSION}. Upgrade svmrepro."
-        )
+    _check_shape(folder / MANIFEST, manifest, {"format_version": int})
+    if manifest["format_version"] != FORMAT_VERSION:
+        raise newer_format(folder / MANIFEST, manifest["format_version"])
+    _check_shape(folder / MANIFEST, manifest, _MANIFEST_SHAPE)
+    config = _read_mapping(folder / CONFIG, _parse_yaml)
+    _check_shape(folder / CONFIG, config, _CONFIG_SHAPE)
+    trials = _read_table(folder / TRIALS, TRIAL_COLUMNS)
     points, boundaries = (
-        _read_table(folder / name, columns) if (folder / name).exists() else None
+        _read_table(folder / name, columns) if _has_header(folder / name, columns) else None
         for name, columns in ((POINTS, POINT_COLUMNS), (BOUNDARIES, BOUNDARY_COLUMNS))
     )
-    config = _read_mapping(folder / CONFIG, yaml.safe_load)
-    trials = _read_table(folder / TRIALS, TRIAL_COLUMNS)
     return SavedRun(config, manifest, trials, points, boundaries)
+
+
+def _has_header(path: Path, columns: tuple[str, ...]) -> bool:
+    """Tells our optional tables from a user's file of the same name."""
+    try:
+        return tuple(pd.read_csv(path, nrows=0)) == columns
+    except (OSError, ValueError):
+        return False
+
+
+def _parse_yaml(text: bytes) -> Any:
+    # A few lines of aliases can stand for gigabytes, or for a loop.
+    if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.SafeLoader)):
+        raise ValueError("it has a YAML alias")
+    return yaml.safe_load(text)
+
+
+def _check_shape(path: Path, content: dict, shape: dict) -> None:
+    for key, kind in shape.items():
+        nested = isinstance(kind, dict)
+        if key not in content or not isinstance(content[key], dict if nested else kind):
+            raise _unreadable(path, f"its {key} is missing or malformed")
+        if nested:
+            _check_shape(path, content[key], kind)
 
 
 def _read_mapping(path: Path, parse: Callable[[bytes], Any]) -> dict:
     try:
         content = parse(path.read_bytes())
-    except (OSError, ValueError, yaml.YAMLError) as error:
+    except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
         raise _unreadable(path, error) from error
     if not isinstance(content, dict):
         raise _unreadable(path, "it holds no keys")
@@ -109,6 +181,8 @@ def _read_table(path: Path, columns: tuple[str, ...]) -> pd.DataFrame:
         frame = read_csv(path, text_columns)
         if missing := [column for column in columns if column not in frame]:
             raise ValueError(f"it lacks the column {missing[0]}")
+        if frame.empty:
+            raise ValueError("it has no rows")
         numeric = frame.columns.difference(text_columns)
         frame[numeric] = frame[numeric].apply(pd.to_numeric)
     except (OSError, ValueError) as error:
@@ -117,5 +191,5 @@ def _read_table(path: Path, columns: tuple[str, ...]) -> pd.DataFrame:
 
 
 def _unreadable(path: Path, cause: object) -> InputError:
-    reason = getattr(cause, "strerror", cause)
+    reason = " ".join(str(getattr(cause, "strerror", cause)).split())
     return InputError(f"Cannot read {path}: {reason}. Restore the file, or run the sweep again.")

@@ -25,6 +25,10 @@ def build(recipe: Any) -> Any:
     return locate(fields.pop(TARGET))(**fields) if TARGET in fields else fields
 
 
+def targets_of(recipe: Any) -> list[str]:
+    return sorted({part[TARGET] for part in nested_recipes(recipe)})
+
+
 def nested_recipes(recipe: Any) -> Iterator[dict]:
     """The recipe and every other one inside it."""
     if isinstance(recipe, dict):

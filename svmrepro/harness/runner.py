@@ -1,49 +1,127 @@
 """Runs trials on this machine's cores."""
 
+import ctypes
 import os
 import signal
+import sys
 import threading
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from multiprocessing import resource_tracker
 
-import joblib
+from joblib.externals import loky
 
 from svmrepro.datasets import Dataset
+from svmrepro.harness.batches import Crew, Finished, Tell, dispatch, run_batch
 from svmrepro.harness.plan import Trial
-from svmrepro.harness.trial import run_trial
 
+_TRIES = 3
 _PARENT_POLL_SECONDS = 1
+_PR_SET_PDEATHSIG = 1
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+# In a worker: the data set that it was last sent.
+_dataset: Dataset | None = None
 
 
-def run_locally(
-    dataset: Dataset, trials: Sequence[Trial], n_jobs: int
-) -> Generator[tuple[int, dict], None, None]:
-    """Yield each trial's position and outcome as it finishes. Closing this stops the workers.
+class InProcess:
+    """No workers: the command's own process trains."""
 
-    joblib sends short trials in batches, and keeps the workers for the next sweep.
-    """
-    parallel = joblib.Parallel(
-        n_jobs=n_jobs,
-        backend="loky",
-        return_as="generator_unordered",
-        initializer=_follow_parent,
-        initargs=(os.getpid(),),
-    )
-    task = joblib.delayed(_run_numbered)
-    yield from parallel(task(index, dataset, trial) for index, trial in enumerate(trials))
+    def train(
+        self, dataset: Dataset, trials: Sequence[Trial], tell: Tell
+    ) -> Generator[Finished, None, None]:
+        for trial in trials:
+            yield [(trial, outcome) for outcome in run_batch(dataset, [trial])]
 
 
-def _run_numbered(index: int, dataset: Dataset, trial: Trial) -> tuple[int, dict]:
-    return index, run_trial(dataset, trial)
+class Processes:
+    """Worker processes, each started when it first has work."""
+
+    def __init__(self, n_workers: int) -> None:
+        self._workers = [_Worker() for _ in range(n_workers)]
+
+    def train(
+        self, dataset: Dataset, trials: Sequence[Trial], tell: Tell
+    ) -> Generator[Finished, None, None]:
+        def submit(batch: list[Trial]) -> Future[list[dict]]:
+            return next(worker for worker in self._workers if worker.idle).submit(dataset, batch)
+
+        crew = Crew(lambda: len(self._workers), submit, loky.BrokenProcessPool, _TRIES)
+        return dispatch(crew, trials, tell)
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.stop()
+
+
+class _Worker:
+    """One process in a pool of its own, since a death breaks a whole pool and all its batches."""
+
+    def __init__(self) -> None:
+        self._pool: loky.ProcessPoolExecutor | None = None
+        self._last: Future[list[dict]] | None = None
+        self._fingerprint: str | None = None
+
+    @property
+    def idle(self) -> bool:
+        return self._last is None or self._last.done()
+
+    def submit(self, dataset: Dataset, batch: list[Trial]) -> Future[list[dict]]:
+        if self._last and (self._last.exception() or not self._last.result()):
+            self.stop()
+        if self._pool is None:
+            self._pool = loky.ProcessPoolExecutor(
+                1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+            )
+        news = None if self._fingerprint == dataset.fingerprint else dataset
+        try:
+            with _hidden_from_ctrl_c():
+                self._last = self._pool.submit(_run_in_worker, news, batch)
+        except loky.BrokenProcessPool:  # it died while it was idle
+            self.stop()
+            return self.submit(dataset, batch)
+        self._fingerprint = dataset.fingerprint
+        return self._last
+
+    def stop(self) -> None:
+        if self._pool:
+            self._pool.shutdown(kill_workers=True)
+        self._pool = self._last = self._fingerprint = None
+
+
+def _run_in_worker(news: Dataset | None, batch: list[Trial]) -> list[dict]:
+    """No outcomes at all ask for the data: loky replaces a process that has grown, unannounced."""
+    global _dataset
+    _dataset = news or _dataset
+    return run_batch(_dataset, batch) if _dataset else []
+
+
+@contextmanager
+def _hidden_from_ctrl_c() -> Iterator[None]:
+    """A process started here inherits a blocked SIGINT, and so leaves Ctrl-C to its parent."""
+    if sys.platform == "win32":
+        yield
+        return
+    # Starting the tracker unblocks the signal, so that comes first.
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and exit if it dies: loky's workers would linger for minutes."""
+    """Exit when the parent dies: loky's workers would linger."""
 
     def exit_when_orphaned() -> None:
         while os.getppid() == parent:
             time.sleep(_PARENT_POLL_SECONDS)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_when_orphaned, daemon=True).start()
+    # The kernel can also end a worker whose fit holds the GIL, which stalls that thread.
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -2,14 +2,15 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from svmrepro.errors import InputError
-from svmrepro.harness.folder import FORMAT_VERSION
+from svmrepro.harness.folder import FORMAT_VERSION, newer_format
 
 STORE = "trials.sqlite"
+_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
 
 
 class Store:
@@ -22,15 +23,16 @@ class Store:
     def load(self, key: str, repeats: int) -> dict[int, dict]:
         with _explained(self._path):
             rows = self._connection.execute(
-                "SELECT repeat, outcome FROM trials WHERE key = ? AND repeat < ?", (key, repeats)
+                "SELECT repeat, CAST(outcome AS BLOB) FROM trials WHERE key = ? AND repeat < ?",
+                (key, repeats),
             )
             return {repeat: json.loads(outcome) for repeat, outcome in rows}
 
-    def save(self, key: str, repeat: int, outcome: dict) -> None:
-        with _explained(self._path):
-            self._connection.execute(
-                "REPLACE INTO trials VALUES (?, ?, ?)", (key, repeat, json.dumps(outcome))
-            )
+    def save(self, rows: Iterable[tuple[str, int, dict]]) -> None:
+        """Commit outcomes, each after its key and its repeat."""
+        encoded = [(key, repeat, json.dumps(outcome)) for key, repeat, outcome in rows]
+        with _explained(self._path), self._connection:
+            self._connection.executemany("REPLACE INTO trials VALUES (?, ?, ?)", encoded)
 
 
 @contextmanager
@@ -38,7 +40,7 @@ def open_store(folder: Path) -> Iterator[Store]:
     """Open or create the folder's store, and keep any other run out of the folder meanwhile."""
     path = folder / STORE
     with _explained(path):
-        connection = sqlite3.connect(path, timeout=0, isolation_level=None)
+        connection = sqlite3.connect(path, timeout=0)
     with closing(connection):
         with _explained(path):
             _prepare(connection, path)
@@ -51,17 +53,22 @@ def _prepare(connection: sqlite3.Connection, path: Path) -> None:
     connection.execute("PRAGMA locking_mode = EXCLUSIVE")
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, but this svmrepro reads version "
-            f"{FORMAT_VERSION}. Upgrade svmrepro, or choose another output."
-        )
+        raise newer_format(path, version)
+    tables = [name for (name,) in connection.execute(_TABLES)]
+    if (version, tables) not in ((0, []), (FORMAT_VERSION, ["trials"])):
+        raise InputError(f"{path} is not a store of svmrepro. Choose another output.")
+    (finding,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+    if finding != "ok":
+        raise sqlite3.DatabaseError(finding.splitlines()[-1])
     connection.executescript(f"""
         PRAGMA journal_mode = WAL;
         PRAGMA synchronous = NORMAL;
+        BEGIN;
         CREATE TABLE IF NOT EXISTS trials (
             key TEXT, repeat INTEGER, outcome TEXT NOT NULL, PRIMARY KEY (key, repeat)
         );
         PRAGMA user_version = {FORMAT_VERSION};
+        COMMIT;
     """)
 
 
@@ -76,9 +83,9 @@ def _explained(path: Path) -> Iterator[None]:
             ) from error
         raise InputError(
             f"Cannot write {path}: {error}. Check the disk's free space and the folder's "
-            "permissions, or choose another output."
+            "permissions. The same command then reuses what was stored."
         ) from error
-    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+    except (sqlite3.DatabaseError, json.JSONDecodeError, UnicodeError) as error:
         raise InputError(
             f"{path} is damaged: {error}. Move it away to train again, or choose another output."
         ) from error

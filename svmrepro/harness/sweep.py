@@ -1,8 +1,9 @@
 """One sweep from start to finish: plan, reuse, train, store, and write the folder."""
 
+import functools
 import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +12,13 @@ from rich.console import Console
 from svmrepro.datasets import Dataset, load_dataset
 from svmrepro.errors import InputError
 from svmrepro.harness import folder, tables
+from svmrepro.harness.batches import Finished, Workers
 from svmrepro.harness.plan import Setting, interleave, plan_settings
 from svmrepro.harness.progress import introduce, monitor, say
 from svmrepro.harness.provenance import make_manifest, setting_key
-from svmrepro.harness.runner import run_locally
 from svmrepro.harness.store import STORE, Store, open_store
 from svmrepro.harness.trial import FAILED
+from svmrepro.harness.workers import Placement, open_workers
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Job:
         Everything that decides the results. It is saved as config.yaml.
     paper : dict
         `preset` and `left_out`: which of the paper's tables this answers to, and why it may not.
-    output, resume, n_jobs
+    output, resume, placement
         Where and how to run.
     """
 
@@ -37,7 +39,7 @@ class Job:
     paper: dict
     output: Path
     resume: bool
-    n_jobs: int
+    placement: Placement
 
 
 class Sweep:
@@ -49,57 +51,88 @@ class Sweep:
         self._store = store
         self._keys: dict[Setting, str] = {
             setting: setting_key(setting, dataset, job.config["seed"])
-            for setting in plan_settings(_with_labels(job.config, dataset))
+            for setting in plan_on(dataset, job.config)
         }
 
-    def run(self, console: Console) -> folder.SavedRun:
-        """Train what the store lacks, write the folder, and return it as a reader would find it."""
-        job, config = self._job, self._job.config
+    def run(self, console: Console, workers: Workers | None = None) -> folder.SavedRun:
+        """Train what the store lacks, write the folder, and return it as a reader would find it.
+
+        Sweeps that share `workers` pay once for starting them.
+        """
+        job = self._job
         introduce(console, self._dataset.summary())
-        outcomes = {
-            setting: self._store.load(key, config["repeats"]) if job.resume else {}
-            for setting, key in self._keys.items()
-        }
-        self._train_missing(outcomes, console)
-        run = folder.SavedRun(
-            config,
-            make_manifest(config, self._dataset, job.paper),
-            tables.trials_table(outcomes),
-            tables.points_table(self._dataset.split(config["seed"], 0)),
-            tables.boundaries_table(outcomes),
-        )
-        folder.write_run(job.output, run)
+        outcomes = {setting: self._reusable(key) for setting, key in self._keys.items()}
+        with nullcontext(workers) if workers else open_workers(job.placement) as available:
+            train_missing(job.config, self._dataset, outcomes, available, console, self._save)
+        folder.write_run(job.output, assemble(job.config, job.paper, self._dataset, outcomes))
         return folder.read_run(job.output)
 
-    def _train_missing(self, outcomes: tables.Outcomes, console: Console) -> None:
-        config = self._job.config
-        name = config["dataset"]["name"]
-        planned = interleave(list(outcomes), config["seed"], config["repeats"])
-        missing = [trial for trial in planned if trial.repeat not in outcomes[trial.setting]]
-        if reused := len(planned) - len(missing):
-            say(console, f"{name}: Reused {reused} of {len(planned)} trials")
-        if not missing:
-            return
-        results = run_locally(self._dataset, missing, self._job.n_jobs)
-        with monitor(console, name, len(missing)) as watcher, closing(results):
-            for index, outcome in results:
-                trial = missing[index]
-                outcomes[trial.setting][trial.repeat] = outcome
-                # A failure is not stored, so that the next run tries it again.
-                if outcome["status"] != FAILED:
-                    self._store.save(self._keys[trial.setting], trial.repeat, outcome)
-                watcher.finished(trial, outcome.get("error"))
+    def _reusable(self, key: str) -> dict[int, dict]:
+        stored = self._store.load(key, self._job.config["repeats"]) if self._job.resume else {}
+        return {repeat: found for repeat, found in stored.items() if found.get("status") != FAILED}
+
+    def _save(self, finished: Finished) -> None:
+        self._store.save(
+            (self._keys[trial.setting], trial.repeat, outcome) for trial, outcome in finished
+        )
 
 
 @contextmanager
 def open_sweep(job: Job) -> Iterator[Sweep]:
     """Do everything that can refuse the job, and hold its folder until the block ends."""
-    dataset = load_dataset(job.config["dataset"])
-    _with_labels(job.config, dataset)
-    check_writable(job.output)
-    _check_ours(job.output)
-    with open_store(job.output) as store:
-        yield Sweep(job, dataset, store)
+    has_store = (job.output / STORE).is_file()
+    folder.check_ours(job.output, has_store)
+    with ExitStack() as held:
+        # A folder in use is refused before a large file is read, and bad data leave no folder.
+        store = held.enter_context(open_store(job.output)) if has_store else None
+        dataset = load_dataset(job.config["dataset"])
+        _class_weight(job.config, dataset)
+        check_writable(job.output)
+        yield Sweep(job, dataset, store or held.enter_context(open_store(job.output)))
+
+
+def plan_on(dataset: Dataset, config: dict) -> list[Setting]:
+    return plan_settings(config | {"class_weight": _class_weight(config, dataset)})
+
+
+def train_missing(
+    config: dict,
+    dataset: Dataset,
+    outcomes: tables.Outcomes,
+    workers: Workers,
+    console: Console,
+    save: Callable[[Finished], None] | None = None,
+) -> None:
+    """Fill in the repeats that `outcomes` lacks, and hand them to `save` as they finish."""
+    name = config["dataset"]["name"]
+    planned = interleave(list(outcomes), config["seed"], config["repeats"])
+    missing = [trial for trial in planned if trial.repeat not in outcomes[trial.setting]]
+    if reused := len(planned) - len(missing):
+        say(console, f"{name}: Reused {reused} of {len(planned)} trials")
+    if not missing:
+        return
+    batches = workers.train(dataset, missing, functools.partial(say, console))
+    with monitor(console, name, len(missing)) as watcher, closing(batches):
+        for finished in batches:
+            if save:
+                save(finished)
+            for trial, outcome in finished:
+                outcomes[trial.setting][trial.repeat] = outcome
+                watcher.finished(trial, outcome.get("error"))
+
+
+def assemble(
+    config: dict, paper: dict, dataset: Dataset, outcomes: tables.Outcomes
+) -> folder.SavedRun:
+    every = [outcome for by_repeat in outcomes.values() for outcome in by_repeat.values()]
+    manifest = make_manifest(config, dataset, paper, every)
+    return folder.SavedRun(
+        config,
+        manifest,
+        tables.trials_table(outcomes, manifest["machines"]),
+        tables.points_table(dataset.split(config["seed"], 0)),
+        tables.boundaries_table(outcomes),
+    )
 
 
 def check_writable(output: Path) -> None:
@@ -112,25 +145,14 @@ def check_writable(output: Path) -> None:
         ) from error
 
 
-def _with_labels(config: dict, dataset: Dataset) -> dict:
-    """The configuration with its class weights under the labels that the estimators will see."""
+def _class_weight(config: dict, dataset: Dataset) -> dict | str | None:
+    """The class weights under the labels that the estimators will see."""
     if not isinstance(typed := config["class_weight"], dict):
-        return config
+        return typed
     try:
         weights = {dataset.label_of(label): weight for label, weight in typed.items()}
     except InputError as error:
         raise InputError(f"class_weight: {error}") from error
     if len(weights) < len(typed):
         raise InputError(f"class_weight names a class twice among {', '.join(map(str, typed))}.")
-    return config | {"class_weight": weights}
-
-
-def _check_ours(output: Path) -> None:
-    """Refuse a folder in which a file of the user's has the name of one of ours."""
-    names = (*folder.SAVED_FILES, "summary.csv", "comparison.csv", "report.md", "report.html")
-    taken = [name for name in names if (output / name).exists()]
-    if taken and not (output / STORE).exists() and not folder.is_run(output):
-        raise InputError(
-            f"{output / taken[0]} is not from a run of svmrepro, and would be overwritten. "
-            "Choose another output."
-        )
+    return weights

@@ -14,7 +14,8 @@ Outcomes = dict[Setting, dict[int, dict]]
 _OPTIONAL_COLUMNS = (*(f"w{index + 1}" for index in range(MAX_SAVED_WEIGHTS)), "b", "error")
 
 
-def trials_table(outcomes: Outcomes) -> pd.DataFrame:
+def trials_table(outcomes: Outcomes, machines: list[str]) -> pd.DataFrame:
+    """One row a trial, whose `machine` is a position in `machines`."""
     frame = pd.DataFrame(
         {"solver": setting.solver, "C": setting.C, "sigma2": setting.sigma2, "repeat": repeat}
         | by_repeat[repeat]
@@ -22,8 +23,9 @@ def trials_table(outcomes: Outcomes) -> pd.DataFrame:
         for repeat in sorted(by_repeat)
     )
     extra = [column for column in _OPTIONAL_COLUMNS if column in frame]
-    counts = dict.fromkeys(("n_iter", "n_support"), "Int64")
-    return frame.reindex(columns=[*TRIAL_COLUMNS, *extra]).astype(counts)
+    frame = frame.reindex(columns=[*TRIAL_COLUMNS, "machine", *extra])
+    frame["machine"] = frame["machine"].map({name: place for place, name in enumerate(machines)})
+    return frame.astype(dict.fromkeys(("n_iter", "n_support", "machine"), "Int64"))
 
 
 def points_table(split: Split) -> pd.DataFrame | None:

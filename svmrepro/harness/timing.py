@@ -11,7 +11,9 @@ import numpy as np
 # A solve is repeated until it has filled this much time, or has run this often.
 _ENOUGH_SECONDS = 1e-3
 _MAX_FITS = 5
-_WARM_UP_ROWS_PER_CLASS = 200
+# The warm-up shares these rows among the classes, so that it stays short however many there are.
+_WARM_UP_ROWS = 400
+_MIN_ROWS_PER_CLASS = 2
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ def timed_fit(estimator: Any, X: Any, y: np.ndarray) -> TimedFit:
 
 def warm_up(estimator: Any, X: Any, y: np.ndarray) -> None:
     """Fit a few rows off the clock, which pays for lazy imports and compilation."""
-    by_class = [np.flatnonzero(y == label)[:_WARM_UP_ROWS_PER_CLASS] for label in np.unique(y)]
+    labels = np.unique(y)
+    share = max(_MIN_ROWS_PER_CLASS, _WARM_UP_ROWS // len(labels))
+    by_class = [np.flatnonzero(y == label)[:share] for label in labels]
     rows = np.sort(np.concatenate(by_class))
     copy.deepcopy(estimator).fit(X[rows], y[rows])

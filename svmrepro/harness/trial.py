@@ -19,7 +19,7 @@ FAILED = "failed"
 MAX_SAVED_WEIGHTS = 10
 
 # The solvers that this process has warmed up, each with the thread pools loaded by then.
-_warm: dict[tuple[Dataset, str], ThreadpoolController] = {}
+_warm: dict[tuple[str, str], ThreadpoolController] = {}
 
 
 def run_trial(dataset: Dataset, trial: Trial) -> dict:
@@ -32,7 +32,7 @@ def run_trial(dataset: Dataset, trial: Trial) -> dict:
             with _warmed_pools(dataset, trial, split).limit(limits=1):
                 caught.clear()
                 return _measure(estimator, split, caught, with_boundaries=trial.repeat == 0)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return {"status": FAILED, "error": f"{type(error).__name__}: {error}"}
 
 
@@ -51,10 +51,10 @@ def _default_pools() -> ThreadpoolController:
 
 def _warmed_pools(dataset: Dataset, trial: Trial, split: Split) -> ThreadpoolController:
     setting = trial.setting
-    key = dataset, digest([setting.recipe, setting.from_sweep.get("kernel")])
+    key = dataset.fingerprint, digest([setting.recipe, setting.from_sweep.get("kernel")])
     if key not in _warm:
         # The sample may be too small for the solver. A true fault shows again in the timed fit.
-        with contextlib.suppress(Exception), ThreadpoolController().limit(limits=1):
+        with contextlib.suppress(Exception, SystemExit), ThreadpoolController().limit(limits=1):
             warm_up(trial.estimator(), split.X_train, split.y_train)
         _warm[key] = ThreadpoolController()
     return _warm[key]
@@ -67,7 +67,8 @@ def _measure(
     model = fit.model
     on_train, on_test = (model.predict(X.copy()) for X in (split.X_train, split.X_test))
     correct = on_test == split.y_test
-    recalls = [_percent(correct[split.y_test == label]) for label in np.unique(split.y_test)]
+    labels, class_sizes = np.unique(split.y_test, return_counts=True)
+    recalls = [_percent(correct[split.y_test == label]) for label in labels]
     n_iter = getattr(model, "n_iter_", None)
     outcome: dict[str, Any] = {
         "accuracy": _percent(correct),
@@ -79,6 +80,12 @@ def _measure(
         "n_iter": None if n_iter is None else int(np.sum(n_iter)),
         "n_support": len(model.support_) if hasattr(model, "support_") else None,
         **_plane(model),
+        # One changed prediction moves each score by at most 100 over these.
+        "sizes": {
+            "accuracy": len(on_test),
+            "balanced_accuracy": len(labels) * int(class_sizes.min()),
+            "train_accuracy": len(on_train),
+        },
     }
     if with_boundaries and (points := planar_points(split.X_train)) is not None:
         outcome["boundaries"] = trace_boundaries(model, points, split.y_train)

@@ -1,0 +1,68 @@
+"""`svmrepro verify`: train a saved run again, and say whether its numbers hold."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from rich.console import Console
+
+from svmrepro.datasets import Dataset, load_dataset
+from svmrepro.harness import agreement
+from svmrepro.harness.batches import Workers
+from svmrepro.harness.folder import SavedRun
+from svmrepro.harness.progress import say
+from svmrepro.harness.sweep import Job, assemble, plan_on, train_missing
+from svmrepro.harness.tables import Outcomes
+from svmrepro.report import reproduction_tables, run_tables
+
+# For each file, so that a flood from one hides nothing about another.
+_MAX_SHOWN = 10
+
+
+def verify_run(saved: SavedRun, job: Job, workers: Workers, console: Console) -> int:
+    """Print what differs in the job's folder, and return how many things do."""
+    folder, config = job.output, job.config
+    dataset = load_dataset(config["dataset"])
+    # What needs no training is said first.
+    found = _show(console, folder, _data_differences(saved, config["dataset"], dataset))
+    found += _show(console, folder, agreement.table_differences(folder, run_tables(saved)))
+
+    outcomes: Outcomes = {setting: {} for setting in plan_on(dataset, config)}
+    train_missing(config, dataset, outcomes, workers, console)
+    fresh = assemble(config, job.paper, dataset, outcomes)
+    if changes := agreement.changes(saved.manifest, fresh.manifest):
+        say(console, f"Changed since the run: {'; '.join(changes)}.")
+        say(console, f"Tolerance: {agreement.TOLERANCE}.")
+    else:
+        say(console, "Tolerance: none, since the machine, the versions and the code are the same.")
+    differences = agreement.run_differences(saved, fresh, outcomes, exact=not changes)
+    return found + _show(console, folder, differences)
+
+
+def verify_reproduction(runs: dict[str, SavedRun], folder: Path, console: Console) -> int:
+    """The same for the paper's tables above the presets' folders."""
+    return _show(console, folder, agreement.table_differences(folder, reproduction_tables(runs)))
+
+
+def _data_differences(saved: SavedRun, section: dict, dataset: Dataset) -> list[str]:
+    before = saved.manifest["data_hashes"].get(section["name"])
+    if before == dataset.fingerprint:
+        return []
+    files = " and ".join(filter(None, map(section.get, ("path", "test_path"))))
+    return [
+        f"{files or section['name']}: these are not the run's data, or their settings were "
+        f"edited. The hash is saved as {str(before)[:12]}, but is {dataset.fingerprint[:12]}"
+    ]
+
+
+def _show(console: Console, folder: Path, differences: Iterable[str]) -> int:
+    counts: Counter[str] = Counter()
+    for line in differences:
+        file = line.split()[0].rstrip(",:")
+        counts[file] += 1
+        if counts[file] <= _MAX_SHOWN:
+            say(console, f"Differs in {folder}: {line}.")
+    for file, count in counts.items():
+        if count > _MAX_SHOWN:
+            say(console, f"Differs in {folder}: {count - _MAX_SHOWN} more in {file}.")
+    return counts.total()
