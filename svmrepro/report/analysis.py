@@ -59,6 +59,11 @@ class Analysis:
         return self.run.manifest["paper"]["left_out"]
 
     @property
+    def machines(self) -> list[str]:
+        """The kinds of CPU that the trials were timed on."""
+        return self.run.manifest.get("machines") or [self.run.manifest["cpu"]]
+
+    @property
     def repeats(self) -> int:
         return self.trials["repeat"].nunique()
 

@@ -18,6 +18,7 @@ HOLDS = "holds"
 DIRECTION_ONLY = "holds in direction only"
 FAILS = "does not hold"
 NOT_JUDGED = "not judged"
+THESIS = "psvm_bias"
 
 _CS = [1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0]
 _PROXIMAL = ["psvm", "upsvm"]
@@ -192,7 +193,7 @@ def _near_bayes(analysis: Analysis) -> Finding:
 
 
 _CLAIMS = [
-    _Claim("psvm_bias", "circles", "PSVM is biased at small C, and UPSVM is not.", _bias),
+    _Claim(THESIS, "circles", "PSVM is biased at small C, and UPSVM is not.", _bias),
     _Claim("linear_saturation", "circles", "Linear SMO saturates at C ≤ 0.001.", _saturation),
     _Claim("kernel_saturation", "gaussians", "Kernel SMO saturates at C ≤ 0.01.", _saturation),
     _Claim("variance_grows", "circles", "The plane's variance grows with C.", _variance_grows),

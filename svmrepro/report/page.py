@@ -59,15 +59,20 @@ class Section:
 
 @dataclass(frozen=True)
 class Page:
-    """A file opens with the conclusion. The terminal ends with it, where it stays in view."""
+    """A file has the conclusion before the body. The terminal ends with it, where it stays in view.
+
+    The preface is for files alone: the terminal has had it before the training.
+    """
 
     title: str
     conclusion: Section
     body: Sequence[Section]
+    preface: Sequence[Section] = ()
 
     @property
     def sections(self) -> list[Section]:
-        return [section for section in (self.conclusion, *self.body) if section.blocks]
+        sections = (*self.preface, self.conclusion, *self.body)
+        return [section for section in sections if section.blocks]
 
     @property
     def pictures(self) -> list[Picture]:

@@ -21,12 +21,13 @@ _MARGIN_FIGURES = {
     "smo": (
         "bounding_planes",
         "After the paper's Fig. 1, on Example 1: a large-margin classifier's planes bound the "
-        "classes, but for the patterns that the soft margin lets through.",
+        "classes, and only a pattern beyond its class's plane has a slack. The paper draws classes "
+        "that overlap; here a small C gives the slacks.",
     ),
     "psvm": (
         "proximal_planes",
         "After the paper's Fig. 2, on the same points: each class clusters around its proximal "
-        "plane.",
+        "plane, and every pattern has a slack, on either side.",
     ),
 }
 
@@ -89,6 +90,9 @@ def _conclusion(
     if comparison is not None:
         blocks.append(Paragraph(sections.agreement(comparison)))
     blocks += map(Paragraph, sections.cautions(list(analyses.values())))
+    thesis = judged.set_index("id").loc[claims.THESIS]
+    if thesis["verdict"] == claims.HOLDS:
+        blocks.append(Paragraph(f"The paper's main claim holds. {thesis.claim} {thesis.measured}"))
     blocks += map(Paragraph, readings_outcome(analyses))
     blocks.append(Paragraph(_claims_outcome(judged["verdict"])))
     doubted = judged[judged["verdict"].isin([claims.DIRECTION_ONLY, claims.FAILS])]
@@ -110,7 +114,11 @@ def _claims_outcome(verdicts: pd.Series) -> str:
     if claims.NOT_JUDGED in counts:
         parts.append(f"{counts[claims.NOT_JUDGED]} cannot be judged from this run")
     text = f"Of {len(verdicts)} claims in the paper, {listing(parts)}."
-    return f"{text} Ratios of times belong to these solvers and this machine."
+    return (
+        f"{text} Ratios of times belong to a program and a machine: the paper timed its own code, "
+        "with Platt's SMO, and a claim of speed need not hold against our second-order SMO or our "
+        "PSVM."
+    )
 
 
 def _claims_table(judged: pd.DataFrame) -> Table:

@@ -1,5 +1,7 @@
 """Parts that a run's page and the reproduction's page share."""
 
+from itertools import chain
+
 import pandas as pd
 
 from svmrepro.report.analysis import Analysis
@@ -10,7 +12,10 @@ from svmrepro.report.wording import count, listing, solver_name, value
 
 _TROUBLE = {
     "failed": ("failed", "They enter no figure; the error is in trials.csv."),
-    "not_converged": ("hit the iteration cap", "Scale the features, or raise max_iter."),
+    "not_converged": (
+        "hit the iteration cap",
+        "Scale the features, lower C, or raise the solver's max_iter.",
+    ),
     "saturated": ("saturated", "Their multipliers are at the bound C. Use a larger C."),
     "one_class": ("predicted one class", "Use a larger C, or class_weight=balanced."),
 }
@@ -40,7 +45,10 @@ def agreement(comparison: pd.DataFrame) -> str:
     judged = comparison[comparison["verdict"] != "not_run"]
     numeric, blank = numeric_cells(judged), judged[judged["paper"] == NOT_APPLICABLE]
     if numeric.empty and blank.empty:
-        return f"No cell of {subject} was trained often enough to be judged."
+        return (
+            f"This run has no cell to compare with {subject}. That takes SMO, PSVM or UPSVM at one "
+            "of the paper's values of C, with two finished fits or more."
+        )
     unjudged = len(numeric_cells(comparison)) - len(numeric)
     scope = f"the trained part of {subject}" if unjudged else subject
     verb = "does not fully reproduce" if (judged["verdict"] == "differs").any() else "reproduces"
@@ -65,6 +73,12 @@ def cautions(analyses: list[Analysis]) -> list[str]:
     statuses = pd.concat([analysis.trials["status"] for analysis in analyses])
     if failed := int((statuses == "failed").sum()):
         notes.append(f"{failed:,} of {count(len(statuses), 'fit')} failed. No figure counts them.")
+    mixed = [analysis.machines for analysis in analyses if len(analysis.machines) > 1]
+    if machines := list(dict.fromkeys(chain(*mixed))):
+        notes.append(
+            f"Warning: the time ratios mix unlike machines ({'; '.join(machines)}). For times that "
+            "can be compared, run again on one kind of machine with resume=false."
+        )
     repeats = min(analysis.repeats for analysis in analyses)
     if repeats < PAPER_REPEATS and any(analysis.preset for analysis in analyses):
         notes.append(
@@ -93,7 +107,7 @@ def provenance(analysis: Analysis) -> Section:
         f"Seed {analysis.run.config['seed']}, {count(analysis.repeats, 'repeat')}. "
         "Within a repeat, every solver and every C has the same data.",
         _TIME_BASES[analysis.summary["time_basis"].iloc[0]],
-        f"CPU: {manifest['cpu']}. BLAS: {manifest['blas']}.",
+        f"CPU: {'; '.join(analysis.machines)}. BLAS: {manifest['blas']}.",
         f"Versions: {versions}.",
     ]
     return Section("How it was measured", [Bullets(facts)], in_terminal=False)

@@ -1,8 +1,8 @@
 """Tables in the paper's layout, solvers down and C across, and the same tables as tidy frames."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -11,7 +11,7 @@ from svmrepro.report import wording
 from svmrepro.report.analysis import Analysis
 from svmrepro.report.comparison import LOST, NOT_APPLICABLE
 from svmrepro.report.page import Row, Table
-from svmrepro.report.summary import CELL, PLANE, is_saturated, n_finished, unit_seconds
+from svmrepro.report.summary import CELL, FLAGS, PLANE, is_saturated, n_finished, unit_seconds
 
 _VERDICT_MARKS = {"close": "≈", "differs": "≠"}
 _FLAGGED = "†"
@@ -19,7 +19,7 @@ _LEGEND = {
     NOT_APPLICABLE: "N/A: most fits saturated.",
     "≈": "≈: close to the paper's value.",
     "≠": "≠: differs from the paper's value.",
-    _FLAGGED: "†: some fits failed, hit their cap or saturated.",
+    _FLAGGED: "†: some fits failed, hit their cap, saturated or predicted one class.",
     LOST: "lost: missing in our copy of the paper.",
 }
 
@@ -34,17 +34,30 @@ class Quantity:
 
 
 ACCURACY = Quantity("accuracy", "accuracy", wording.fixed)
+BALANCED = Quantity("balanced_accuracy", "balanced", wording.fixed)
 TIME = Quantity("time_normalized", "time", wording.rounded)
 VARIANCES = [Quantity(f"var_{name}", f"var({name})", wording.rounded) for name in PLANE]
 
 
-def accuracy_table(analysis: Analysis) -> Table:
-    """The paper's Table 2 or 4."""
-    unit = unit_seconds(analysis.summary)
-    basis = analysis.summary["time_basis"].iloc[0]
-    note = "" if math.isnan(unit) else f"Time 1 is a median {basis} of {wording.duration(unit)}."
-    caption = "Mean test accuracy (%) and normalised training time"
-    return layout(analysis, analysis.summary, [ACCURACY, TIME], caption, note)
+def accuracy_table(analysis: Analysis, cells: pd.DataFrame | None = None) -> Table:
+    """The paper's Table 2 or 4, for the summary or for those of its cells that share a σ²."""
+    summary = analysis.summary
+    cells = summary if cells is None else cells
+    quantities, caption = [ACCURACY, TIME], "Mean test accuracy (%) and normalised training time"
+    if analysis.data or (summary["accuracy"] - summary["balanced_accuracy"]).abs().max() > 1e-6:
+        quantities.insert(1, BALANCED)
+        caption = "Mean accuracy (%), plain and balanced, and normalised time"
+    return layout(analysis, cells, quantities, caption + _width(analysis, cells), _unit(summary))
+
+
+def accuracy_tables(analysis: Analysis) -> list[Table]:
+    """A table for each σ². They share their unit of time, and one note below the last."""
+    if len(analysis.widths) < 2:
+        return [accuracy_table(analysis)]
+    by_width = analysis.summary.groupby("sigma2", dropna=False)
+    tables = [replace(accuracy_table(analysis, cells), note="") for _, cells in by_width]
+    signs = legend((row for table in tables for rows in table.groups for row in rows), 2)
+    return [*tables[:-1], replace(tables[-1], note=f"{_unit(analysis.summary)} {signs}".strip())]
 
 
 def variance_table(analysis: Analysis) -> Table:
@@ -73,43 +86,61 @@ def layout(
     caption: str,
     note: str = "",
 ) -> Table:
-    """One group of rows for each solver and σ², with the paper's value under each of ours."""
+    """One group of rows for each solver, with the paper's value under each of ours."""
     values = [wording.value(C) for C in cells["C"].drop_duplicates().sort_values()]
     paper = {} if analysis.comparison is None else _by_cell(analysis.comparison)
     groups = []
-    for (solver, sigma2), series in cells.groupby(["solver", "sigma2"], dropna=False, sort=False):
-        label = wording.solver_name(solver)
-        if len(analysis.widths) > 1 and not math.isnan(sigma2):
-            label += f", σ² = {wording.value(sigma2)}"
+    for solver, series in cells.groupby("solver", sort=False):
         in_columns = cells[["C"]].drop_duplicates().sort_values("C").merge(series, how="left")
+        label = wording.solver_name(solver)
         groups.append(list(_rows(label, in_columns.to_dict("records"), quantities, paper)))
-    shown = " ".join(cell for rows in groups for row in rows for cell in row.cells[2:])
-    legend = [meaning for sign, meaning in _LEGEND.items() if sign in shown]
-    return Table(caption, ["Solver", "C =", *values], groups, 2, " ".join([note, *legend]).strip())
+    signs = legend((row for rows in groups for row in rows), 2)
+    return Table(caption, ["Solver", "C =", *values], groups, 2, f"{note} {signs}".strip())
 
 
-def _rows(label: str, cells: list[Any], quantities: list[Quantity], paper: Any) -> Iterator[Row]:
-    for quantity in quantities:
-        printed = [paper.get((cell["solver"], cell["C"], quantity.column), {}) for cell in cells]
-        ours = [
-            _VERDICT_MARKS.get(entry.get("verdict"), "") + _text(cell, quantity)
-            for cell, entry in zip(cells, printed, strict=True)
-        ]
-        yield Row([label, quantity.label, *ours])
-        if any(printed):
-            yield Row(["", "paper", *(entry.get("paper", "") for entry in printed)], quoted=True)
-        label = ""
+def legend(rows: Iterable[Row], text_columns: int) -> str:
+    """The meaning of each sign that stands among the rows' numbers."""
+    shown = " ".join(cell for row in rows for cell in row.cells[text_columns:])
+    return " ".join(meaning for sign, meaning in _LEGEND.items() if sign in shown)
 
 
-def _text(cell: Any, quantity: Quantity) -> str:
+def flag(cell: Any) -> str:
+    return _FLAGGED if any(cell[f"n_{status}"] for status in FLAGS) else ""
+
+
+def cell_text(cell: Any, quantity: Quantity) -> str:
     if pd.isna(cell["status"]):
         return ""
     if n_finished(cell) == 0:
         return "failed"
     if is_saturated(cell):
         return NOT_APPLICABLE
-    flagged = cell["n_failed"] + cell["n_not_converged"] + cell["n_saturated"]
-    return (_FLAGGED if flagged else "") + quantity.text(cell[quantity.column])
+    return flag(cell) + quantity.text(cell[quantity.column])
+
+
+def _unit(summary: pd.DataFrame) -> str:
+    unit, basis = unit_seconds(summary), summary["time_basis"].iloc[0]
+    return "" if math.isnan(unit) else f"Time 1 is a median {basis} of {wording.duration(unit)}."
+
+
+def _width(analysis: Analysis, cells: pd.DataFrame) -> str:
+    if not analysis.widths:
+        return ""
+    width = wording.parameters(sigma2=cells["sigma2"].max())
+    return f" at {width}" if width else ", without a kernel width"
+
+
+def _rows(label: str, cells: list[Any], quantities: list[Quantity], paper: Any) -> Iterator[Row]:
+    for quantity in quantities:
+        printed = [paper.get((cell["solver"], cell["C"], quantity.column), {}) for cell in cells]
+        ours = [
+            _VERDICT_MARKS.get(entry.get("verdict"), "") + cell_text(cell, quantity)
+            for cell, entry in zip(cells, printed, strict=True)
+        ]
+        yield Row([label, quantity.label, *ours])
+        if any(printed):
+            yield Row(["", "paper", *(entry.get("paper", "") for entry in printed)], quoted=True)
+        label = ""
 
 
 def _by_cell(comparison: pd.DataFrame) -> dict[tuple[str, float, str], Any]:

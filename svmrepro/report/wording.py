@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable
 
+from svmrepro.report import summary
+
 MISSING = "–"
 _ACRONYMS = {"smo", "psvm", "upsvm", "l2svm", "libsvm"}
 
@@ -18,10 +20,15 @@ def value(setting: float) -> str:
     return "∞" if math.isinf(setting) else f"{setting:g}"
 
 
-def parameters(C: float, sigma2: float = math.nan) -> str:
-    """For example "C = 1, σ² = 4", less whichever is NaN."""
-    named = (("C", C), ("σ²", sigma2))
-    return ", ".join(f"{name} = {value(x)}" for name, x in named if not math.isnan(x))
+def gamma(sigma2: float) -> str:
+    """The width as scikit-learn takes it."""
+    return value(float(f"{summary.gamma(sigma2):.4g}"))
+
+
+def parameters(C: float = math.nan, sigma2: float = math.nan) -> str:
+    """For example "C = 1, σ² = 4 (γ = 0.125)", less whichever is NaN."""
+    named = ((C, f"C = {value(C)}"), (sigma2, f"σ² = {value(sigma2)} (γ = {gamma(sigma2)})"))
+    return ", ".join(text for number, text in named if not math.isnan(number))
 
 
 def setting(solver: str, C: float, sigma2: float = math.nan) -> str:

@@ -62,6 +62,26 @@ def saved(cells, preset=None, dataset=CIRCLES, left_out=None, drawn=False):
     return SavedRun(config, manifest, trials, *(_drawing(trials) if drawn else ()))
 
 
+def real(cells, drawn=False, **read):
+    """A run on a user's file. `read` overrides what the data set says that it read."""
+    run = saved(cells, dataset={"name": "file", "kind": "file"}, drawn=drawn)
+    run.manifest["data"] = {
+        **{"source": "tumours.csv", "rows": 100, "features": 2, "label": "diagnosis"},
+        **{"classes": [["B", 60], ["M", 40]], "folds": 10, "test_source": None, "test_rows": None},
+        **{"notes": [], "warnings": [], "axes": None, **read},
+    }
+    return run
+
+
+def rows(table):
+    return [list(row.cells) for group in table.groups for row in group]
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
 def as_published(preset, repeats=10, drawn=False):
     """A run whose means, variances and times are exactly the paper's."""
     linear = preset.startswith("circles")
@@ -90,7 +110,7 @@ def as_published(preset, repeats=10, drawn=False):
 
 def _drawing(trials):
     x1, x2 = np.random.default_rng(0).normal(size=(2, 20)) * 2
-    points = pd.DataFrame({"x1": x1, "x2": x2, "label": np.resize([1, -1], 20)})
+    points = pd.DataFrame({"x1": x1, "x2": x2, "label": np.resize(["1", "-1"], 20)})
     levels = [-1, -1, 0, 0, 1, 1]
     lines = pd.DataFrame({"level": levels, "line": levels, "x1": levels, "x2": [-3, 3] * 3})
     return points, trials[["solver", "C", "sigma2"]].drop_duplicates().merge(lines, how="cross")

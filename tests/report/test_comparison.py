@@ -89,3 +89,9 @@ def test_a_partial_run_claims_only_its_part():
     conclusion = sections.agreement(analyse(run).comparison)
     assert "the trained part of" in conclusion
     assert "15 numeric cells could not be judged" in conclusion
+
+
+def test_a_run_without_the_papers_solvers_says_which_it_would_take():
+    conclusion = sections.agreement(analyse(saved([cell("libsvm")], "circles")).comparison)
+    assert "no cell to compare with the paper's Tables 2 and 3" in conclusion
+    assert "SMO, PSVM or UPSVM" in conclusion

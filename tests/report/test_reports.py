@@ -1,22 +1,23 @@
 import re
+from html import escape
 
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from markdown_it import MarkdownIt
+from matplotlib.backends.backend_agg import RendererAgg
 from PIL import Image
 
-from svmrepro.report import report_reproduction, report_run
+from svmrepro.files import read_csv
+from svmrepro.report import check_report_folder, report_reproduction, report_run
 from svmrepro.report.analysis import PRESETS
 from svmrepro.report.figures.style import solver_looks
-from tests.report.builders import GAUSSIANS, as_published, cell, saved
+from svmrepro.report.output import REPRODUCTION_FILES, RUN_FILES
+from tests.report.builders import GAUSSIANS, as_published, cell, contents, real, saved
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 NAN = np.nan
-
-
-def contents(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 def text(folder):
@@ -36,6 +37,7 @@ def test_the_report_opens_with_the_computed_conclusion(reproduction):
     opening = text(reproduction).split("\n## ")[1]
     assert opening.startswith("Conclusion")
     assert "Of 92 numeric accuracy and variance cells, 92 match and none differs." in opening
+    assert "The paper's main claim holds." in opening
     assert "0 of 19 cells of Example 1" in opening
     assert "16 of 16 cells of Example 2" in opening
     assert "Of 12 claims in the paper, 12 hold." in opening
@@ -62,6 +64,12 @@ def test_every_figure_exists_twice_and_is_inside_the_html(reproduction):
         assert (reproduction / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
     html = (reproduction / "report.html").read_text(encoding="utf-8")
     assert re.findall(r'(?:src|href)="(.{10})', html) == ["data:image"] * len(names)
+
+
+def test_every_file_is_one_that_the_next_report_may_replace(reproduction):
+    in_presets = {f"{preset}/{name}" for preset in PRESETS for name in RUN_FILES}
+    assert set(contents(reproduction)) - in_presets == set(REPRODUCTION_FILES)
+    check_report_folder(reproduction, reproduction=True)
 
 
 def test_nothing_is_cut_off_at_a_figures_edge(reproduction):
@@ -96,8 +104,13 @@ def test_an_irregular_sweep_with_awkward_names_is_drawn(tmp_path):
         cell(r"$\x_1$", C, [80], sigma2=width) for C in (0.3, np.inf) for width in (1.0, 4.0)
     ] + [cell("=1+1", NAN, [90], solve_seconds=NAN)]
     page = report_run(saved(cells, dataset=GAUSSIANS, drawn=True), tmp_path)
-    assert [picture.name for picture in page.pictures] == ["accuracy", "time", "boundaries"]
-    assert "The highest mean accuracy is 90.00%, by =1+1;" in text(tmp_path)
+    assert [picture.name for picture in page.pictures] == [
+        "accuracy",
+        "time",
+        "heat_map",
+        "boundaries",
+    ]
+    assert "The best cell is =1+1, with a mean accuracy of 90.00%." in text(tmp_path)
     assert "\n'=1+1," in (tmp_path / "summary.csv").read_text(encoding="utf-8")
 
 
@@ -107,14 +120,29 @@ def test_only_planes_in_two_features_get_a_variance_table(tmp_path):
     assert "var(w1)" not in text(tmp_path)
 
 
-def test_a_new_report_removes_its_stale_files_and_no_others(tmp_path):
-    report_run(saved([cell()], "circles"), tmp_path)
-    (tmp_path / "figures/mine.png").write_bytes(b"mine")
-    assert (tmp_path / "comparison.csv").exists()
-    report_run(saved([cell(status="failed")]), tmp_path)
-    left = {path.as_posix() for path in contents(tmp_path)}
-    assert left == {"figures/mine.png", "report.html", "report.md", "summary.csv"}
-    assert "2 fits failed: PSVM at C = 1." in text(tmp_path)
+def test_a_users_words_stay_text_in_every_form(tmp_path, monkeypatch):
+    words = ["=1+1", "<b>", "$x_1", "a|b", r"$\x$", "腫瘍"]
+    cells = [cell(name, sigma2=width) for name in words for width in (1.0, 4.0)]
+    classes = [[word, 10] for word in words]
+    run = real(cells, drawn=True, source="<b>", label="a|b", classes=classes, axes=words[3:5])
+    run.points["label"] = np.resize(words, 20)
+    drawn = set()
+    draw_text = RendererAgg.draw_text
+
+    def record(renderer, gc, x, y, text, prop, angle, ismath=False, mtext=None):
+        drawn.add((text, ismath))
+        draw_text(renderer, gc, x, y, text, prop, angle, ismath, mtext)
+
+    monkeypatch.setattr(RendererAgg, "draw_text", record)
+    report_run(run, tmp_path)
+    assert {(f"{kind}{word}", False) for word in words for kind in ("", "class ")} <= drawn
+    markdown = MarkdownIt("commonmark").enable("table").render(text(tmp_path))
+    for page in (markdown, (tmp_path / "report.html").read_text(encoding="utf-8")):
+        assert "<b>" not in page
+        assert all(f"<td>{escape(word)}</td>" in page for word in words)
+    for name in ("summary.csv", "best.csv", "differences.csv"):
+        assert pd.read_csv(tmp_path / name)["solver"][0] == "'=1+1"
+    assert list(read_csv(tmp_path / "best.csv")["solver"]) == words
 
 
 def test_a_solver_keeps_its_colour_and_strangers_get_their_own():

@@ -7,13 +7,9 @@ from scipy import stats
 from svmrepro.report import tables
 from svmrepro.report.analysis import analyse
 from svmrepro.report.summary import accuracy_margin
-from tests.report.builders import cell, saved
+from tests.report.builders import cell, rows, saved
 
 NAN = np.nan
-
-
-def rows(table):
-    return [list(row.cells) for group in table.groups for row in group]
 
 
 @settings(derandomize=True, max_examples=15, deadline=None)
@@ -72,12 +68,12 @@ def test_layout_has_a_place_for_infinite_c_no_c_and_each_width():
         cell("smo", 1.0, [70], sigma2=1.0),
         cell("tree", NAN, [60]),
     ]
-    table = tables.accuracy_table(analyse(saved(cells)))
-    assert table.header[2:] == ["1", "∞", "none"]
-    assert rows(table)[::2] == [
-        ["SMO, σ² = 1", "accuracy", "70.00", "", ""],
-        ["SMO, σ² = 4", "accuracy", "", "80.00", ""],
-        ["tree", "accuracy", "", "", "60.00"],
+    narrow, wide, neither = tables.accuracy_tables(analyse(saved(cells)))
+    assert narrow.caption.endswith("at σ² = 1 (γ = 0.5)")
+    assert [(table.header[2:], rows(table)[0]) for table in (narrow, wide, neither)] == [
+        (["1"], ["SMO", "accuracy", "70.00"]),
+        (["∞"], ["SMO", "accuracy", "80.00"]),
+        (["none"], ["tree", "accuracy", "60.00"]),
     ]
 
 

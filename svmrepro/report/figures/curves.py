@@ -47,7 +47,10 @@ def accuracy_figure(analyses: list[Analysis], name: str = "accuracy") -> Picture
         cells = cells.assign(y=y, low=y - margin, high=np.minimum(y + margin, 100))
         panels += _by_width(analysis, "accuracy", cells)
     figure = _draw(panels, "Test accuracy (%)", share_y=len(analyses) == 1)
-    return style.picture(figure, name, _caption("Mean test accuracy", panels))
+    caption = _caption("Mean test accuracy", panels)
+    if analyses[0].data and analyses[0].repeats > 1:
+        caption += " The intervals are corrected for overlapping folds."
+    return style.picture(figure, name, caption)
 
 
 @style.styled
@@ -84,7 +87,7 @@ def _by_width(analysis: Analysis, quantity: str, cells: pd.DataFrame) -> list[_P
         return [_Panel(analysis.title, analysis, quantity, cells)]
     return [
         _Panel(
-            f"σ² = {wording.value(width)}",
+            wording.parameters(sigma2=width),
             analysis,
             quantity,
             cells[cells["sigma2"].fillna(width) == width],
@@ -147,7 +150,7 @@ def _draw_panel(ax: Axes, panel: _Panel, looks: style.Looks) -> None:
         ax.plot(x, cells["y"], **look)
         ax.vlines(x, cells["low"], cells["high"], color=look["color"], linewidth=0.8)
         ax.plot(printed["C"].map(places) + shift, printed["y"], linestyle="", **look, **_PAPER)
-    ax.set_title(panel.title)
+    ax.set_title(style.short(panel.title))
     ax.grid(axis="y")
     ax.set_axisbelow(True)
 
@@ -163,7 +166,7 @@ def _c_axis(ax: Axes, values: pd.Series) -> dict[float, float]:
     for C in reversed(Cs):
         if not ticks or places[ticks[-1]] - places[C] >= (high - low) / _MOST_TICKS:
             ticks.append(C)
-    ax.set_xticks([places[C] for C in ticks], map(_tick_label, ticks))
+    ax.set_xticks([places[C] for C in ticks], map(style.tick_label, ticks))
     margin = 0.07 * (high - low) + 0.25 if len(Cs) > 2 else 0.5
     ax.set(xlim=(low - margin, high + margin), xlabel="C" if Cs else "")
     return places
@@ -180,13 +183,5 @@ def _log_axis(ax: Axes) -> None:
         return
     ax.set_yscale("log")
     ax.yaxis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda y, _: _tick_label(y)))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda y, _: style.tick_label(y)))
     ax.yaxis.set_minor_locator(NullLocator())
-
-
-def _tick_label(number: float) -> str:
-    """Powers of ten as such where the digits would crowd the axis."""
-    power = math.log10(number)
-    if not math.isfinite(power) or not math.isclose(power, round(power)) or -2 <= round(power) <= 2:
-        return wording.value(float(f"{number:.3g}"))
-    return "10" + str(round(power)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))

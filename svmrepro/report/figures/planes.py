@@ -18,7 +18,7 @@ from svmrepro.report.summary import CELL, PLANE, finished, usable
 
 _MOST_POINTS, _MOST_PLANES, _MOST_COLUMNS = 1000, 100, 4
 _ILLUSTRATED_C = 0.1  # soft enough that patterns lie inside the margin
-_GREYS, _CLASS_MARKERS = ["#555555", "#aaaaaa"], "ox+^svD"
+_GREYS, _CLASS_MARKERS = ["#444444", "#969696"], "ox+^svD"
 
 
 def first_boundaries(analysis: Analysis) -> pd.DataFrame:
@@ -35,7 +35,8 @@ def boundary_figure(analysis: Analysis) -> Picture:
     lines = first_boundaries(analysis).query("level == 0")
     Cs, widths = _spread(lines["C"]), _spread(lines["sigma2"])
     settings = [(C, width) for width in widths for C in Cs]
-    figure, axes = style.panels(len(settings), len(Cs), _height(analysis, len(Cs)))
+    height = _height(analysis, len(Cs)) + 0.15 * (len(widths) > 1)
+    figure, axes = style.panels(len(settings), len(Cs), height)
     looks = style.solver_looks(analysis.solvers)
     keys: style.Looks = {}
     for ax, (C, width) in zip(axes, settings, strict=True):
@@ -43,7 +44,8 @@ def boundary_figure(analysis: Analysis) -> Picture:
         here = lines[_at(lines["C"], C) & _at(lines["sigma2"], width)]
         for solver, contour in here.groupby("solver", sort=False):
             _draw_contour(ax, contour, color=looks[solver]["color"])
-        ax.set_title(wording.parameters(C, width if len(widths) > 1 else np.nan))
+        title = [wording.parameters(C), wording.parameters(sigma2=width) * (len(widths) > 1)]
+        ax.set_title("\n".join(filter(None, title)), fontsize=8)
     style.legend(figure, {s: {"color": look["color"]} for s, look in looks.items()}, keys)
     caption = (
         "Decision boundaries of the first repeat, over its training points. A solver has no line "
@@ -69,7 +71,7 @@ def drift_figure(analysis: Analysis) -> Picture:
         remark = ": saturated" if len(here) and drawn.empty else ""
         ax.set_title(wording.parameters(C) + remark, fontsize=8)
         if ax.get_subplotspec().is_first_col():  # type: ignore[union-attr]
-            ax.set_ylabel(f"{wording.solver_name(solver)}\nx₂")
+            ax.set_ylabel(f"{style.short(wording.solver_name(solver))}\nx₂")
     style.legend(figure, {}, keys)
     repeats = min(planes["repeat"].nunique(), _MOST_PLANES)
     caption = (
@@ -91,8 +93,9 @@ def margin_figure(analysis: Analysis, solver: str, name: str, subject: str) -> P
     solid, dashed = {"color": colour}, {"color": colour, "linestyle": "--", "linewidth": 0.9}
     for level, contour in lines[_at(lines["C"], C)].groupby("level"):
         _draw_contour(ax, contour, **(dashed if level else solid))
+    keys = {"f = 0": solid, "f = ±1": dashed, **_draw_slacks(ax, analysis, solver, C, colour)}
     ax.set_title(wording.setting(solver, C))
-    style.legend(figure, {}, {"f(x) = 0": solid, "f(x) = ±1": dashed, **classes})
+    style.legend(figure, {}, keys | classes)
     return style.picture(figure, name, subject)
 
 
@@ -146,7 +149,8 @@ def _draw_points(ax: Axes, analysis: Analysis, size: float = 1.6) -> style.Looks
         keys[f"class {label}"] = look | {"markeredgewidth": 0.8}
     window = _window(analysis)
     ax.set(xlim=window[:, 0], ylim=window[:, 1], box_aspect=_shape(analysis))
-    ax.set(xlabel="x₁", ylabel="x₂")
+    x_name, y_name = map(style.short, analysis.data.get("axes") or ["x₁", "x₂"])
+    ax.set(xlabel=x_name, ylabel=y_name)
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     ax.label_outer(remove_inner_ticks=True)
@@ -167,6 +171,22 @@ def _draw_bayes(ax: Axes, analysis: Analysis) -> style.Looks:
 def _draw_contour(ax: Axes, contour: pd.DataFrame, **look: Any) -> None:
     for _, line in contour.groupby("line"):
         ax.plot(line["x1"], line["x2"], **look)
+
+
+def _draw_slacks(ax: Axes, analysis: Analysis, solver: str, C: float, colour: str) -> style.Looks:
+    """Join each point that the solver pays for to its class's plane."""
+    fit = analysis.trials.query("solver == @solver and C == @C").reindex(columns=PLANE).iloc[0]
+    w, b, points = fit.to_numpy(float)[:2], fit["b"], _points(analysis)
+    if not w @ w > 0:
+        return {}
+    x, y = points[["x1", "x2"]].to_numpy(float), points["label"].astype(float).to_numpy()
+    shortfall = y - (x @ w + b)
+    # A bounding plane charges only the points on its wrong side, and a proximal plane all of them.
+    charged = y * shortfall > 0 if solver == "smo" else np.ones(len(y), bool)
+    segments = np.stack([x, x + np.outer(shortfall, w) / (w @ w)], axis=1)[charged]
+    look: dict[str, Any] = {"color": colour, "linewidth": 0.4, "alpha": 0.45}
+    ax.add_collection(LineCollection(list(segments), zorder=0, **look), autolim=False)
+    return {"slack": look}
 
 
 def _draw_planes(ax: Axes, planes: np.ndarray, colour: str) -> None:

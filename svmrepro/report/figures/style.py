@@ -2,6 +2,7 @@
 
 import io
 import math
+import warnings
 from collections.abc import Callable, Iterable
 from functools import wraps
 from itertools import cycle
@@ -16,12 +17,13 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from svmrepro.report.page import MARK, Picture
-from svmrepro.report.wording import solver_name
+from svmrepro.report.wording import solver_name, value
 
 PAGE_WIDTH = 7.0  # inches, across both columns of a paper
 COLUMN_WIDTH = 4.6
 INK = "#222222"
 BAYES: dict[str, Any] = {"color": INK, "linestyle": (0, (4, 2)), "linewidth": 0.9}
+_LONGEST_NAME = 36
 
 _RC = {
     "font.size": 8,
@@ -51,8 +53,9 @@ _LOOKS = {
     "l2svm": ("#CC79A7", "^"),
     "decomposition": ("#E69F00", "p"),
     "libsvm": ("#332288", "X"),
+    "upsvm_cv": ("#117733", "d"),
 }
-_SPARE_COLOURS = ["#882255", "#999933", "#777777", "#AA4499", "#117733", "#CC6677"]
+_SPARE_COLOURS = ["#882255", "#999933", "#777777", "#AA4499", "#661100", "#CC6677"]
 _SPARE_MARKERS = "P<>*h"
 
 Looks = dict[str, dict[str, Any]]
@@ -64,7 +67,9 @@ def styled(draw: Callable[_Arguments, Picture]) -> Callable[_Arguments, Picture]
 
     @wraps(draw)
     def draw_in_style(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Picture:
-        with matplotlib.style.context(["default", _RC]):
+        with matplotlib.style.context(["default", _RC]), warnings.catch_warnings():
+            # A letter that the font lacks is drawn as a box, which says as much as the warning.
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
             return draw(*args, **kwargs)
 
     return draw_in_style
@@ -74,6 +79,21 @@ def solver_looks(solvers: Iterable[str]) -> Looks:
     spare = zip(cycle(_SPARE_COLOURS), cycle(_SPARE_MARKERS))
     pairs = {solver: _LOOKS.get(solver) or next(spare) for solver in solvers}
     return {solver: {"color": c, "marker": m} for solver, (c, m) in pairs.items()}
+
+
+def short(name: str) -> str:
+    """A user's name on one line, with its middle left out if it would crowd a figure."""
+    name = " ".join(name.split())
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
+
+
+def tick_label(number: float) -> str:
+    """Powers of ten as such where the digits would crowd the axis."""
+    power = math.log10(number)
+    if not math.isfinite(power) or not math.isclose(power, round(power)) or -2 <= round(power) <= 2:
+        return value(float(f"{number:.3g}"))
+    return "10" + str(round(power)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
 
 
 def panels(
@@ -95,13 +115,13 @@ def legend(figure: Figure, looks: Looks, others: Looks) -> None:
     entries = [*((solver_name(s), look) for s, look in looks.items()), *others.items()]
     if not entries:
         return
-    labels = [label for label, _ in entries]
-    label_inches = 0.5 + 0.07 * max(map(len, labels))
+    labels = [short(label) for label, _ in entries]
+    inches, room = [0.5 + 0.065 * len(label) for label in labels], figure.get_figwidth()
     figure.legend(
         [Line2D([], [], **look) for _, look in entries],
         labels,
         loc="outside lower center",
-        ncols=max(1, int(figure.get_figwidth() / label_inches)),
+        ncols=len(labels) if sum(inches) <= room else max(1, int(room / max(inches))),
         columnspacing=1.2,
     )
 

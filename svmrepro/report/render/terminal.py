@@ -16,9 +16,8 @@ _GAP = 2  # cells between two columns: the padding and the box's blank divider
 def show(page: Page, console: Console) -> None:
     """Print the page, with its conclusion last."""
     console.print(_escape(page.title, "bold"))
-    opening, *body = page.sections
-    for section in (*body, opening):
-        if not section.in_terminal:
+    for section in (*page.body, page.conclusion):
+        if not (section.blocks and section.in_terminal):
             continue
         console.print()
         console.rule(_escape(section.title, "bold"), align="left", style="dim")
