@@ -8,12 +8,14 @@ from typing import Any
 from svmrepro.errors import InputError
 
 
-def suggest(word: object, known: Iterable[str]) -> str:
-    """The end of a message about an unknown word: the nearest known one, and all of them."""
+def suggest(word: object, known: Iterable[str], most: int | None = None) -> str:
+    """The end of a message about an unknown word: the nearest known one, and the `most` first."""
     by_lower_case = {name.lower(): name for name in known}
     nearest = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1)
     guess = f"Did you mean {by_lower_case[nearest[0]]}? " if nearest else ""
-    return f"{guess}The choices are: {', '.join(by_lower_case.values()) or 'none'}."
+    names = list(by_lower_case.values())
+    rest = f" and {len(names) - most:,} more" if most and len(names) > most else ""
+    return f"{guess}The choices are: {', '.join(names[:most]) or 'none'}{rest}."
 
 
 def mapping(key: str, value: Any, required: Collection[str], optional: Iterable[str] = ()) -> dict:

@@ -7,13 +7,17 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 
+from svmrepro.datasets.sources import VERBATIM_KEYS
 from svmrepro.errors import InputError
 from svmrepro.locations import GROUPS
 
 MAX_JOBS = 1000
 # These values are kept exactly as typed. Hydra's grammar rejects commas, brackets and accents in
 # a path, and reads 2024_01 as 202401.
-_TEXT_KEYS = ("output",)
+_TEXT_KEYS = (
+    "output",
+    *(f"dataset.{key}" for key in VERBATIM_KEYS),
+)
 
 
 @dataclass(frozen=True)

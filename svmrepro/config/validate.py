@@ -28,6 +28,8 @@ def normalise(config: dict) -> dict:
         "seed": checks.integer("seed", config["seed"], minimum=0),
         "class_weight": _class_weight(config["class_weight"]),
     }
+    if normal["dataset"].get("test_path") is not None:
+        normal["repeats"] = 1
     check_settings(normal)
     return normal
 

@@ -10,7 +10,9 @@ from svmrepro.datasets.base import Dataset, Split
 from svmrepro.datasets.circles import Circles
 from svmrepro.datasets.gaussians import Gaussians
 from svmrepro.datasets.generated import Generated
+from svmrepro.datasets.sources import Bundled, File
 from svmrepro.datasets.summary import describe
+from svmrepro.errors import InputError
 
 __all__ = [
     "Dataset",
@@ -22,12 +24,19 @@ __all__ = [
     "normalise_dataset",
 ]
 
-_KINDS: dict[str, type[Dataset]] = {"circles": Circles, "gaussians": Gaussians}
+_KINDS: dict[str, type[Dataset]] = {
+    "circles": Circles,
+    "gaussians": Gaussians,
+    "bundled": Bundled,
+    "file": File,
+}
 
 
 def normalise_dataset(dataset: dict) -> dict:
     """Check the section and return it in the one form that is saved and compared."""
     kind = checks.choice("dataset.kind", dataset.get("kind"), _KINDS)
+    if "path" in dataset and kind != "file":
+        raise InputError(f"dataset={dataset['name']} has no dataset.path. Add dataset=file.")
     return {"name": dataset["name"], "kind": kind, **_KINDS[kind].normalise(_settings(dataset))}
 
 

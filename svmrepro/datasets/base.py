@@ -71,7 +71,7 @@ def label_key(label: object) -> str | float:
     """What two spellings of one class have in common: M and m, or 1, +1 and 1.0."""
     text = " ".join(str(label).split()).casefold()
     try:
-        return float(text) if text.strip("+-.e0123456789") == "" and "_" not in text else text
+        return float(text) if text.strip("+-.e0123456789") == "" else text
     except ValueError:
         return text
 

@@ -1,0 +1,39 @@
+"""What the text of a single cell can be."""
+
+import re
+import unicodedata
+
+MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
+
+
+def number_pattern(decimal: str) -> str:
+    """Numbers with this decimal mark. The other mark, a space or an apostrophe groups thousands."""
+    mark, other = re.escape(decimal), "," if decimal == "." else "."
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{other} \xa0\u202f'’]\d{{3}})+|\d+)"
+    return rf"[+\-−]?(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][+-]?\d+)?"
+
+
+# 1.234 and 1,234 are each a number under either mark, but not the same one.
+TWO_WAY = r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}"
+_NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}")
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def tidy(cell: str) -> str:
+    """One line, with composed accents, single spaces and no control codes."""
+    text = " ".join(unicodedata.normalize("NFC", cell).split())
+    if text.isprintable():
+        return text
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
+
+
+def name_key(name: str) -> str:
+    return tidy(name).casefold()
+
+
+def quoted(cell: str) -> str:
+    """A cell as a message shows it."""
+    return repr(cell if len(cell) <= 60 else f"{cell[:57]}...")

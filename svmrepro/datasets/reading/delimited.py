@@ -1,0 +1,84 @@
+"""Rows of cells from delimited text."""
+
+import csv
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from svmrepro.datasets.reading.cells import is_number
+from svmrepro.datasets.reading.content import Text
+from svmrepro.datasets.reading.grid import Grid
+from svmrepro.datasets.reading.layout import Row, make_grid
+from svmrepro.datasets.samples import Remarks
+from svmrepro.errors import InputError
+
+# In order of preference: a file with tabs or semicolons often holds commas too.
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+_UNSPLIT = re.compile(r'[\t;,|"]')
+_SAMPLE_LINES = 200
+_SAMPLE_CELLS = 30
+
+
+def delimited_grid(text: Text, settings: dict, names: list[str], remarks: Remarks) -> Grid:
+    sep = settings["sep"] or _detect_separator(text)
+    remarks.notes.append(f"{text.source} is separated by {_SEPARATORS.get(sep, repr(sep))}.")
+    return make_grid(text.source, _rows(text, sep), sep, settings["header"], names, remarks)
+
+
+def _reader(lines: Iterable[str], sep: str) -> Any:
+    if sep == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=sep, skipinitialspace=True)
+
+
+def _rows(text: Text, sep: str) -> Iterator[Row]:
+    reader, done = _reader(text.lines(), sep), 0
+    try:
+        for cells in reader:
+            if reader.line_num > done + 1 and _swallows_rows(cells, sep):
+                raise csv.Error("a quote is not closed")
+            yield done + 1, cells
+            done = reader.line_num
+    except csv.Error as error:
+        raise InputError(
+            f"{text.source}, row {done + 1}: {error}. Check its quotes, and dataset.sep."
+        ) from error
+
+
+def _swallows_rows(cells: list[str], sep: str) -> bool:
+    """Whether a quoted cell runs on over a line that looks like a row of its own."""
+    later_lines = (line for cell in cells for line in cell.split("\n")[1:])
+    return any(line.count(sep) >= len(cells) - 1 > 0 for line in later_lines)
+
+
+def _detect_separator(text: Text) -> str:
+    lines = list(itertools.islice(filter(str.strip, text.lines()), _SAMPLE_LINES))
+    scores = {sep: _score(lines, sep) for sep in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] else ","
+
+
+def _score(lines: list[str], sep: str) -> float:
+    """High where the rows come out equally long, in cells that need no more splitting."""
+    rows = []
+    try:
+        for cells in _reader(lines, sep):
+            rows.append((len(cells), cells[:_SAMPLE_CELLS]))
+    except csv.Error:
+        pass  # The rows so far still count, and reading the whole file reports the fault.
+    widths = Counter(width for width, _ in rows if width > 1)
+    if not widths:
+        return 0
+    usual, count = widths.most_common(1)[0]
+    # Some rows may end in a separator while others do not.
+    count += sum(width == usual + 1 and not cells[-1].strip() for width, cells in rows)
+    cells = [cell.strip() for width, row in rows if width == usual for cell in row]
+    return count / len(rows) * (1 + sum(map(_wholeness, cells)) / len(cells))
+
+
+def _wholeness(cell: str) -> float:
+    if is_number(cell):
+        return 1
+    return 0 if _UNSPLIT.search(cell) else 0.75 if " " in cell else 1

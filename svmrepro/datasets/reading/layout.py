@@ -1,0 +1,143 @@
+"""From rows of cells to a grid: finds the table's width and top, and refuses ragged rows."""
+
+import array
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from svmrepro.datasets.reading.cells import quoted, tidy
+from svmrepro.datasets.reading.grid import JOINT, Column, Grid
+from svmrepro.datasets.reading.header import Top
+from svmrepro.datasets.samples import Remarks
+from svmrepro.datasets.summary import counted, listed
+from svmrepro.errors import InputError
+
+MAX_COLUMNS = 1_000_000
+_SAMPLE_ROWS = 200
+_CHUNK_CELLS = 20_000
+_CHUNK_ROWS = 20
+
+# A row's number in the file, and its cells.
+Row = tuple[int, list[str]]
+
+
+def make_grid(
+    source: str,
+    rows: Iterable[Row],
+    sep: str | None,
+    header: bool | int | None,
+    names: list[str],
+    remarks: Remarks,
+) -> Grid:
+    """`sep` is None for a sheet, whose rows end with their last value. `header` is the user's."""
+    blank: list[int] = []
+    body = _filled_rows(source, rows, blank)
+    titles: list[Row] = []
+    sample = list(itertools.islice(body, _SAMPLE_ROWS))
+    if type(header) is int:
+        titles, sample = [r for r in sample if r[0] < header], [r for r in sample if r[0] >= header]
+        if not sample or sample[0][0] != header:
+            raise InputError(f"dataset.header={header}, but {source} has no header in that row.")
+    if not sample:
+        raise InputError(f"{source} is empty. Check dataset.path and dataset.test_path.")
+    if sep is None:
+        widest = max(len(cells) for _, cells in sample)
+        sample = [(number, cells + [""] * (widest - len(cells))) for number, cells in sample]
+    width, length = _measure(source, [cells for _, cells in sample])
+    top = Top([cells for _, cells in sample], width, names)
+    at, start = (
+        (0, 1) if type(header) is int else top.locate(None if header is None else bool(header))
+    )
+    titles += [row for index, row in enumerate(sample[:start]) if index != at]
+
+    head = [""] * width
+    if at is not None:
+        head = [""] * top.lacks_index_name(sample[at][1]) + [tidy(c) for c in sample[at][1]]
+        width = max(width, _extent(head))
+        head += [""] * (width - len(head))
+    data = _even_rows(source, itertools.chain(sample[start:], body), width, length, sep)
+    numbers, texts = _transpose(data, width)
+    if not len(numbers):
+        raise InputError(f"{source} has no rows of data. Check dataset.path and dataset.header.")
+    n_blank = sum(numbers[0] < number < numbers[-1] for number in blank)
+    remarks.notes += _layout_notes(source, None if at is None else sample[at], titles, n_blank)
+    columns = [Column(index, head[index], text) for index, text in enumerate(texts)]
+    return Grid(source, columns, numbers, at is not None, sep)
+
+
+def _filled_rows(source: str, rows: Iterable[Row], blank: list[int]) -> Iterator[Row]:
+    for number, cells in rows:
+        if len(cells) > MAX_COLUMNS:
+            raise InputError(
+                f"{source}, row {number} is past the limit of {MAX_COLUMNS:,} columns. "
+                "Check dataset.sep, or save such data in LIBSVM format."
+            )
+        cells = list(map(str.strip, cells))
+        if any(cells):
+            yield number, cells
+        else:
+            blank.append(number)
+
+
+def _extent(cells: list[str]) -> int:
+    """The length of a row without the empty cells at its end."""
+    return next((index + 1 for index in reversed(range(len(cells))) if cells[index]), 0)
+
+
+def _measure(source: str, rows: list[list[str]]) -> tuple[int, int]:
+    """The number of columns, and the usual length of a row with its trailing separators."""
+    lengths = Counter(map(len, rows))
+    length = max(lengths, key=lambda length: (lengths[length], length))
+    extents = sorted(_extent(row) for row in rows if len(row) == length)
+    # A few overlong rows are faults, and not a column.
+    width = extents[-1 - len(extents) // 20]
+    if width < 2:
+        raise InputError(
+            f"{source} has one column, but needs features and a label. Its first row is "
+            f"{quoted(' '.join(rows[0]))}. Check dataset.sep, or dataset.sheet in a workbook."
+        )
+    return width, length
+
+
+def _even_rows(
+    source: str, rows: Iterable[Row], width: int, length: int, sep: str | None
+) -> Iterator[Row]:
+    for number, cells in rows:
+        # Among rows that end in a separator, one that does so too early has lost a cell.
+        is_short = len(cells) < width or (len(cells) == width < length and not cells[-1])
+        if (is_short and sep is not None) or any(cells[width:]):
+            found = _extent(cells) if len(cells) >= width else len(cells)
+            raise InputError(
+                f"{source}, row {number} has {counted(found, 'cell')}, but the table has {width} "
+                f"columns: {quoted((sep or ' ').join(cells))}. Mend or delete the row, or check "
+                "dataset.sep and dataset.header."
+            )
+        yield number, cells if len(cells) == width else (cells + [""] * width)[:width]
+
+
+def _transpose(rows: Iterator[Row], width: int) -> tuple[np.ndarray, list[str]]:
+    numbers = array.array("q")
+    pieces: list[list[str]] = [[] for _ in range(width)]
+    while chunk := list(itertools.islice(rows, max(_CHUNK_ROWS, _CHUNK_CELLS // width))):
+        numbers.extend(number for number, _ in chunk)
+        for column, cells in zip(pieces, zip(*(row for _, row in chunk), strict=True), strict=True):
+            column.append(JOINT.join(cells))
+    # Popping frees each column's pieces as soon as they are joined.
+    pieces.reverse()
+    return np.array(numbers), [JOINT.join(pieces.pop()) for _ in range(width)]
+
+
+def _layout_notes(source: str, header: Row | None, titles: list[Row], n_blank: int) -> list[str]:
+    if header is None:
+        notes = [f"{source} has no header, so its columns go by position, from 0."]
+    else:
+        names = listed([tidy(name) for name in header[1] if name], 4)
+        notes = [f"The header of {source} is row {header[0]}: {names}."]
+    if titles:
+        shown = [f"row {n} ({quoted(' '.join(filter(None, cells)))})" for n, cells in titles]
+        notes.append(f"Skipped above the data of {source}: {listed(shown, 4)}.")
+    if n_blank:
+        notes.append(f"Skipped {counted(int(n_blank), 'blank row')} in {source}.")
+    return notes
