@@ -1,5 +1,6 @@
 """What studies and benchmarks share: the paper's samples, median times and saved figures."""
 
+import random
 import statistics
 import time
 from collections.abc import Callable, Hashable, Mapping
@@ -67,9 +68,9 @@ def median_times(
     with _thread_pools().limit(limits=threads):
         for key in keys if warm_up else ():
             calls[key]()
-        for turn in range(rounds):
-            first = turn % len(keys)
-            for key in keys[first:] + keys[:first]:
+        for _ in range(rounds):
+            # In a fixed order, a short call would always find the caches that its neighbour left.
+            for key in random.sample(keys, len(keys)):
                 started = time.perf_counter()
                 results[key] = result = calls[key]()
                 elapsed = time.perf_counter() - started
