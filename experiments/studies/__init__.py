@@ -1,0 +1,1 @@
+"""Short studies of the two papers' remaining claims. Run them with `make studies`."""

@@ -1,0 +1,119 @@
+"""Table 1's operation counts against the measured time of linear UPSVM."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from experiments.common import median_times
+from experiments.studies.drawing import curves, label, shades
+from experiments.studies.study import Study, exponent, verdict
+from svmrepro import UPSVM
+from svmrepro.report.figures.style import BAYES, legend, panels
+from svmrepro.report.wording import span
+
+_MOST_VALUES = 2**25
+# How far a measured exponent may lie from the one that it is said to match.
+_SLACK = 0.2
+
+
+def table_1(N: int, M: int) -> tuple[float, float]:
+    """The multiplications and the additions for N patterns of M features."""
+    triangle = M * (M + 1) / 2
+    lines = [
+        (0, M * (N - 1)),  # XDe
+        (triangle * N, triangle * (N - 1)),  # XXᵀ
+        (M, M * (N - 1)),  # Xe/N, for which our copy has N − 1 additions
+        (triangle, 0),  # Xe(Xe)ᵀ/N
+        (1, triangle),  # the system's matrix
+        (M**3 / 6, M**3 / 6),  # Cholesky
+        (M**2 + M + 2, M**2 + M),  # substitution
+        (N * M + 1, (N - 1) * (M - 1)),  # b
+    ]
+    multiplications, additions = np.sum(lines, axis=0)
+    return multiplications, additions
+
+
+def measure(quick: bool) -> pd.DataFrame:
+    heights = 4 ** np.arange(5, 8 if quick else 11)
+    widths = (2, 8, 32) if quick else (2, 8, 32, 128, 512)
+    rng = np.random.default_rng(0)
+    values = rng.standard_normal(min(_MOST_VALUES, heights[-1] * widths[-1]))
+    fits = {
+        (N, M): partial(
+            UPSVM(kernel="linear").fit, X := values[: N * M].reshape(N, M), np.sign(X[:, 0])
+        )
+        for M in widths
+        for N in heights.tolist()
+        if len(values) >= N * M
+    }
+    times = median_times(fits, rounds=3 if quick else 7, own_clock=True)
+    rows = [(*size, *table_1(*size), timed.seconds) for size, timed in times.items()]
+    table = pd.DataFrame(rows, columns=["N", "M", "multiplications", "additions", "seconds"])
+    return table.assign(operations=table.multiplications + table.additions)
+
+
+def method(table: pd.DataFrame) -> str:
+    return (
+        "We add up the lines of Table 1, with M(N − 1) additions for Xe, and time linear UPSVM on "
+        f"random data with N from {table.N.min():,} to {table.N.max():,} and M from "
+        f"{table.M.min()} to {table.M.max()}. Exponents in N come from the two largest N of each "
+        f"M, where the cost of a call matters least. Two exponents match within {_SLACK}. The "
+        "dashed line is the time that the count would take at the best rate seen."
+    )
+
+
+def conclude(table: pd.DataFrame) -> list[str]:
+    tallest = table.sort_values("N").groupby("M").tail(2)
+    in_n = pd.Series([exponent(part.N, part.seconds) for _, part in tallest.groupby("M")])
+    shared = _largest_shared_n(table)
+    narrow, wide = shared.iloc[0], shared.iloc[-1]
+    timed, counted = exponent(shared.M, shared.seconds), exponent(shared.M, shared.operations)
+    growth = "more slowly than" if timed < counted else "faster than"
+    multiples = shared.operations / (shared.N * shared.M**2)
+    rates = shared.operations / shared.seconds / 1e9
+    return [
+        f"At N = {wide.N:,.0f}, Table 1 adds up to {multiples.iloc[-1]:.2f} NM² for "
+        f"M = {wide.M:.0f}, and to {multiples.iloc[0]:.2f} NM² for M = {narrow.M:.0f}.",
+        f"Time grows as N to the power {in_n.median():.2f} (the median over M; the range is "
+        f"{span(in_n)}), so the claim of O(N) {verdict(in_n.median() <= 1 + _SLACK)}.",
+        f"In M, time grows {'like' if abs(timed - counted) <= _SLACK else growth} the count: as "
+        f"the power {timed:.2f}, against {counted:.2f}. The solver gets through "
+        f"{rates.iloc[0]:.1f} billion of the table's operations a second at M = {narrow.M:.0f}, "
+        f"and {rates.iloc[-1]:.1f} billion at M = {wide.M:.0f}.",
+    ]
+
+
+def _largest_shared_n(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table.groupby("M").N.max().min() == table.N].sort_values("M")
+
+
+def draw(table: pd.DataFrame) -> Figure:
+    figure, (by_n, by_m, by_count) = panels(3, 3, 1.9, share_y=True)
+    looks, shared = shades(table.M), _largest_shared_n(table)
+    rate = (table.operations / table.seconds).max()
+    curves(by_n, table, "N", "seconds", "M", looks)
+    by_m.plot(shared.M, shared.operations / rate, **BAYES)
+    curves(by_m, shared, "M", "seconds", "M", looks)
+    ends = table.operations.agg(["min", "max"])
+    by_count.plot(ends, ends / rate, **BAYES)
+    curves(by_count, table, "operations", "seconds", "M", looks)
+    label(by_n, "Patterns N", "Time (s)", log="xy")
+    label(by_m, f"Features M, at N = {shared.N.iloc[0]:,}", "", log="x")
+    label(by_count, "Operations in Table 1", "", log="x")
+    by_n.set_ylim(bottom=table.seconds.min() / 10)
+    entries = {f"M = {M}": look for M, look in looks.items()}
+    legend(figure, {}, {**entries, "Best rate": BAYES})
+    return figure
+
+
+STUDY = Study(
+    "Operation counts against time",
+    "Table 1 of the UPSVM paper puts linear UPSVM at about NM² operations for N patterns of M "
+    "features, and so at O(N). Does the time follow the count?",
+    measure,
+    method,
+    conclude,
+    draw,
+)

@@ -1,0 +1,102 @@
+"""How the free and the bounded support vectors grow with the training set."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from experiments.common import EXAMPLE_2_KERNEL, example_2, preset
+from experiments.studies.drawing import curves, label, shades
+from experiments.studies.study import Study, exponent, verdict
+from svmrepro import SVM
+from svmrepro.datasets import bayes_accuracy
+from svmrepro.report.figures.style import BAYES, legend, panels
+from svmrepro.report.wording import span
+
+_REACHED_POINTS = 1
+
+
+def measure(quick: bool) -> pd.DataFrame:
+    sizes = [250 * 2**doublings for doublings in range(3 if quick else 7)]
+    rows = []
+    for n in sizes:
+        # A share is noisiest on the small samples, which are also the cheap ones.
+        for repeat in range(2 if quick else max(3, 20_000 // n)):
+            sample = example_2(n, repeat)
+            for C in (1, 10, 100):
+                model = SVM(C, **EXAMPLE_2_KERNEL).fit(sample.X_train, sample.y_train)
+                rows.append((C, n, len(model.free_support_), len(model.bounded_support_)))
+    groups = pd.DataFrame(rows, columns=["C", "n", "free", "bounded"]).groupby(["C", "n"])
+    table = groups.mean().assign(samples=groups.size()).reset_index()
+    best = bayes_accuracy(preset("gaussians"))
+    assert best is not None
+    return table.assign(
+        bounded_percent=100 * table.bounded / table.n,
+        total_percent=100 * (table.free + table.bounded) / table.n,
+        bayes_error=100 - best,
+    )
+
+
+def method(table: pd.DataFrame) -> str:
+    return (
+        f"`SVM` trains on {table.n.min():,} to {table.n.max():,} points of Example 2, with its "
+        f"kernel. The counts are means over at least {table.samples.min()} samples. The RBF kernel "
+        "can come as close to the Bayes rule as one likes, so B is the Bayes error. A share has "
+        f"reached 2B if it is within {_REACHED_POINTS} point of it."
+    )
+
+
+def conclude(table: pd.DataFrame) -> list[str]:
+    B = table.bayes_error[0]
+    first, last = (table[table.n == n].set_index("C") for n in (table.n.min(), table.n.max()))
+    start, end = ((part.total_percent - 2 * B).abs() for part in (first, last))
+    if (end <= _REACHED_POINTS).all():
+        outcome = "reached 2B at every C"
+    else:
+        outcome = (
+            f"moved towards 2B at {(end < start).sum() or 'none'} of the {len(end)} values of C, "
+            f"and reached it at {(end <= _REACHED_POINTS).sum() or 'none'}: it ends {span(end)} "
+            "points away"
+        )
+    free, bounded = (
+        span(exponent(part.n, part[kind]) for _, part in table.groupby("C"))
+        for kind in ("free", "bounded")
+    )
+    return [
+        f"B is {B:.2f}%. The bounded support vectors are never fewer than "
+        f"{table.bounded_percent.min():.1f}% of the points, so the claim of at least Bn "
+        f"{verdict(table.bounded_percent.min() >= B)}.",
+        f"All support vectors are {span(first.total_percent)}% of the points at "
+        f"n = {table.n.min():,} and {span(last.total_percent)}% at n = {table.n.max():,}, against "
+        f"2B = {2 * B:.1f}%. The share has {outcome}. No finite n can refute a limit.",
+        f"The bounded ones grow as n to the power {bounded}, and the free ones to the power "
+        f"{free}. At the largest n, {last.free.min():.0f} to {last.free.max():.0f} are free.",
+    ]
+
+
+def draw(table: pd.DataFrame) -> Figure:
+    figure, (total, bounded, free) = panels(3, 3, 1.9)
+    looks, B = shades(table.C), table.bayes_error[0]
+    dotted = {**BAYES, "linestyle": ":"}
+    for panel, column, name in ((total, "total", "All"), (bounded, "bounded", "Bounded")):
+        curves(panel, table, "n", f"{column}_percent", "C", looks)
+        panel.axhline(B, **dotted)
+        panel.axhline(2 * B, **BAYES)
+        panel.set_ylim(0, 1.1 * table.total_percent.max())
+        label(panel, "Training points n", "Support vectors (% of n)", "x", name)
+    curves(free, table, "n", "free", "C", looks)
+    free.set_ylim(bottom=0)
+    label(free, "Training points n", "Support vectors (count)", "x", "Free")
+    entries = {f"C = {C:g}": look for C, look in looks.items()}
+    legend(figure, {}, {**entries, "B (Bayes)": dotted, "2B": BAYES})
+    return figure
+
+
+STUDY = Study(
+    "Support vectors against the Bayes error",
+    "With B the best error in the feature space, the decomposition paper expects at least Bn "
+    "bounded support vectors among n points, and 2Bn support vectors in the limit. How close do "
+    "real fits come?",
+    measure,
+    method,
+    conclude,
+    draw,
+)
