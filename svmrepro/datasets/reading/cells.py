@@ -5,16 +5,20 @@ import unicodedata
 
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
 
+# Word processors turn a hyphen into a minus sign or a dash.
+MINUS_SIGNS = "−–"
+SIGN = rf"[+\-{MINUS_SIGNS}]?"
+
 
 def number_pattern(decimal: str) -> str:
     """Numbers with this decimal mark. The other mark, a space or an apostrophe groups thousands."""
     mark, other = re.escape(decimal), "," if decimal == "." else "."
     whole = rf"(?:[1-9]\d{{0,2}}(?:[{other} \xa0\u202f'’]\d{{3}})+|\d+)"
-    return rf"[+\-−]?(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][+-]?\d+)?"
+    return rf"{SIGN}(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][+-]?\d+)?"
 
 
 # 1.234 and 1,234 are each a number under either mark, but not the same one.
-TWO_WAY = r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}"
+TWO_WAY = rf"{SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}"
 _NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}")
 
 

@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import io
+import math
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -84,13 +85,13 @@ class Text:
             "dataset.encoding=utf-16-le."
         )
         if encoding is None:
-            # Tables are not prose, so none is turned down for looking untidy.
-            found = charset_normalizer.from_bytes(
-                data, cp_isolation=_ENCODINGS, threshold=10
-            ).best()
-            if found is None:
+            # A table is not prose, so how tidy a reading looks must not decide.
+            readings = charset_normalizer.from_bytes(
+                data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+            )
+            valid = {name for reading in readings for name in reading.could_be_from_charset}
+            if (encoding := next((name for name in _ENCODINGS if name in valid), None)) is None:
                 raise InputError(f"{source} is not text in UTF-8, UTF-16 or Windows-1252. {advice}")
-            encoding = found.encoding
         try:
             data = data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
         except (UnicodeError, LookupError) as error:

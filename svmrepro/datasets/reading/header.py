@@ -60,19 +60,16 @@ class Top:
         rows = self._rows
         usual = statistics.median_low(map(_filled, rows))
         typical = (i for i, row in enumerate(rows) if _filled(row) >= usual and self._is_data(row))
-        anchor = next(typical, min(1, len(rows)))
-        above = [i for i in range(anchor) if self._could_be_header(rows[i])]
-        if has_header is False:
-            header, start = None, above[0] if above else anchor
-        elif above:
-            header = max(above, key=lambda index: (*self._merit(rows[index]), index))
-            return header, next(
-                (i for i in range(header + 1, anchor) if not self._is_units(rows[i])), anchor
-            )
-        else:
-            header, start = None, anchor
-        start = next((i for i in range(start) if self._is_broken_data(rows[i])), start)
-        return (start, start + 1) if has_header else (header, start)
+        anchor = next(typical, 1)
+        candidates = [i for i in range(anchor) if self._could_be_header(rows[i])]
+        if candidates and has_header is not False:
+            # A faulty row of data has some cell that fits its column, which a header seldom has.
+            purest = [i for i in candidates if max(self._votes(rows[i])) <= 0] or candidates[:1]
+            header = max(purest, key=lambda index: (*self._merit(rows[index]), index))
+            below = (i for i in range(header + 1, anchor) if not self._is_units(rows[i]))
+            return header, next(below, anchor)
+        start = min([anchor, *candidates, *(i for i in range(anchor) if self._is_broken(rows[i]))])
+        return (start, start + 1) if has_header else (None, start)
 
     def lacks_index_name(self, row: list[str]) -> bool:
         """R writes a header that is one name short, above rows that start with their own name."""
@@ -83,25 +80,33 @@ class Top:
     def _votes(self, row: list[str]) -> list[int]:
         return [profile.vote(row[i]) for i, profile in self._profiles.items() if i < len(row)]
 
-    def _is_data(self, row: list[str]) -> bool:
-        votes = self._votes(row)
-        if len(row) < self._width or max(votes) <= 0 or sum(votes) < 0:
-            return False
-        return not self._is_numbering(row) and not self._has_expected_name(row)
+    def _in_numeric_columns(self, row: list[str]) -> list[str]:
+        return [row[i] for i, profile in self._profiles.items() if profile.numeric and row[i]]
 
-    def _is_broken_data(self, row: list[str]) -> bool:
+    def _has_word_for_number(self, row: list[str]) -> bool:
+        return not all(cell in MISSING or is_number(cell) for cell in self._in_numeric_columns(row))
+
+    def _is_data(self, row: list[str]) -> bool:
+        if len(row) < self._width or self._is_numbering(row) or self._has_expected_name(row):
+            return False
+        if self._in_numeric_columns(row) and not self._has_word_for_number(row):
+            return True
+        votes = self._votes(row)
+        return max(votes) > 0 and sum(votes) >= 0
+
+    def _is_broken(self, row: list[str]) -> bool:
         """A short or gappy row of data, which must not pass for a title."""
         numbers = sum(map(is_number, row))
         return sum(self._votes(row)) > 0 or (numbers > 1 and 2 * numbers >= _filled(row))
 
     def _is_units(self, row: list[str]) -> bool:
-        votes = self._votes(row)
-        return len(row) >= self._width and max(votes) <= 0 < -min(votes)
+        is_whole = len(row) >= self._width
+        return is_whole and self._has_word_for_number(row) and max(self._votes(row)) <= 0
 
     def _could_be_header(self, row: list[str]) -> bool:
         if len(row) < self._width:
-            return self.lacks_index_name(row) and not self._is_broken_data(row)
-        if any(row[self._width :]) and self._is_broken_data(row):
+            return self.lacks_index_name(row) and not self._is_broken(row)
+        if any(row[self._width :]) and self._is_broken(row):
             return False
         used = sum(bool(profile.counts) for profile in self._profiles.values())
         named = sum(bool(row[i]) for i in self._profiles)
@@ -124,15 +129,16 @@ class Top:
         """Names such as 0, 1, 2, 3 from pandas, or 2019, 2020, 2021, class."""
         numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 10]
         steps = {b - a for a, b in itertools.pairwise(numbers)}
-        if len(steps) != 1 or min(steps) <= 0 or len(numbers) < _filled(row) - 2:
+        if (
+            len(steps) != 1
+            or min(steps) <= 0
+            or len(numbers) < _filled(row) - 2
+            or any(map(_has_fraction, row))
+        ):
             return False
-        if any(map(_has_fraction, row)):
-            return False
-        if min(self._votes(row)) < 0:
-            return not any(
-                profile.numeric and profile.vote(row[i]) < 0 and i < self._width - 1
-                for i, profile in self._profiles.items()
-            )
+        last = self._profiles[self._width - 1]
+        if not is_number(name := row[self._width - 1]):
+            return last.vote(name) < 0 and (len(numbers) > 2 or steps == {1})
         stands_out = any(p.fractional or not p.recurs(row[i]) for i, p in self._profiles.items())
         return numbers == list(range(_filled(row))) and len(numbers) > 2 and stands_out
 

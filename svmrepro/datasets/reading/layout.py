@@ -34,37 +34,49 @@ def make_grid(
     """`sep` is None for a sheet, whose rows end with their last value. `header` is the user's."""
     blank: list[int] = []
     body = _filled_rows(source, rows, blank)
-    titles: list[Row] = []
     sample = list(itertools.islice(body, _SAMPLE_ROWS))
-    if type(header) is int:
-        titles, sample = [r for r in sample if r[0] < header], [r for r in sample if r[0] >= header]
-        if not sample or sample[0][0] != header:
-            raise InputError(f"dataset.header={header}, but {source} has no header in that row.")
     if not sample:
         raise InputError(f"{source} is empty. Check dataset.path and dataset.test_path.")
     if sep is None:
         widest = max(len(cells) for _, cells in sample)
-        sample = [(number, cells + [""] * (widest - len(cells))) for number, cells in sample]
+        sample = [(number, _fitted(cells, widest)) for number, cells in sample]
     width, length = _measure(source, [cells for _, cells in sample])
     top = Top([cells for _, cells in sample], width, names)
-    at, start = (
-        (0, 1) if type(header) is int else top.locate(None if header is None else bool(header))
-    )
-    titles += [row for index, row in enumerate(sample[:start]) if index != at]
+    if header is None or isinstance(header, bool):
+        at, start = top.locate(header)
+    else:
+        at = _index_of_row(source, sample, header)
+        start = at + 1
 
-    head = [""] * width
-    if at is not None:
+    if at is None:
+        # Only the whole file shows whether the last columns are empty.
+        head = [""] * (width if sep is None else length)
+    else:
         head = [""] * top.lacks_index_name(sample[at][1]) + [tidy(c) for c in sample[at][1]]
         width = max(width, _extent(head))
-        head += [""] * (width - len(head))
-    data = _even_rows(source, itertools.chain(sample[start:], body), width, length, sep)
-    numbers, texts = _transpose(data, width)
+        head = _fitted(head, width)
+    data = itertools.chain(sample[start:], body)
+    numbers, texts = _transpose(_even_rows(source, data, width, length, len(head), sep), len(head))
     if not len(numbers):
         raise InputError(f"{source} has no rows of data. Check dataset.path and dataset.header.")
+    while len(texts) > width and not texts[-1].strip(JOINT):
+        texts.pop()
+    titles = [row for index, row in enumerate(sample[:start]) if index != at]
     n_blank = sum(numbers[0] < number < numbers[-1] for number in blank)
     remarks.notes += _layout_notes(source, None if at is None else sample[at], titles, n_blank)
     columns = [Column(index, head[index], text) for index, text in enumerate(texts)]
     return Grid(source, columns, numbers, at is not None, sep)
+
+
+def _index_of_row(source: str, sample: list[Row], wanted: int) -> int:
+    for index, (number, _) in enumerate(sample):
+        if number == wanted:
+            return index
+    raise InputError(f"dataset.header={wanted}, but {source} has no header in that row.")
+
+
+def _fitted(cells: list[str], size: int) -> list[str]:
+    return cells if len(cells) == size else (cells + [""] * size)[:size]
 
 
 def _filled_rows(source: str, rows: Iterable[Row], blank: list[int]) -> Iterator[Row]:
@@ -102,19 +114,20 @@ def _measure(source: str, rows: list[list[str]]) -> tuple[int, int]:
 
 
 def _even_rows(
-    source: str, rows: Iterable[Row], width: int, length: int, sep: str | None
+    source: str, rows: Iterable[Row], width: int, length: int, size: int, sep: str | None
 ) -> Iterator[Row]:
+    """Each row in `size` cells. `width` and `length` are those of `_measure`."""
     for number, cells in rows:
         # Among rows that end in a separator, one that does so too early has lost a cell.
         is_short = len(cells) < width or (len(cells) == width < length and not cells[-1])
-        if (is_short and sep is not None) or any(cells[width:]):
+        if (is_short and sep is not None) or any(cells[size:]):
             found = _extent(cells) if len(cells) >= width else len(cells)
             raise InputError(
                 f"{source}, row {number} has {counted(found, 'cell')}, but the table has {width} "
                 f"columns: {quoted((sep or ' ').join(cells))}. Mend or delete the row, or check "
                 "dataset.sep and dataset.header."
             )
-        yield number, cells if len(cells) == width else (cells + [""] * width)[:width]
+        yield number, _fitted(cells, size)
 
 
 def _transpose(rows: Iterator[Row], width: int) -> tuple[np.ndarray, list[str]]:

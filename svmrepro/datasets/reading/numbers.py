@@ -6,13 +6,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmrepro.datasets.reading.cells import MISSING, TWO_WAY, is_number, number_pattern, quoted
+from svmrepro.datasets.reading.cells import (
+    MINUS_SIGNS,
+    MISSING,
+    SIGN,
+    TWO_WAY,
+    is_number,
+    number_pattern,
+    quoted,
+)
 from svmrepro.datasets.reading.grid import JOINT, Column, Grid
 from svmrepro.datasets.samples import Remarks
 from svmrepro.errors import InputError
 
 # Beyond this, a sum of squares overflows.
 MAX_MAGNITUDE = 1e150
+# This many different fractions make a column numeric, however much text it holds.
+_MEASUREMENTS = 3
 _MARKS = {".": "point", ",": "comma"}
 _OTHER = {".": ",", ",": "."}
 _UNDER = {mark: re.compile(number_pattern(mark)) for mark in _MARKS}
@@ -35,7 +45,7 @@ _PROOF = {
     mark: _cell(rf"{_marked('.,')}(?!{TWO_WAY}{JOINT}){number_pattern(mark)}") for mark in _MARKS
 }
 # Cells in which the mark groups thousands beyond doubt, and cells in which it may.
-_GROUPING = {mark: _cell(rf"[+\-−]?\d{{1,3}}[{mark}]\d{{3}}[.,][^{JOINT}]*") for mark in _MARKS}
+_GROUPING = {mark: _cell(rf"{SIGN}\d{{1,3}}[{mark}]\d{{3}}[.,][^{JOINT}]*") for mark in _MARKS}
 _DOUBTFUL = {mark: _cell(_marked(mark) + TWO_WAY) for mark in _MARKS}
 _SMALL_WHOLE = _cell(r"[+-]?[1-9]\d{0,2}")
 
@@ -87,13 +97,15 @@ def _grouped(cell: str) -> float:
         if pattern.fullmatch(cell):
             grouping = "" if _TWO_WAY.fullmatch(cell) else _OTHER[mark]
             digits = re.sub(rf"[\s'’{grouping}]", "", cell)
-            value = float(digits.replace(",", ".").replace("−", "-"))
+            value = float(re.sub(f"[{MINUS_SIGNS}]", "-", digits.replace(",", ".")))
             return value if abs(value) <= MAX_MAGNITUDE else math.nan
     return math.nan
 
 
 def _are_words(texts: list[str], numbers: np.ndarray) -> bool:
     """Words must outnumber the numbers, and be no less varied: 'none' among weights is stray."""
+    if len(np.unique(numbers[numbers != np.round(numbers)])) >= _MEASUREMENTS:
+        return False
     distinct = set(texts)
     amounts = {text for text in distinct if _AMOUNT.fullmatch(text) and not _is_dotted_code(text)}
     n_words = len(texts) - (sum(text in amounts for text in texts) if amounts else 0)

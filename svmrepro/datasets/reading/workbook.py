@@ -1,6 +1,7 @@
 """Rows of cells from an .xlsx workbook."""
 
 import io
+import itertools
 import re
 import warnings
 import zipfile
@@ -56,9 +57,7 @@ def _choose_sheet(source: str, sheets: list, typed: str | None, remarks: Remarks
         # Some programs record a wrong extent, which would cut the table short.
         sheet.reset_dimensions()
     if typed is None:
-        visible = (sheet for sheet in sheets if sheet.sheet_state == "visible")
-        filled = (sheet for sheet in visible if any(any(row) for _, row in _rows(sheet, ".")))
-        chosen = next(filled, sheets[0])
+        chosen = next(filter(_shows_table, sheets), sheets[0])
     else:
         known = {str(position): sheet for position, sheet in enumerate(sheets)}
         known |= {name_key(sheet.title): sheet for sheet in sheets}
@@ -69,6 +68,12 @@ def _choose_sheet(source: str, sheets: list, typed: str | None, remarks: Remarks
     rest = f" dataset.sheet chooses another: {listed(others)}." if others else ""
     remarks.notes.append(f"{source} is read from its sheet {chosen.title}.{rest}")
     return chosen
+
+
+def _shows_table(sheet: Any) -> bool:
+    """As opposed to a cover sheet, an empty one or a hidden one."""
+    wide = (row for _, row in _rows(sheet, ".") if sum(map(bool, row)) > 1)
+    return sheet.sheet_state == "visible" and len(list(itertools.islice(wide, 2))) == 2
 
 
 def _rows(sheet: Any, decimal: str) -> Iterator[Row]:
