@@ -27,8 +27,26 @@ def add_config_dir(config_dir: Path) -> None:
         for name in group_options(group):
             if (path := config_dir / group / f"{name}.yaml").exists():
                 raise InputError(f"{path} has the name of a built-in {group}. Rename it.")
+        for path in (config_dir / group).glob("*.yml"):
+            raise InputError(f"Hydra reads only files that end in .yaml. Rename {path}.")
+    for path in (config_dir / "solver").glob("*.yaml"):
+        _check_solver_name(path)
     if (location := str(config_dir.resolve())) not in sys.path:
         sys.path.append(location)
+
+
+def _check_solver_name(path: Path) -> None:
+    """The tables show a solver under its top key, which Hydra would merge with a built-in one."""
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except (yaml.YAMLError, OSError):
+        return  # Hydra reports it if the file is used.
+    for name in group_options("solver"):
+        if isinstance(content, dict) and name in content:
+            raise InputError(
+                f"The top key of {path} is the name of the built-in solver {name}. "
+                f"Change it to {path.stem}."
+            )
 
 
 def compose(overrides: Overrides, config_dir: Path | None = None) -> dict:
@@ -37,7 +55,13 @@ def compose(overrides: Overrides, config_dir: Path | None = None) -> dict:
     config, chosen = _run_hydra(overrides.for_hydra(), config_dir)
     for dotted_key, text in overrides.texts.items():
         group, _, key = dotted_key.rpartition(".")
-        (config[group] if group else config)[key] = text
+        if isinstance(section := config.get(group) if group else config, dict):
+            section[key] = text
+    if "experiment" in config:
+        raise InputError(
+            f"The first line of the preset {chosen.get('experiment')} must be "
+            "`# @package _global_`, or its settings have no effect."
+        )
     config["experiment"] = chosen.get("experiment")
     if isinstance(config.get("dataset"), dict):
         config["dataset"]["name"] = chosen.get("dataset")

@@ -34,6 +34,11 @@ _KINDS: dict[str, type[Dataset]] = {
 
 def normalise_dataset(dataset: dict) -> dict:
     """Check the section and return it in the one form that is saved and compared."""
+    if "kind" not in dataset:
+        raise InputError(
+            f"The YAML file of dataset={dataset['name']} must start from a built-in data set, "
+            "as in `defaults: [file, _self_]`."
+        )
     kind = checks.choice("dataset.kind", dataset.get("kind"), _KINDS)
     if "path" in dataset and kind != "file":
         raise InputError(f"dataset={dataset['name']} has no dataset.path. Add dataset=file.")

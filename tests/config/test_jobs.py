@@ -146,6 +146,7 @@ def test_bad_input_is_refused_with_its_cause(line, message):
     ("name", "text", "message"),
     [
         ("smo", "smo: {_target_: sklearn.svm.SVC}", "name of a built-in solver"),
+        ("mine", "smo: {_target_: sklearn.svm.SVC}", "name of the built-in solver smo"),
         ("mine", "_target_: sklearn.svm.SVC", "nest its fields"),
         ("mine", "mine: {tol: 1}", "has no _target_"),
         ("mine", "mine: [", "mine.yaml"),
@@ -155,3 +156,22 @@ def test_a_bad_file_of_the_users_is_refused(user_dir, name, text, message):
     (user_dir / "solver" / f"{name}.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         job(f"solver={name}", user_dir)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("dataset/wine.yaml", "defaults: [file, _self_]", "name of a built-in dataset"),
+        ("dataset/mine.yaml", "path: a.csv", "must start from a built-in data set"),
+        ("dataset/mine.yaml", "defaults: [file, _self_]\npath: 2024_01", "In YAML, quote it"),
+        ("dataset/mine.yml", "defaults: [file, _self_]", "end in .yaml"),
+        ("experiment/circles.yaml", "C: 1", "name of a built-in experiment"),
+        ("experiment/mine.yaml", "C: 1", "@package _global_"),
+    ],
+)
+def test_a_bad_data_set_or_preset_of_the_users_is_refused(user_dir, name, text, message):
+    path = user_dir / name
+    path.parent.mkdir()
+    path.write_text(text)
+    with pytest.raises(InputError, match=message):
+        job(f"{path.parent.name}={path.stem}", user_dir)

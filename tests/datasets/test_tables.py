@@ -69,6 +69,9 @@ FORMS = {
     "title": "Tumours, 2024\n\n" + CLEAN,
     "title, no header": "Tumours of 2024\n" + BODY,
     "title as wide as the table": "Tumours of our ward\n" + CLEAN.replace(",", " "),
+    "title wider than the table": "All the tumours of our ward\n" + BODY.replace(",", " "),
+    "header as a comment": "# " + CLEAN.replace(",", " "),
+    "single quotes": lines([[f"'{cell}'" for cell in row] for row in ROWS]),
     "padded title": "Tumours,,,\nRows,6,,\n,,,\n" + CLEAN,
     "sep line": "sep=;\n" + GERMAN,
     "units": HEADER + "cm,g,,\n" + BODY,
@@ -182,6 +185,15 @@ def test_a_first_row_with_gaps_is_data(load):
     for first in ("?,?,?,M\n", ",,,M\n", "1,,,B\n"):
         assert load(first + BODY).summary()["rows"] == 7
         assert load(HEADER + first + BODY).summary()["rows"] == 7
+
+
+def test_a_preamble_may_be_longer_than_the_table(load):
+    assert load("# one of many remarks\n" * 40 + HEADER + BODY * 4) == load(BODY * 4)
+
+
+def test_a_quoted_cell_may_hold_separators_and_line_breaks(load):
+    dataset = load("text,y\n" + '"one, two\nthree, four",a\n"five; six",b\n' * 3)
+    assert dataset.summary()["classes"] == [["a", 3], ["b", 3]]
 
 
 def test_a_last_column_that_is_seldom_filled_is_a_column(load):

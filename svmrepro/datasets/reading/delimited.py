@@ -10,31 +10,41 @@ from typing import Any
 from svmrepro.datasets.reading.cells import is_number
 from svmrepro.datasets.reading.content import Text
 from svmrepro.datasets.reading.grid import Grid
-from svmrepro.datasets.reading.layout import Row, make_grid
+from svmrepro.datasets.reading.layout import SAMPLE_ROWS, Row, below_titles, make_grid
 from svmrepro.datasets.samples import Remarks
 from svmrepro.errors import InputError
 
+MAX_COLUMNS = 1_000_000
 # In order of preference: a file with tabs or semicolons often holds commas too.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _UNSPLIT = re.compile(r'[\t;,|"]')
-_SAMPLE_LINES = 200
+_SINGLE_QUOTED = re.compile(r"(^|[\t;,| ])'[^']+'($|[\t;,| ])")
+_PROSE_LINES = 3
 _SAMPLE_CELLS = 30
 
 
 def delimited_grid(text: Text, settings: dict, names: list[str], remarks: Remarks) -> Grid:
-    sep = settings["sep"] or _detect_separator(text)
+    lines = list(itertools.islice(filter(str.strip, text.lines()), SAMPLE_ROWS))
+    if any(line.count(sep) >= MAX_COLUMNS for line in lines for sep in _SEPARATORS):
+        raise InputError(
+            f"{text.source} is past the limit of {MAX_COLUMNS:,} columns. "
+            "Save such data in LIBSVM format, and give that as dataset.path."
+        )
+    lines = below_titles(lines)
+    quote = _detect_quote(lines)
+    sep = settings["sep"] or _detect_separator(lines, quote)
     remarks.notes.append(f"{text.source} is separated by {_SEPARATORS.get(sep, repr(sep))}.")
-    return make_grid(text.source, _rows(text, sep), sep, settings["header"], names, remarks)
+    return make_grid(text.source, _rows(text, sep, quote), sep, settings["header"], names, remarks)
 
 
-def _reader(lines: Iterable[str], sep: str) -> Any:
+def _reader(lines: Iterable[str], sep: str, quote: str) -> Any:
     if sep == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=sep, skipinitialspace=True)
+    return csv.reader(lines, delimiter=sep, quotechar=quote, skipinitialspace=True)
 
 
-def _rows(text: Text, sep: str) -> Iterator[Row]:
-    reader, done = _reader(text.lines(), sep), 0
+def _rows(text: Text, sep: str, quote: str) -> Iterator[Row]:
+    reader, done = _reader(text.lines(), sep, quote), 0
     try:
         for cells in reader:
             if reader.line_num > done + 1 and _swallows_rows(cells, sep):
@@ -48,23 +58,28 @@ def _rows(text: Text, sep: str) -> Iterator[Row]:
 
 
 def _swallows_rows(cells: list[str], sep: str) -> bool:
-    """Whether a quoted cell runs on over a line that looks like a row of its own."""
+    """Whether a quoted cell runs on over rows of the table, and not just over a line break."""
     later_lines = (line for cell in cells for line in cell.split("\n")[1:])
-    return any(line.count(sep) >= len(cells) - 1 > 0 for line in later_lines)
+    n_rows = sum(line.count(sep) >= len(cells) - 1 > 0 for line in later_lines)
+    return n_rows > _PROSE_LINES or (n_rows > 0 and cells[-1].endswith("\n"))
 
 
-def _detect_separator(text: Text) -> str:
-    lines = list(itertools.islice(filter(str.strip, text.lines()), _SAMPLE_LINES))
-    scores = {sep: _score(lines, sep) for sep in _SEPARATORS}
+def _detect_quote(lines: list[str]) -> str:
+    n_single = sum(bool(_SINGLE_QUOTED.search(line)) for line in lines)
+    return "'" if 2 * n_single > len(lines) and not any('"' in line for line in lines) else '"'
+
+
+def _detect_separator(lines: list[str], quote: str) -> str:
+    scores = {sep: _score(lines, sep, quote) for sep in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] else ","
 
 
-def _score(lines: list[str], sep: str) -> float:
+def _score(lines: list[str], sep: str, quote: str) -> float:
     """High where the rows come out equally long, in cells that need no more splitting."""
     rows = []
     try:
-        for cells in _reader(lines, sep):
+        for cells in _reader(lines, sep, quote):
             rows.append((len(cells), cells[:_SAMPLE_CELLS]))
     except csv.Error:
         pass  # The rows so far still count, and reading the whole file reports the fault.

@@ -48,8 +48,10 @@ class _Profile:
 class Top:
     """The first rows of a table that are not blank, and where its data start."""
 
-    def __init__(self, rows: list[list[str]], width: int, names: Sequence[str]) -> None:
-        self._rows, self._width = rows, width
+    def __init__(
+        self, rows: list[list[str]], width: int, names: Sequence[str], is_spaced: bool
+    ) -> None:
+        self._rows, self._width, self._is_spaced = rows, width, is_spaced
         self._names = {name_key(name) for name in names if name and not is_number(name)}
         full = [row for row in rows if len(row) >= width]
         examined = {*range(min(width, _EXAMINED)), *range(max(0, width - _EXAMINED), width)}
@@ -68,7 +70,8 @@ class Top:
             header = max(purest, key=lambda index: (*self._merit(rows[index]), index))
             below = (i for i in range(header + 1, anchor) if not self._is_units(rows[i]))
             return header, next(below, anchor)
-        start = min([anchor, *candidates, *(i for i in range(anchor) if self._is_broken(rows[i]))])
+        data = (i for i in range(anchor) if self._is_broken(rows[i]) or self._is_data(rows[i]))
+        start = min([anchor, *candidates, *data])
         return (start, start + 1) if has_header else (None, start)
 
     def lacks_index_name(self, row: list[str]) -> bool:
@@ -106,7 +109,8 @@ class Top:
     def _could_be_header(self, row: list[str]) -> bool:
         if len(row) < self._width:
             return self.lacks_index_name(row) and not self._is_broken(row)
-        if any(row[self._width :]) and self._is_broken(row):
+        # Where spaces separate the cells, any title splits into some.
+        if any(row[self._width :]) and (self._is_spaced or self._is_broken(row)):
             return False
         used = sum(bool(profile.counts) for profile in self._profiles.values())
         named = sum(bool(row[i]) for i in self._profiles)

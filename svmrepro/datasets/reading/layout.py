@@ -14,8 +14,8 @@ from svmrepro.datasets.samples import Remarks
 from svmrepro.datasets.summary import counted, listed
 from svmrepro.errors import InputError
 
-MAX_COLUMNS = 1_000_000
-_SAMPLE_ROWS = 200
+SAMPLE_ROWS = 200
+_FEW_ROWS = 20
 _CHUNK_CELLS = 20_000
 _CHUNK_ROWS = 20
 
@@ -32,16 +32,16 @@ def make_grid(
     remarks: Remarks,
 ) -> Grid:
     """`sep` is None for a sheet, whose rows end with their last value. `header` is the user's."""
-    blank: list[int] = []
-    body = _filled_rows(source, rows, blank)
-    sample = list(itertools.islice(body, _SAMPLE_ROWS))
+    blank = array.array("q")
+    body = _filled_rows(rows, blank)
+    sample = list(itertools.islice(body, SAMPLE_ROWS))
     if not sample:
         raise InputError(f"{source} is empty. Check dataset.path and dataset.test_path.")
     if sep is None:
         widest = max(len(cells) for _, cells in sample)
         sample = [(number, _fitted(cells, widest)) for number, cells in sample]
     width, length = _measure(source, [cells for _, cells in sample])
-    top = Top([cells for _, cells in sample], width, names)
+    top = Top([_uncommented(cells, width) for _, cells in sample], width, names, sep == " ")
     if header is None or isinstance(header, bool):
         at, start = top.locate(header)
     else:
@@ -52,7 +52,8 @@ def make_grid(
         # Only the whole file shows whether the last columns are empty.
         head = [""] * (width if sep is None else length)
     else:
-        head = [""] * top.lacks_index_name(sample[at][1]) + [tidy(c) for c in sample[at][1]]
+        cells = _uncommented(sample[at][1], width)
+        head = [""] * top.lacks_index_name(cells) + [tidy(cell) for cell in cells]
         width = max(width, _extent(head))
         head = _fitted(head, width)
     data = itertools.chain(sample[start:], body)
@@ -62,10 +63,22 @@ def make_grid(
     while len(texts) > width and not texts[-1].strip(JOINT):
         texts.pop()
     titles = [row for index, row in enumerate(sample[:start]) if index != at]
-    n_blank = sum(numbers[0] < number < numbers[-1] for number in blank)
+    n_blank = int(np.diff(np.searchsorted(blank, numbers[[0, -1]]))[0])
     remarks.notes += _layout_notes(source, None if at is None else sample[at], titles, n_blank)
     columns = [Column(index, head[index], text) for index, text in enumerate(texts)]
     return Grid(source, columns, numbers, at is not None, sep)
+
+
+def below_titles(sample: list) -> list:
+    """The part of a file's first rows that even a long preamble leaves to the data."""
+    return sample[-max(_FEW_ROWS, len(sample) // 2) :]
+
+
+def _uncommented(cells: list[str], width: int) -> list[str]:
+    """NumPy writes a header as a comment."""
+    if cells[0] == "#" and len(cells) == width + 1 and cells[-1]:
+        return cells[1:]
+    return [cells[0].removeprefix("# "), *cells[1:]]
 
 
 def _index_of_row(source: str, sample: list[Row], wanted: int) -> int:
@@ -79,13 +92,8 @@ def _fitted(cells: list[str], size: int) -> list[str]:
     return cells if len(cells) == size else (cells + [""] * size)[:size]
 
 
-def _filled_rows(source: str, rows: Iterable[Row], blank: list[int]) -> Iterator[Row]:
+def _filled_rows(rows: Iterable[Row], blank: array.array) -> Iterator[Row]:
     for number, cells in rows:
-        if len(cells) > MAX_COLUMNS:
-            raise InputError(
-                f"{source}, row {number} is past the limit of {MAX_COLUMNS:,} columns. "
-                "Check dataset.sep, or save such data in LIBSVM format."
-            )
         cells = list(map(str.strip, cells))
         if any(cells):
             yield number, cells
@@ -100,7 +108,7 @@ def _extent(cells: list[str]) -> int:
 
 def _measure(source: str, rows: list[list[str]]) -> tuple[int, int]:
     """The number of columns, and the usual length of a row with its trailing separators."""
-    lengths = Counter(map(len, rows))
+    lengths = Counter(map(len, below_titles(rows)))
     length = max(lengths, key=lambda length: (lengths[length], length))
     extents = sorted(_extent(row) for row in rows if len(row) == length)
     # A few overlong rows are faults, and not a column.
@@ -152,5 +160,5 @@ def _layout_notes(source: str, header: Row | None, titles: list[Row], n_blank: i
         shown = [f"row {n} ({quoted(' '.join(filter(None, cells)))})" for n, cells in titles]
         notes.append(f"Skipped above the data of {source}: {listed(shown, 4)}.")
     if n_blank:
-        notes.append(f"Skipped {counted(int(n_blank), 'blank row')} in {source}.")
+        notes.append(f"Skipped {counted(n_blank, 'blank row')} in {source}.")
     return notes

@@ -22,7 +22,7 @@ from svmrepro.errors import InputError
 
 MAX_INDEX = 100_000_000
 _TABLE_KEYS = ("label", "drop", "categorical", "header", "decimal", "sheet")
-_START = re.compile(r"[^\s;:,]+(,\d+)*\s+(qid:\d+\s+)?\d+:[^\s;:,]+(\s+\S+:|$)")
+_START = re.compile(r"[^\s;:,]+(,\d+){0,50}\s+(qid:\d+\s+)?\d+:[^\s;:,]+(,\d+)?(\s+\S+:|$)")
 _SAMPLE_LINES = 50
 _CHUNK_LINES = 5000
 
