@@ -32,8 +32,11 @@ def outcome(analysis: Analysis) -> str:
         return "There is no result: in every cell, all fits failed or most saturated."
     best = analysis.best.to_dict("records")
     first, fastest = best[0], min(best, key=lambda cell: cell["seconds"])
+    equals = [cell for cell in best[1:] if abs(cell["accuracy"] - first["accuracy"]) <= TIE]
+    shared = f", shared by {listing(solver_name(c['solver']) for c in equals)}" * bool(equals)
     sentences = [
-        f"The best cell is {_name(first)}, with a mean accuracy of {fixed(first['accuracy'])}%.",
+        f"The best cell is {_name(first)}, with a mean accuracy of {fixed(first['accuracy'])}%"
+        f"{shared}.",
         _yardstick(analysis),
         _leads(analysis, first["solver"]),
     ]
@@ -159,7 +162,7 @@ def _best_table(analysis: Analysis) -> Table:
         ]
         place = [wording.gamma(cell["sigma2"]) if a == "gamma" else value(cell[a]) for a in axes]
         rows.append(Row([solver_name(cell["solver"]), *place, *scores, duration(cell["seconds"])]))
-    note = f"{_intervals(analysis)} {legend(rows, 1)}".strip()
+    note = f"{_intervals(analysis, rows)} {legend(rows, 1)}".strip()
     header = ["Solver", *axes.values(), *_SCORE_NAMES, "Time"]
     return Table("Each solver's best setting, by mean accuracy (%)", header, [rows], note=note)
 
@@ -170,7 +173,7 @@ def _differences_table(analysis: Analysis) -> Table:
         Row([" − ".join(map(solver_name, names)), *map(_difference, scores.to_dict("records"))])
         for names, scores in pairs
     ]
-    notes = [_intervals(analysis)]
+    notes = [_intervals(analysis, rows)]
     if any(_CLEAR in cell for row in rows for cell in row.cells[1:]):
         notes.append(f"{_CLEAR}: the interval excludes 0.")
     if analysis.repeats > 1:
@@ -192,8 +195,11 @@ def _give_or_take(half: float) -> str:
     return "" if math.isnan(half) else f" ± {fixed(half)}"
 
 
-def _intervals(analysis: Analysis) -> str:
+def _intervals(analysis: Analysis, rows: list[Row]) -> str:
     if analysis.repeats == 1:
         return ""
     corrected = ", corrected for overlapping folds" if analysis.data else ""
-    return f"±: the 95% interval{corrected}."
+    note = f"±: the 95% interval{corrected}."
+    if any(cell.endswith(_give_or_take(0)) for row in rows for cell in row.cells):
+        note += " A width of 0 says only that the repeats agreed."
+    return note

@@ -77,7 +77,12 @@ def _sweep(analysis: Analysis) -> str:
         text += f" of {dataset['n_train']:,} training and {dataset['n_test']:,} test points"
     elif folds := analysis.data.get("folds"):
         text += f", each tested on one of {folds} folds"
-    return f"{text}. Kernel: {_kernel(analysis)}."
+    text += f". Kernel: {_kernel(analysis)}."
+    if analysis.data:
+        text += (
+            " The comparison with the paper is left out, since it has no figures for these data."
+        )
+    return text
 
 
 def _kernel(analysis: Analysis) -> str:

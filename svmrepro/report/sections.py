@@ -12,12 +12,9 @@ from svmrepro.report.wording import count, listing, solver_name, value
 
 _TROUBLE = {
     "failed": ("failed", "They enter no figure; the error is in trials.csv."),
-    "not_converged": (
-        "hit the iteration cap",
-        "Scale the features, lower C, or raise the solver's max_iter.",
-    ),
+    "not_converged": ("hit the iteration cap", "Lower C, or raise the solver's max_iter."),
     "saturated": ("saturated", "Their multipliers are at the bound C. Use a larger C."),
-    "one_class": ("predicted one class", "Use a larger C, or class_weight=balanced."),
+    "one_class": ("predicted one class", "Use a larger C."),
 }
 _TIME_BASES = {
     "solve": "Times are medians of the solve alone: with the kernel matrix, and without input "
@@ -69,7 +66,8 @@ def agreement(comparison: pd.DataFrame) -> str:
 
 def cautions(analyses: list[Analysis]) -> list[str]:
     """What a reader must know before trusting the conclusion."""
-    notes = list(dict.fromkeys(filter(None, (analysis.left_out for analysis in analyses))))
+    # Nobody expects the paper's figures for their own data, so there it is no caution.
+    notes = list(dict.fromkeys(a.left_out for a in analyses if a.left_out and not a.data))
     statuses = pd.concat([analysis.trials["status"] for analysis in analyses])
     if failed := int((statuses == "failed").sum()):
         notes.append(f"{failed:,} of {count(len(statuses), 'fit')} failed. No figure counts them.")
@@ -95,6 +93,7 @@ def troubled_fits(analysis: Analysis, flags: list[str] = FLAGS) -> list[str]:
         cells = analysis.summary[analysis.summary[f"n_{flag}"] > 0]
         if len(cells):
             what, advice = _TROUBLE[flag]
+            advice += _untried(analysis.run.config, flag)
             places = "; ".join(_place(str(s), c) for s, c in cells.groupby("solver", sort=False))
             notes.append(f"{count(cells[f'n_{flag}'].sum(), 'fit')} {what}: {places}. {advice}")
     return notes
@@ -111,6 +110,15 @@ def provenance(analysis: Analysis) -> Section:
         f"Versions: {versions}.",
     ]
     return Section("How it was measured", [Bullets(facts)], in_terminal=False)
+
+
+def _untried(config: dict, flag: str) -> str:
+    """A further remedy, unless the run has it already."""
+    if flag == "not_converged" and config["dataset"].get("scale") == "none":
+        return " Unscaled features slow a solver: try dataset.scale=standard."
+    if flag == "one_class" and not config.get("class_weight"):
+        return " For unequal classes, try class_weight=balanced."
+    return ""
 
 
 def _place(solver: str, cells: pd.DataFrame) -> str:

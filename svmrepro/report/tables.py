@@ -41,13 +41,10 @@ VARIANCES = [Quantity(f"var_{name}", f"var({name})", wording.rounded) for name i
 
 def accuracy_table(analysis: Analysis, cells: pd.DataFrame | None = None) -> Table:
     """The paper's Table 2 or 4, for the summary or for those of its cells that share a σ²."""
-    summary = analysis.summary
-    cells = summary if cells is None else cells
-    quantities, caption = [ACCURACY, TIME], "Mean test accuracy (%) and normalised training time"
-    if analysis.data or (summary["accuracy"] - summary["balanced_accuracy"]).abs().max() > 1e-6:
-        quantities.insert(1, BALANCED)
-        caption = "Mean accuracy (%), plain and balanced, and normalised time"
-    return layout(analysis, cells, quantities, caption + _width(analysis, cells), _unit(summary))
+    cells = analysis.summary if cells is None else cells
+    quantities = [ACCURACY, BALANCED, TIME] if _shows_balanced(analysis) else [ACCURACY, TIME]
+    caption = f"Mean test accuracy (%) and normalised training time{_width(analysis, cells)}"
+    return layout(analysis, cells, quantities, caption, _units(analysis))
 
 
 def accuracy_tables(analysis: Analysis) -> list[Table]:
@@ -57,7 +54,7 @@ def accuracy_tables(analysis: Analysis) -> list[Table]:
     by_width = analysis.summary.groupby("sigma2", dropna=False)
     tables = [replace(accuracy_table(analysis, cells), note="") for _, cells in by_width]
     signs = legend((row for table in tables for rows in table.groups for row in rows), 2)
-    return [*tables[:-1], replace(tables[-1], note=f"{_unit(analysis.summary)} {signs}".strip())]
+    return [*tables[:-1], replace(tables[-1], note=f"{_units(analysis)} {signs}".strip())]
 
 
 def variance_table(analysis: Analysis) -> Table:
@@ -86,13 +83,14 @@ def layout(
     caption: str,
     note: str = "",
 ) -> Table:
-    """One group of rows for each solver, with the paper's value under each of ours."""
+    """One group of rows for each solver and σ², with the paper's value under each of ours."""
     values = [wording.value(C) for C in cells["C"].drop_duplicates().sort_values()]
     paper = {} if analysis.comparison is None else _by_cell(analysis.comparison)
+    several_widths = cells["sigma2"].nunique() > 1
     groups = []
-    for solver, series in cells.groupby("solver", sort=False):
+    for (solver, sigma2), series in cells.groupby(["solver", "sigma2"], dropna=False, sort=False):
         in_columns = cells[["C"]].drop_duplicates().sort_values("C").merge(series, how="left")
-        label = wording.solver_name(solver)
+        label = wording.setting(solver, math.nan, sigma2 if several_widths else math.nan)
         groups.append(list(_rows(label, in_columns.to_dict("records"), quantities, paper)))
     signs = legend((row for rows in groups for row in rows), 2)
     return Table(caption, ["Solver", "C =", *values], groups, 2, f"{note} {signs}".strip())
@@ -118,13 +116,22 @@ def cell_text(cell: Any, quantity: Quantity) -> str:
     return flag(cell) + quantity.text(cell[quantity.column])
 
 
-def _unit(summary: pd.DataFrame) -> str:
-    unit, basis = unit_seconds(summary), summary["time_basis"].iloc[0]
-    return "" if math.isnan(unit) else f"Time 1 is a median {basis} of {wording.duration(unit)}."
+def _shows_balanced(analysis: Analysis) -> bool:
+    """With equal classes it is the accuracy again."""
+    gaps = analysis.summary["accuracy"] - analysis.summary["balanced_accuracy"]
+    return bool(analysis.data or gaps.abs().max() > 1e-6)
+
+
+def _units(analysis: Analysis) -> str:
+    unit, basis = unit_seconds(analysis.summary), analysis.summary["time_basis"].iloc[0]
+    if math.isnan(unit):
+        return ""
+    balanced = "Balanced accuracy is the mean over the classes. " * _shows_balanced(analysis)
+    return f"{balanced}Time 1 is a median {basis} of {wording.duration(unit)}."
 
 
 def _width(analysis: Analysis, cells: pd.DataFrame) -> str:
-    if not analysis.widths:
+    if not analysis.widths or cells["sigma2"].nunique() > 1:
         return ""
     width = wording.parameters(sigma2=cells["sigma2"].max())
     return f" at {width}" if width else ", without a kernel width"

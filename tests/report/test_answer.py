@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rich.console import Console
 from scipy import stats
 
-from svmrepro.report import answer, report_run, run_tables, show
+from svmrepro.report import answer, report_run, run_tables, sections, show
 from svmrepro.report.analysis import analyse
 from svmrepro.report.best import paired_differences
 from tests.report.builders import cell, real, rows, saved
@@ -132,6 +132,22 @@ def test_the_outcome_tells_a_clear_lead_from_chance():
         "largest class scores 60.00%. In accuracy, UPSVM is clearly ahead of PSVM, and cannot be "
         "told apart from SMO. Of the solvers' best cells, PSVM's trains fastest, in 500 ms."
     )
+
+
+def test_a_tie_for_the_lead_is_named():
+    run = real([cell("psvm", accuracy=[80]), cell("upsvm", accuracy=[80])], folds=None)
+    assert "80.00%, shared by UPSVM." in answer.outcome(analyse(run))
+
+
+@pytest.mark.parametrize(("scale", "weights"), [("none", None), ("standard", "balanced")])
+def test_each_trouble_is_told_once_with_the_remedies_not_yet_tried(scale, weights):
+    cells = grid("smo", [70, 80], status="not_converged") + grid("psvm", [60], status="one_class")
+    run = real(cells)
+    run.config["dataset"]["scale"], run.config["class_weight"] = scale, weights
+    capped, one_class = sections.troubled_fits(analyse(run))
+    assert capped.startswith("4 fits hit the iteration cap: SMO at C = 1 and 10.")
+    assert ("dataset.scale=standard" in capped) == (scale == "none")
+    assert ("class_weight=balanced" in one_class) == (weights is None)
 
 
 def test_a_test_file_gives_no_intervals_and_says_so(tmp_path):

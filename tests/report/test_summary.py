@@ -69,6 +69,11 @@ def test_layout_has_a_place_for_infinite_c_no_c_and_each_width():
         cell("tree", NAN, [60]),
     ]
     narrow, wide, neither = tables.accuracy_tables(analyse(saved(cells)))
+    assert [row[0] for row in rows(tables.accuracy_table(analyse(saved(cells))))[::2]] == [
+        "SMO at σ² = 1 (γ = 0.5)",
+        "SMO at σ² = 4 (γ = 0.125)",
+        "tree",
+    ]
     assert narrow.caption.endswith("at σ² = 1 (γ = 0.5)")
     assert [(table.header[2:], rows(table)[0]) for table in (narrow, wide, neither)] == [
         (["1"], ["SMO", "accuracy", "70.00"]),

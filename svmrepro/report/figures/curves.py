@@ -17,7 +17,7 @@ from svmrepro.report.page import Picture
 from svmrepro.report.summary import PLANE, Z95, accuracy_margin, unit_seconds, usable
 
 _PAPER: dict[str, Any] = {"markerfacecolor": "none", "markersize": 6, "markeredgewidth": 0.7}
-_MOST_TICKS = 8
+_MOST_TICKS, _MOST_WIDTHS = 8, 12
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def variance_figure(analysis: Analysis) -> Picture:
 
 
 def _by_width(analysis: Analysis, quantity: str, cells: pd.DataFrame) -> list[_Panel]:
-    """A panel for each σ². A solver without a width stands in all of them."""
+    """A panel for each σ², up to a page of them. A solver without a width stands in all of them."""
     if len(analysis.widths) < 2:
         return [_Panel(analysis.title, analysis, quantity, cells)]
     return [
@@ -92,7 +92,7 @@ def _by_width(analysis: Analysis, quantity: str, cells: pd.DataFrame) -> list[_P
             quantity,
             cells[cells["sigma2"].fillna(width) == width],
         )
-        for width in analysis.widths
+        for width in analysis.widths[:: math.ceil(len(analysis.widths) / _MOST_WIDTHS)]
     ]
 
 
@@ -101,6 +101,8 @@ def _caption(subject: str, panels: list[_Panel]) -> str:
     caption = f"{subject} against C{intervals}."
     if any(panel.analysis.summary["n_saturated"].any() for panel in panels):
         caption += " Cells where most fits saturated are left out."
+    if len(panels[0].analysis.widths) > _MOST_WIDTHS:
+        caption += " Only some values of σ² are drawn."
     if any(panel.cells["C"].isna().any() for panel in panels):
         caption += " A solver that takes no C is a level line."
     if len(panels[0].analysis.solvers) > 1:

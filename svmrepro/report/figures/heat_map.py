@@ -20,7 +20,7 @@ from svmrepro.report.summary import usable
 _RANGE_POINTS = 10
 _COLOURS = colormaps["viridis"].with_extremes(bad="#eeeeee")
 _CELL_HEIGHT, _TALLEST = 0.3, 3.6  # inches
-_MOST_LABELS = 12  # along an axis; past that, the cells are too small for their numbers
+_MOST_ROWS, _MOST_COLUMNS = 24, 11  # past these, the cells are too small for their numbers
 _MOST_SIDE_BY_SIDE = 7
 _ACCURACY = tables.Quantity("accuracy", "", lambda accuracy: wording.fixed(accuracy, 1))
 
@@ -51,7 +51,8 @@ def heat_map_figure(analysis: Analysis) -> Picture:
     figure.colorbar(bar, ax=axes, label="Test accuracy (%)", extend=extend, aspect=aspect)
     caption = (
         "Mean test accuracy over C and σ², with each solver's best cell in a frame. The colours "
-        f"span at most {_RANGE_POINTS} points, and the signs are those of the tables."
+        f"span at most {_RANGE_POINTS} points. A grey cell has no number, and the signs are "
+        "those of the tables."
     )
     return style.picture(figure, "heat_map", caption)
 
@@ -63,20 +64,21 @@ def _draw_grid(ax: Axes, cells: pd.DataFrame, scale: Normalize, best: pd.Index) 
     accuracy[rows, columns] = usable(cells)["accuracy"].reindex(cells.index)
     ax.pcolormesh(accuracy, norm=scale, cmap=_COLOURS, edgecolors="white", linewidth=0.5)
     for row, column, cell in zip(rows, columns, cells.to_dict("records"), strict=True):
-        if max(accuracy.shape) <= _MOST_LABELS:
+        if len(widths) <= _MOST_ROWS and len(Cs) <= _MOST_COLUMNS:
             ink = "white" if scale(accuracy[row, column]) < 0.55 else style.INK
             look: dict[str, Any] = {"ha": "center", "va": "center", "color": ink, "size": 6}
             ax.text(column + 0.5, row + 0.5, tables.cell_text(cell, _ACCURACY), **look)
         if cell["cell"] in best:
             frame = Rectangle((column, row), 1, 1, fill=False, edgecolor=style.INK, linewidth=1.4)
             ax.add_patch(frame).set(clip_on=False, zorder=3)
-    ax.set_xticks(*_ticks(list(map(style.tick_label, Cs))))
-    ax.set_yticks(*_ticks([f"{wording.value(w)} ({wording.gamma(w)})" for w in widths]))
+    ax.set_xticks(*_ticks(list(map(style.tick_label, Cs)), _MOST_COLUMNS))
+    labels = [f"{wording.value(width)} ({wording.gamma(width)})" for width in widths]
+    ax.set_yticks(*_ticks(labels, _MOST_ROWS))
     ax.set_xlabel("C")
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
 
 
-def _ticks(labels: list[str]) -> tuple[np.ndarray, list[str]]:
-    step = -(-len(labels) // _MOST_LABELS)
+def _ticks(labels: list[str], most: int) -> tuple[np.ndarray, list[str]]:
+    step = -(-len(labels) // most)
     return np.arange(0.5, len(labels), step), labels[::step]

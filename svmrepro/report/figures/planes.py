@@ -18,7 +18,9 @@ from svmrepro.report.summary import CELL, PLANE, finished, usable
 
 _MOST_POINTS, _MOST_PLANES, _MOST_COLUMNS = 1000, 100, 4
 _ILLUSTRATED_C = 0.1  # soft enough that patterns lie inside the margin
-_GREYS, _CLASS_MARKERS = ["#444444", "#969696"], "ox+^svD"
+_GREYS, _CLASS_MARKERS = ["#444444", "#969696"], "ox^sv+D"
+# Boundaries often coincide, and the gaps let the lower one show.
+_DASHES = ["-", (0, (8, 1)), (0, (1.4, 1))]
 
 
 def first_boundaries(analysis: Analysis) -> pd.DataFrame:
@@ -37,16 +39,21 @@ def boundary_figure(analysis: Analysis) -> Picture:
     settings = [(C, width) for width in widths for C in Cs]
     height = _height(analysis, len(Cs)) + 0.15 * (len(widths) > 1)
     figure, axes = style.panels(len(settings), len(Cs), height)
-    looks = style.solver_looks(analysis.solvers)
+    colours = style.solver_looks(analysis.solvers)
+    drawn = [solver for solver in analysis.solvers if (lines["solver"] == solver).any()]
+    looks = {
+        solver: {"color": colours[solver]["color"], "linestyle": dashes}
+        for solver, dashes in zip(drawn, cycle(_DASHES))
+    }
     keys: style.Looks = {}
     for ax, (C, width) in zip(axes, settings, strict=True):
         keys = _draw_points(ax, analysis) | _draw_bayes(ax, analysis)
         here = lines[_at(lines["C"], C) & _at(lines["sigma2"], width)]
-        for solver, contour in here.groupby("solver", sort=False):
-            _draw_contour(ax, contour, color=looks[solver]["color"])
+        for solver, look in looks.items():
+            _draw_contour(ax, here[here["solver"] == solver], **look)
         title = [wording.parameters(C), wording.parameters(sigma2=width) * (len(widths) > 1)]
         ax.set_title("\n".join(filter(None, title)), fontsize=8)
-    style.legend(figure, {s: {"color": look["color"]} for s, look in looks.items()}, keys)
+    style.legend(figure, looks, keys)
     caption = (
         "Decision boundaries of the first repeat, over its training points. A solver has no line "
         "where it saturated or predicts one class throughout."
@@ -88,7 +95,7 @@ def margin_figure(analysis: Analysis, solver: str, name: str, subject: str) -> P
     lines = lines[lines["solver"] == solver]
     C = min(lines["C"].unique(), key=lambda C: abs(np.log(C / _ILLUSTRATED_C)))
     figure, (ax,) = style.panels(1, 1, _height(analysis, 1))
-    classes = _draw_points(ax, analysis, size=3)
+    classes = _draw_points(ax, analysis)
     colour = style.solver_looks([solver])[solver]["color"]
     solid, dashed = {"color": colour}, {"color": colour, "linestyle": "--", "linewidth": 0.9}
     for level, contour in lines[_at(lines["C"], C)].groupby("level"):
@@ -136,9 +143,11 @@ def _height(analysis: Analysis, columns: int) -> float:
     return (width - 0.5) / columns * _shape(analysis) + 0.25
 
 
-def _draw_points(ax: Axes, analysis: Analysis, size: float = 1.6) -> style.Looks:
+def _draw_points(ax: Axes, analysis: Analysis) -> style.Looks:
     """Draw the classes in grey, since colour means a solver, and return their legend entries."""
     keys = {}
+    inches = ax.figure.bbox_inches.width * ax.get_position().width  # type: ignore[union-attr]
+    size = np.clip(25 * inches / np.sqrt(len(_points(analysis))), 1.6, 3)
     marks = zip(cycle(_GREYS), cycle(_CLASS_MARKERS))
     for (label, points), (grey, marker) in zip(
         _points(analysis).groupby("label"), marks, strict=False
@@ -175,16 +184,18 @@ def _draw_contour(ax: Axes, contour: pd.DataFrame, **look: Any) -> None:
 
 def _draw_slacks(ax: Axes, analysis: Analysis, solver: str, C: float, colour: str) -> style.Looks:
     """Join each point that the solver pays for to its class's plane."""
-    fit = analysis.trials.query("solver == @solver and C == @C").reindex(columns=PLANE).iloc[0]
+    trials = analysis.trials
+    fit = trials[(trials["solver"] == solver) & _at(trials["C"], C)].reindex(columns=PLANE).iloc[0]
     w, b, points = fit.to_numpy(float)[:2], fit["b"], _points(analysis)
     if not w @ w > 0:
         return {}
-    x, y = points[["x1", "x2"]].to_numpy(float), points["label"].astype(float).to_numpy()
+    x = points[["x1", "x2"]].to_numpy(float)
+    y = np.where(points["label"] == points["label"].max(), 1, -1)
     shortfall = y - (x @ w + b)
     # A bounding plane charges only the points on its wrong side, and a proximal plane all of them.
     charged = y * shortfall > 0 if solver == "smo" else np.ones(len(y), bool)
     segments = np.stack([x, x + np.outer(shortfall, w) / (w @ w)], axis=1)[charged]
-    look: dict[str, Any] = {"color": colour, "linewidth": 0.4, "alpha": 0.45}
+    look: dict[str, Any] = {"color": colour, "linewidth": 0.5, "alpha": 0.5}
     ax.add_collection(LineCollection(list(segments), zorder=0, **look), autolim=False)
     return {"slack": look}
 

@@ -16,7 +16,7 @@ figure { margin: 1.5rem 0; overflow-x: auto; }
 figcaption, .note { font-size: .875rem; color: #555; margin: .4rem 0; }
 img { display: block; max-width: 100%; zoom: .64; }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums;
-        min-width: 60%; border-block: 2px solid #1a1a1a; }
+        min-width: 80%; border-block: 2px solid #1a1a1a; }
 caption { text-align: left; font-weight: 600; padding-bottom: .4rem; }
 tbody { border-top: 1px solid #bbb; }
 th, td { padding: .15rem .7rem; text-align: left; vertical-align: top; }
