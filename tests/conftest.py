@@ -1,22 +1,35 @@
 import io
 import sys
+from contextlib import ExitStack
 
 import pytest
 from rich.console import Console
 
 from svmrepro.config import sweep_jobs
 from svmrepro.harness.sweep import open_sweep
+from tests.processes import Process
 
 SMALL = ["dataset.n_train=60", "dataset.n_test=100", "C=[0.1,1]", "repeats=3", "n_jobs=1"]
 
 PROBE_MODULE = '''
+import ctypes
+import os
+import signal
+import time
 from pathlib import Path
 
 from sklearn.linear_model import RidgeClassifier
 
 
 class Probe(RidgeClassifier):
-    """Fails at C = 1 while the file `fault` exists."""
+    """Misbehaves as the files beside `fault` tell it to.
+
+    fault    it raises at C = 1
+    crash    it kills its process at C = 1
+    fits     it adds a byte to this file for each fit
+    hold     it waits, leaving held-PID, if `fits` has more bytes than this file says
+    freeze   it waits for ever instead, and keeps the GIL
+    """
 
     def __init__(self, C=1.0, fault=None):
         super().__init__()
@@ -24,9 +37,27 @@ class Probe(RidgeClassifier):
         self.fault = fault
 
     def fit(self, X, y):
-        if self.C == 1 and self.fault and Path(self.fault).exists():
+        folder = Path(self.fault).parent
+        if (folder / "fits").exists():
+            self._count_and_wait(folder)
+        if self.C == 1 and (folder / "crash").exists():
+            os.kill(os.getpid(), signal.SIGKILL)
+        if self.C == 1 and Path(self.fault).exists():
             raise RuntimeError("[bold]boom")
+        self.alpha = 1 / self.C
         return super().fit(X, y)
+
+    def _count_and_wait(self, folder):
+        with (folder / "fits").open("ab", buffering=0) as fits:
+            fits.write(b".")
+            number = fits.tell()
+        # Long enough to be timed in one go.
+        time.sleep(0.002)
+        while number > int((folder / "hold").read_text() or 0):
+            (folder / f"held-{os.getpid()}").touch()
+            if (folder / "freeze").exists():
+                ctypes.PyDLL(None).sleep(3600)
+            time.sleep(0.01)
 '''
 
 
@@ -47,6 +78,18 @@ def sweep(tmp_path):
             return opened.run(Console(file=printed, force_terminal=False)), printed.getvalue()
 
     return train
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Start `svmrepro run` on a small sweep into the same folder as `sweep`, as a real process."""
+    with ExitStack() as started:
+
+        def start(*words, **options):
+            command = ["svmrepro", "run", *SMALL, "output=run", *words]
+            return started.enter_context(Process(command, tmp_path, **options))
+
+        yield start
 
 
 @pytest.fixture

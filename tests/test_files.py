@@ -1,8 +1,12 @@
+import subprocess
+import sys
+
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from svmrepro.errors import InputError
 from svmrepro.files import atomic_path, read_csv, write_csv, write_text
 
 
@@ -19,6 +23,21 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_behind(tmp_path):
         write_half()
     assert path.read_bytes() == "σ²".encode()
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_write_that_fails_names_the_file(tmp_path):
+    (tmp_path / "report.md").mkdir()
+    with pytest.raises(InputError, match=r"Cannot write .*report\.md"):
+        write_text(tmp_path / "report.md", "text")
+
+
+def test_a_killed_writers_temporary_file_goes_with_the_next_write(tmp_path):
+    script = "with atomic_path(Path('t.csv')) as half: half.touch(); os.kill(os.getpid(), 9)"
+    imports = "import os; from pathlib import Path; from svmrepro.files import atomic_path\n"
+    subprocess.run([sys.executable, "-c", imports + script], cwd=tmp_path, check=False)
+    assert len(list(tmp_path.iterdir())) == 1
+    write_text(tmp_path / "t.csv", "whole")
+    assert list(tmp_path.iterdir()) == [tmp_path / "t.csv"]
 
 
 def test_formulas_are_written_as_text_and_numbers_as_numbers(tmp_path):

@@ -32,7 +32,7 @@ def verify_run(saved: SavedRun, job: Job, workers: Workers, console: Console) ->
     fresh = assemble(config, job.paper, dataset, outcomes)
     if changes := agreement.changes(saved.manifest, fresh.manifest):
         say(console, f"Changed since the run: {'; '.join(changes)}.")
-        say(console, f"Tolerance: {agreement.TOLERANCE}.")
+        say(console, f"Tolerance for each trial: {agreement.TOLERANCE}.")
     else:
         say(console, "Tolerance: none, since the machine, the versions and the code are the same.")
     differences = agreement.run_differences(saved, fresh, outcomes, exact=not changes)

@@ -22,16 +22,17 @@ from svmrepro.harness.trial import FAILED
 
 # Where the last bits differ, an iterative solver takes another path and stops at another point
 # within its own tolerance. docs/runs.md says how far that was seen to move each quantity.
-_FLIPPED_POINTS, _FLIPPED_SHARE = 2, 0.003
-_PLANE_SHARE = 0.05
-_SUPPORT_POINTS, _SUPPORT_SHARE = 5, 0.05
+_FLIPPED_POINTS, _FLIPPED_SHARE = 2, 0.001
+_PLANE_SHARE = 0.02
+_SUPPORT_POINTS, _SUPPORT_SHARE = 3, 0.02
 _STEPS, _STEPS_FACTOR = 50, 3
 _BOUNDARY_SHARE = 0.05
 _ROUNDING = 1e-9
 TOLERANCE = (
-    f"{_FLIPPED_POINTS} predictions and {_FLIPPED_SHARE:.1%} of the points in a trial's accuracy, "
-    f"{_PLANE_SHARE:.0%} of a plane's largest coefficient, {_SUPPORT_POINTS} and "
-    f"{_SUPPORT_SHARE:.0%} in n_support, {_STEPS} and a factor of {_STEPS_FACTOR} in n_iter"
+    f"accuracy, {_FLIPPED_POINTS} points + {_FLIPPED_SHARE:.1%} of all points; "
+    f"a plane, {_PLANE_SHARE:.0%} of its largest coefficient; "
+    f"n_support, {_SUPPORT_POINTS} + {_SUPPORT_SHARE:.0%}; "
+    f"n_iter, {_STEPS} + a factor of {_STEPS_FACTOR}"
 )
 
 _TRIAL = [*SETTING_COLUMNS, "repeat"]
@@ -44,10 +45,9 @@ def changes(saved: dict, fresh: dict) -> list[str]:
     """What differs between two manifests' versions and machines. Without any, bits must agree."""
 
     def facts(manifest: dict) -> dict:
-        machines = manifest.get("machines") or [manifest["cpu"]]
         return manifest["versions"] | {
             "source code": manifest.get("code"),
-            "CPU": " and ".join(map(str, machines)),
+            "CPU": " and ".join(map(str, manifest["machines"])),
             "BLAS": manifest["blas"],
         }
 
@@ -57,7 +57,7 @@ def changes(saved: dict, fresh: dict) -> list[str]:
         for name in before | now
         if before.get(name) != now.get(name)
     ]
-    if not found and (saved.get("numerics") != fresh["numerics"] or len(fresh["numerics"]) > 1):
+    if not found and (saved["numerics"] != fresh["numerics"] or len(fresh["numerics"]) > 1):
         return ["the instruction set or the C library that a trial ran on"]
     return found
 

@@ -80,7 +80,8 @@ def dispatch(crew: Crew, trials: Sequence[Trial], tell: Tell) -> Generator[Finis
         finished = []
         if not running:
             time.sleep(_POLL_SECONDS)
-        for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+        wait(running, _POLL_SECONDS, FIRST_COMPLETED)
+        for future in [future for future in running if future.done()]:
             batch = running.pop(future)
             try:
                 finished += backlog.settle(batch, future.result())

@@ -2,6 +2,8 @@
 
 import functools
 import logging
+import os
+import signal
 import time
 import uuid
 from collections.abc import Generator, Iterator, Sequence
@@ -11,13 +13,14 @@ from importlib import metadata
 from pathlib import Path
 
 import dask.config
-from distributed import Client, KilledWorker, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster, Worker, WorkerPlugin
 
 from svmrepro.datasets import Dataset
 from svmrepro.errors import InputError
 from svmrepro.harness.batches import Crew, Finished, Tell, dispatch
 from svmrepro.harness.plan import Trial
 from svmrepro.harness.recipes import targets_of
+from svmrepro.harness.runner import follow_parent
 from svmrepro.harness.shipment import Shipment, run_shipped, unlike_worker
 
 _LOOPBACK = "127.0.0.1"
@@ -109,6 +112,17 @@ def open_cluster(
         yield cluster
 
 
+class _FollowParent(WorkerPlugin):
+    """Our own workers leave Ctrl-C to the command, and end with it."""
+
+    def __init__(self, parent: int) -> None:
+        self._parent = parent
+
+    def setup(self, worker: Worker) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        follow_parent(self._parent)
+
+
 def _local_cluster(n_workers: int) -> LocalCluster:
     # The scheduler and each worker serve HTTP even without a dashboard, by default to anyone.
     return LocalCluster(
@@ -121,17 +135,17 @@ def _local_cluster(n_workers: int) -> LocalCluster:
         # The solvers check their own memory, against the machine's rather than an even share.
         memory_limit=0,
         silence_logs=logging.CRITICAL,
+        plugins=[_FollowParent(os.getpid())],
     )
 
 
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Dask logs tracebacks of faults that we explain, and its profiler interrupts timed fits."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
+    before = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
     try:
         with dask.config.set({"distributed.worker.profile.enabled": False}):
             yield
     finally:
-        logger.setLevel(level)
+        logging.disable(before)

@@ -44,8 +44,17 @@ _CONFIG_SHAPE = {
 }
 _MANIFEST_SHAPE = {
     **dict.fromkeys(("versions", "data_hashes"), dict),
+    **dict.fromkeys(("machines", "numerics"), list),
     **dict.fromkeys(("cpu", "blas"), str),
     "paper": dict.fromkeys(("preset", "left_out"), str | None),
+}
+_DATA_SHAPE = {
+    **dict.fromkeys(("source", "label"), str),
+    **dict.fromkeys(("rows", "features"), int),
+    **dict.fromkeys(("test_rows", "folds"), int | None),
+    **dict.fromkeys(("classes", "notes", "warnings"), list),
+    "test_source": str | None,
+    "axes": list | None,
 }
 
 
@@ -131,6 +140,8 @@ def read_run(folder: Path) -> SavedRun:
     if manifest["format_version"] != FORMAT_VERSION:
         raise newer_format(folder / MANIFEST, manifest["format_version"])
     _check_shape(folder / MANIFEST, manifest, _MANIFEST_SHAPE)
+    if manifest.get("data") is not None:
+        _check_shape(folder / MANIFEST, manifest, {"data": _DATA_SHAPE})
     config = _read_mapping(folder / CONFIG, _parse_yaml)
     _check_shape(folder / CONFIG, config, _CONFIG_SHAPE)
     trials = _read_table(folder / TRIALS, TRIAL_COLUMNS)
@@ -183,6 +194,8 @@ def _read_table(path: Path, columns: tuple[str, ...]) -> pd.DataFrame:
             raise ValueError(f"it lacks the column {missing[0]}")
         if frame.empty:
             raise ValueError("it has no rows")
+        if blank := [c for c in ("solver", "repeat", "status") if c in frame and frame[c].hasnans]:
+            raise ValueError(f"a row lacks its {blank[0]}")
         numeric = frame.columns.difference(text_columns)
         frame[numeric] = frame[numeric].apply(pd.to_numeric)
     except (OSError, ValueError) as error:

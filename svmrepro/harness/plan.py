@@ -52,13 +52,14 @@ def interleave(settings: list[Setting], seed: int, repeats: int) -> list[Trial]:
     """The trials in training order.
 
     The solvers take turns at each C, and another goes first in each repeat, so that neither a
-    slow spell of the machine nor a warm cache favours one of them.
+    slow spell of the machine nor a warm cache favours one of them. Once all have gone first, the
+    order is reversed, so that none always follows the same rival.
     """
     rivals = defaultdict(list)
     for setting in settings:
         rivals[setting.sigma2, setting.C].append(setting)
     return [
-        Trial(group[(turn + repeat) % len(group)], seed, repeat)
+        Trial(group[(repeat + turn * (-1) ** (repeat // len(group))) % len(group)], seed, repeat)
         for repeat in range(repeats)
         for group in rivals.values()
         for turn in range(len(group))

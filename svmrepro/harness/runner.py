@@ -73,7 +73,7 @@ class _Worker:
             self.stop()
         if self._pool is None:
             self._pool = loky.ProcessPoolExecutor(
-                1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+                1, initializer=follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
             )
         news = None if self._fingerprint == dataset.fingerprint else dataset
         try:
@@ -113,8 +113,8 @@ def _hidden_from_ctrl_c() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _follow_parent(parent: int) -> None:
-    """Exit when the parent dies: loky's workers would linger."""
+def follow_parent(parent: int) -> None:
+    """Exit when the parent dies, which a worker does not do by itself."""
 
     def exit_when_orphaned() -> None:
         while os.getppid() == parent:

@@ -1,8 +1,9 @@
 """Chooses where trials run."""
 
 import importlib.util
+import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,18 +27,24 @@ class Placement:
 @contextmanager
 def open_workers(placement: Placement) -> Iterator[Workers]:
     """Workers that last until the block ends. A cluster that cannot be used is refused here."""
-    n_workers = joblib.effective_n_jobs(placement.n_jobs)
-    if placement.backend == "dask":
-        if importlib.util.find_spec("distributed") is None:
-            raise InputError(
-                "backend=dask and scheduler need the dask extra: pip install 'svmrepro[dask]'."
-            )
-        from svmrepro.harness.cluster import open_cluster
+    # A new Python process would import from the working folder first, and that may be a stranger's.
+    before = os.environ.get("PYTHONSAFEPATH", "")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        with _start(placement) as workers:
+            yield workers
+    finally:
+        os.environ["PYTHONSAFEPATH"] = before
 
-        with open_cluster(placement.scheduler, n_workers, placement.config_dir) as cluster:
-            yield cluster
-    elif n_workers == 1:
-        yield InProcess()
-    else:
-        with closing(Processes(n_workers)) as processes:
-            yield processes
+
+def _start(placement: Placement) -> AbstractContextManager[Workers]:
+    n_workers = joblib.effective_n_jobs(placement.n_jobs)
+    if placement.backend == "local":
+        return nullcontext(InProcess()) if n_workers == 1 else closing(Processes(n_workers))
+    if importlib.util.find_spec("distributed") is None:
+        raise InputError(
+            "backend=dask and scheduler need the dask extra: pip install 'svmrepro[dask]'."
+        )
+    from svmrepro.harness.cluster import open_cluster
+
+    return open_cluster(placement.scheduler, n_workers, placement.config_dir)

@@ -7,6 +7,7 @@ import yaml
 
 from svmrepro.cli import main
 from svmrepro.config import PRESETS
+from svmrepro.files import read_csv, write_csv
 from svmrepro.locations import group_options
 
 
@@ -39,6 +40,10 @@ def test_cfg_prints_the_resolved_job_and_writes_nothing(tmp_path, capsys):
         "reproduce output=file",
         "reproduce C=-1",
         "report .",
+        "verify .",
+        "run backend=spark",
+        "run scheduler=nowhere",
+        "run backend=local scheduler=tcp://127.0.0.1:1",
     ],
 )
 def test_bad_input_gets_one_line_and_exit_code_2_before_training(tmp_path, capsys, line):
@@ -67,7 +72,39 @@ def test_report_rebuilds_a_moved_run_without_its_store(tmp_path, small):
     assert written == {name: (tmp_path / "moved" / name).read_bytes() for name in written}
 
 
-def test_reproduce_writes_the_papers_tables_above_the_presets(tmp_path):
+def test_what_was_read_is_said_before_training_and_again_by_report(capsys):
+    words = ["dataset=breast_cancer", "solver=upsvm", "C=1", "repeats=2", "n_jobs=1", "output=o"]
+    assert main(["run", *words, "class_weight={MALIGNANT:2}"]) == 0
+    said = capsys.readouterr().out.partition("breast_cancer: Trained")[0]
+    assert "569 rows" in said
+    assert main(["report", "o"]) == 0
+    assert capsys.readouterr().out.startswith(said)
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("reproduce", "table2.csv"), ("reproduce", "circles/report.md"), ("run", "figures/time.png")],
+)
+def test_a_users_file_in_the_way_is_refused_before_training(tmp_path, capsys, command, name):
+    mine = tmp_path / "o" / name
+    mine.parent.mkdir(parents=True)
+    mine.write_text("mine")
+    assert main([command, "output=o"]) == 2
+    assert mine.name in capsys.readouterr().err
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [mine]
+    assert mine.read_text() == "mine"
+
+
+def test_reproduce_writes_the_papers_tables_above_the_presets_and_verifies(tmp_path, capsys):
+    (tmp_path / "results" / "studies").mkdir(parents=True)
     assert main(["reproduce", "repeats=2", "C=[1e-4,1]", "n_jobs=1"]) == 0
     written = {path.name for path in (tmp_path / "results").iterdir()}
     assert {*PRESETS, "table2.csv", "table4.tex", "comparison.csv", "report.html"} <= written
+
+    shutil.copytree("results", "moved", ignore=shutil.ignore_patterns("trials.sqlite*"))
+    assert main(["verify", "moved", "n_jobs=1"]) == 0
+    table = read_csv(tmp_path / "moved" / "table4.csv")
+    table.loc[1, "accuracy"] += 0.01
+    write_csv(tmp_path / "moved" / "table4.csv", table)
+    assert main(["verify", "moved", "n_jobs=1"]) == 1
+    assert "table4.csv, line 3: accuracy is saved as" in capsys.readouterr().out

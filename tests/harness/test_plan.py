@@ -16,6 +16,11 @@ def test_solvers_take_turns_and_each_goes_first_equally_often():
     assert Counter(t.setting.solver for t in trials[::3]) == {"smo": 2, "psvm": 2, "upsvm": 2}
 
 
+def test_three_solvers_run_in_all_six_orders():
+    names = [t.setting.solver for t in interleave(settings_of("C=1"), seed=0, repeats=6)]
+    assert len({tuple(names[start : start + 3]) for start in range(0, 18, 3)}) == 6
+
+
 def test_a_solver_is_not_swept_along_an_axis_that_it_ignores():
     line = "solver=[upsvm_cv,psvm] kernel=rbf kernel.sigma2=[1,4] C=[1,10] solver.psvm.gamma=1"
     assert [(s.solver, s.C, s.sigma2) for s in settings_of(line)] == [

@@ -1,24 +1,17 @@
 import io
-import sqlite3
-from contextlib import closing
 
 import numpy as np
-import pandas as pd
 import pytest
 from rich.console import Console
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.svm import SVC
 
 from svmrepro.datasets import load_dataset
+from svmrepro.datasets.circles import Circles
 from svmrepro.errors import InputError
-from svmrepro.harness import provenance
-from svmrepro.harness.folder import read_run
+from svmrepro.harness import batches, provenance
 from svmrepro.harness.progress import monitor
-from svmrepro.harness.store import open_store
-
-
-def numbers(run):
-    return run.trials.drop(columns=["fit_seconds", "solve_seconds"])
+from tests.processes import assert_same_numbers
 
 
 def test_trials_equal_the_same_fits_made_directly(sweep):
@@ -57,9 +50,29 @@ def test_three_features_leave_no_boundaries_of_an_earlier_run(sweep):
 def test_numbers_follow_the_seed_and_not_the_workers(sweep):
     words = ["experiment=gaussians", "solver.upsvm.n_centers=5", "resume=false"]
     serial, parallel = (sweep(*words, f"n_jobs={n_jobs}")[0] for n_jobs in (1, 2))
-    pd.testing.assert_frame_equal(numbers(serial), numbers(parallel), check_exact=True)
-    pd.testing.assert_frame_equal(serial.boundaries, parallel.boundaries, check_exact=True)
-    assert not numbers(serial).equals(numbers(sweep(*words, "seed=1")[0]))
+    assert_same_numbers(serial, parallel)
+    assert not serial.trials["accuracy"].equals(sweep(*words, "seed=1")[0].trials["accuracy"])
+
+
+def test_workers_get_the_data_once_and_nothing_from_the_working_folder(
+    sweep, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "joblib.py").write_text("raise SystemExit(1)")
+    sent = []
+    monkeypatch.setattr(Circles, "__getstate__", lambda self: sent.append(1) or vars(self))
+    assert len(sweep("solver=upsvm", "repeats=50", "n_jobs=2")[0].trials) == 100
+    assert len(sent) == 2
+
+
+def test_each_trial_keeps_its_machine_across_a_resume(sweep, monkeypatch):
+    for name, repeats in (("one", 1), ("two", 2)):
+        machine = {"machine": name, "numerics": name}
+        monkeypatch.setattr(batches, "this_machine", machine.copy)
+        run, _ = sweep(f"repeats={repeats}")
+    assert run.manifest["machines"] == ["one", "two"]
+    assert run.trials["machine"].tolist() == run.trials["repeat"].tolist()
+    assert sweep("repeats=1")[0].manifest["machines"] == ["one"]
 
 
 @pytest.mark.parametrize(
@@ -89,8 +102,7 @@ def test_a_grown_sweep_trains_only_the_new_trials(sweep):
     assert first.trials["fit_seconds"].isin(grown.trials["fit_seconds"]).all()
     fresh, printed = sweep(*growth, "resume=false")
     assert "Reused" not in printed
-    pd.testing.assert_frame_equal(numbers(grown), numbers(fresh), check_exact=True)
-    pd.testing.assert_frame_equal(grown.boundaries, fresh.boundaries, check_exact=True)
+    assert_same_numbers(grown, fresh)
 
 
 @pytest.mark.parametrize(
@@ -146,45 +158,6 @@ def test_a_failure_is_reported_once_recorded_and_tried_again(sweep, user_dir):
 def test_a_weight_for_an_unknown_label_is_refused(sweep):
     with pytest.raises(InputError, match="class_weight: There is no class 0"):
         sweep("class_weight={0:2}")
-
-
-def test_a_folder_in_use_is_refused(sweep, tmp_path):
-    sweep()
-    with open_store(tmp_path / "run"), pytest.raises(InputError, match="Another run"):
-        sweep()
-
-
-def test_a_newer_store_is_refused(sweep, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "trials.sqlite")) as connection:
-        connection.execute("PRAGMA user_version = 2")
-    with pytest.raises(InputError, match="format version 2"):
-        sweep(output=".")
-
-
-@pytest.mark.parametrize(
-    ("name", "message"), [("trials.sqlite", "is damaged"), ("config.yaml", "is not from a run")]
-)
-def test_a_file_that_is_not_ours_is_named_and_kept(sweep, tmp_path, name, message):
-    (tmp_path / name).write_text("mine " * 100)
-    with pytest.raises(InputError, match=f"{name} {message}"):
-        sweep(output=".")
-    assert (tmp_path / name).read_text() == "mine " * 100
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("manifest.json", '{"format_version": 2}'),
-        ("manifest.json", "{"),
-        ("config.yaml", "!!python/name:os.getcwd"),
-        ("trials.csv", "solver,C\nsmo,1\n"),
-    ],
-)
-def test_a_damaged_folder_names_the_file(sweep, tmp_path, name, text):
-    sweep()
-    (tmp_path / "run" / name).write_text(text)
-    with pytest.raises(InputError, match=name):
-        read_run(tmp_path / "run")
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])

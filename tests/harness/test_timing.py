@@ -7,7 +7,7 @@ from svmrepro.config import sweep_jobs
 from svmrepro.datasets import load_dataset
 from svmrepro.harness import recipes
 from svmrepro.harness.plan import Setting, Trial
-from svmrepro.harness.timing import timed_fit
+from svmrepro.harness.timing import timed_fit, warm_up
 from svmrepro.harness.trial import run_trial
 
 
@@ -34,6 +34,12 @@ def test_only_a_short_solve_is_repeated_and_each_starts_from_scratch(times, medi
     fits = []
     assert timed_fit(scripted(times, fits)(), np.ones((4, 2)), np.ones(4)).solve_seconds == median
     assert [fit["fresh"] for fit in fits] == [True] * len(times)
+
+
+def test_the_warm_up_stays_small_with_many_classes():
+    fits = []
+    warm_up(scripted([1], fits)(), np.ones((5000, 2)), np.arange(5000) % 50)
+    assert [fit["rows"] for fit in fits] == [400]
 
 
 def test_one_warm_up_on_a_sample_comes_first_and_all_fits_get_one_thread(monkeypatch):
