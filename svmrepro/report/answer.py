@@ -81,8 +81,10 @@ def _leads(analysis: Analysis, leader: str) -> str:
     pairs = analysis.differences.dropna(subset="low")
     pairs = pairs[(pairs["solver"] == leader) & (pairs["quantity"] == "accuracy")]
     ahead, behind = pairs["low"] > TIE, pairs["high"] < -TIE
+    # A clear lead may still be too small to matter, so it comes with its size.
+    lead = wording.span(pairs.loc[ahead, "difference"]) if ahead.any() else ""
     rivals = {
-        "is clearly ahead of": pairs[ahead],
+        f"is clearly ahead, by {lead} points, of": pairs[ahead],
         "cannot be told apart from": pairs[~ahead & ~behind],
         "is behind the troubled cell of": pairs[behind],
     }

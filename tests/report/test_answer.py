@@ -129,8 +129,9 @@ def test_the_outcome_tells_a_clear_lead_from_chance():
     ]
     assert answer.outcome(analyse(real(cells))) == (
         "The best cell is UPSVM at C = 1, with a mean accuracy of 81.25%. Always naming the "
-        "largest class scores 60.00%. In accuracy, UPSVM is clearly ahead of PSVM, and cannot be "
-        "told apart from SMO. Of the solvers' best cells, PSVM's trains fastest, in 500 ms."
+        "largest class scores 60.00%. In accuracy, UPSVM is clearly ahead, by 10.0 points, of "
+        "PSVM, and cannot be told apart from SMO. Of the solvers' best cells, PSVM's trains "
+        "fastest, in 500 ms."
     )
 
 
