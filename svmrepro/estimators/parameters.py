@@ -21,7 +21,7 @@ def _is_positive(value: Any) -> bool:
 
 
 def _is_count(value: Any, least: int) -> bool:
-    return isinstance(value, (int, Integral)) and not isinstance(value, bool) and value >= least
+    return _is_number(value) and value >= least and isinstance(value, (int, Integral))
 
 
 def _is_word(value: Any, *words: str) -> bool:

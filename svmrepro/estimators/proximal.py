@@ -105,7 +105,7 @@ class _ProximalClassifier(KernelClassifier):
         if regrouped or not hasattr(self, "_sums_"):
             raise InputError(
                 "partial_fit cannot go on from this fit, which had other settings or too many "
-                "features to keep its sums. Clone the estimator and pass every chunk to partial_fit."
+                "features to keep its sums. Pass every chunk to partial_fit of a new estimator."
             )
 
     def _solve(self, data: TrainingSet) -> list[tuple[Problem, Solution]]:

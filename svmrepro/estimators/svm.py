@@ -134,9 +134,9 @@ class SVM(KernelClassifier):
         certificates = [solution.certificate for solution in solutions if solution.certificate]
         if not all(certificate.converged for certificate in certificates):
             return "not_converged", (
-                f"stopped after {self.n_iter_:,} steps with a KKT gap of {self.kkt_gap_:.3g}, above "
-                f"tol={self.tol:g}. Scale the features (with StandardScaler, for example), lower C "
-                "or raise max_iter."
+                f"stopped after {self.n_iter_:,} steps with a KKT gap of {self.kkt_gap_:.3g}, "
+                f"above tol={self.tol:g}. Scale the features (with StandardScaler, for example), "
+                "lower C or raise max_iter."
             )
         if any(certificate.saturated for certificate in certificates):
             return "saturated", (

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.runtime.compiled import compiled
+from svmrepro.runtime.compiled import compiled, compiled_with_arrays
 
 # Below e^-100 the kernel is zero: products of smaller values end as slow subnormal numbers.
 _CUTOFF = -100.0
@@ -36,13 +36,63 @@ def _exp(x: float) -> float:
 def products_to_rbf(tile: ndarray, row_norms: ndarray, norms: ndarray, gamma: float) -> None:
     """Turn inner products into exp(−γ‖x − z‖²) in place, given the squared norms."""
     for row in range(tile.shape[0]):
-        values, row_norm = tile[row], row_norms[row]
-        for column in range(tile.shape[1]):
-            exponent = gamma * (2.0 * values[column] - (row_norm + norms[column]))
-            values[column] = _exp(exponent if exponent < 0.0 else 0.0)
+        _row_to_rbf(tile[row], row_norms[row], norms, gamma)
 
 
 @compiled
+def _row_to_rbf(values: ndarray, own_norm: float, norms: ndarray, gamma: float) -> None:
+    for k in range(len(values)):
+        exponent = gamma * (2.0 * values[k] - (own_norm + norms[k]))
+        values[k] = _exp(exponent if exponent < 0.0 else 0.0)
+
+
+@compiled
+def dense_column(source: tuple, index: int, out: ndarray) -> None:
+    """One column of K, from (Xᵀ, squared norms, γ). γ = 0 stands for the linear kernel."""
+    features, norms, gamma = source
+    for k in range(len(out)):
+        out[k] = 0.0
+    in_fours = len(features) // 4 * 4
+    for f in range(0, in_fours, 4):
+        a, b, c, d = features[f], features[f + 1], features[f + 2], features[f + 3]
+        _add_four(out, (a, b, c, d), (a[index], b[index], c[index], d[index]))
+    for f in range(in_fours, len(features)):
+        _add_one(out, features[f], features[f, index])
+    if gamma:
+        _row_to_rbf(out, norms[index], norms, gamma)
+
+
+@compiled
+def _add_four(out: ndarray, rows: tuple, factors: tuple) -> None:
+    """Four rows a pass, to load and store `out` a quarter as often."""
+    a, b, c, d = rows
+    fa, fb, fc, fd = factors
+    for k in range(len(out)):
+        out[k] = out[k] + fa * a[k] + fb * b[k] + fc * c[k] + fd * d[k]
+
+
+@compiled
+def _add_one(out: ndarray, row: ndarray, factor: float) -> None:
+    for k in range(len(out)):
+        out[k] += factor * row[k]
+
+
+@compiled
+def place_symmetrically(band: ndarray, matrix: ndarray) -> None:
+    """Copy rows that end at the diagonal into a symmetric matrix, and their mirror image."""
+    height, width = band.shape
+    first = width - height
+    for row in range(height):
+        source, target = band[row], matrix[first + row]
+        for column in range(width):
+            target[column] = source[column]
+    for column in range(first):
+        target = matrix[column, first:]
+        for row in range(height):
+            target[row] = band[row, column]
+
+
+@compiled_with_arrays
 def sparse_products(left: tuple, right: tuple, place: ndarray, out: ndarray) -> None:
     """Inner products of two sets of sparse rows, each (starts, ends, features, values).
 
@@ -82,21 +132,17 @@ def _combine(rows: tuple, row: int, place: ndarray, spread: ndarray, out: ndarra
     for k in range(len(out)):
         out[k] = 0.0
     entry = starts[row]
-    # Four features a pass, to load and store `out` a quarter as often.
     while entry + 4 <= ends[row]:
         a, b = spread[place[features[entry]]], spread[place[features[entry + 1]]]
         c, d = spread[place[features[entry + 2]]], spread[place[features[entry + 3]]]
-        va, vb, vc, vd = values[entry], values[entry + 1], values[entry + 2], values[entry + 3]
-        for k in range(len(out)):
-            out[k] = out[k] + va * a[k] + vb * b[k] + vc * c[k] + vd * d[k]
+        factors = values[entry], values[entry + 1], values[entry + 2], values[entry + 3]
+        _add_four(out, (a, b, c, d), factors)
         entry += 4
     for rest in range(entry, ends[row]):
-        a, va = spread[place[features[rest]]], values[rest]
-        for k in range(len(out)):
-            out[k] += va * a[k]
+        _add_one(out, spread[place[features[rest]]], values[rest])
 
 
-@compiled
+@compiled_with_arrays
 def sparse_linear_apply(left: tuple, right: tuple, coefficients: ndarray, w: ndarray) -> ndarray:
     """left @ (right.T @ coefficients) for sparse rows. `w` comes zeroed."""
     starts, ends, features, values = right

@@ -7,13 +7,20 @@ from typing import Any, Self
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.kernels.loops import products_to_rbf, sparse_linear_apply, sparse_products
+from svmrepro.kernels.loops import (
+    place_symmetrically,
+    products_to_rbf,
+    sparse_linear_apply,
+    sparse_products,
+)
 from svmrepro.runtime.threads import parallel_map, spans
 
 # A tile of 256 × 256 stays in the second-level cache from the product to the sum.
 _TILE_SIDE = 256
 # Entries below which starting threads costs more than it saves.
 _WORTH_THREADS = 2**19
+# A single column reads all of X. With more features than this, blocks through BLAS win.
+_MOST_FEATURES_BY_COLUMN = 128
 
 
 @dataclass(frozen=True)
@@ -65,6 +72,14 @@ class Points(ABC):
         """Whether computing an entry of K takes much longer than reading it from memory."""
         return False
 
+    def has_column_source(self) -> bool:
+        """Whether compiled code can compute single columns, from `column_source`."""
+        return False
+
+    def column_source(self) -> tuple[ndarray, ndarray, float]:
+        """The argument of `loops.dense_column`. It has no features if that cannot be used."""
+        return np.empty((0, 0)), np.empty(0), 0.0
+
     def block(self, other: Self, out: ndarray | None = None) -> ndarray:
         """The matrix K(self, other), written into a C-contiguous `out` if there is one."""
         matrix = np.empty((len(self), len(other))) if out is None else out
@@ -73,6 +88,15 @@ class Points(ABC):
         else:
             bands = spans(len(self), max(32, _WORTH_THREADS // 2 // len(other)))
             list(parallel_map(lambda rows: self[rows]._fill(other, matrix[rows]), bands))
+        return matrix
+
+    def square(self, out: ndarray | None = None) -> ndarray:
+        """The symmetric K(self, self), of which costly kernels compute little more than half."""
+        if not self.is_costly():
+            return self.block(self, out)
+        matrix = np.empty((len(self), len(self))) if out is None else out
+        for rows in spans(len(self), 64):
+            place_symmetrically(self[rows].block(self[: rows.stop]), matrix)
         return matrix
 
     def apply(self, other: Self, coefficients: ndarray) -> ndarray:
@@ -118,10 +142,19 @@ class DensePoints(Points):
     def is_costly(self) -> bool:
         return self.kernel.name != "linear" and self.rows.shape[1] > 8
 
+    def has_column_source(self) -> bool:
+        return self.kernel.name != "poly" and self.rows.shape[1] <= _MOST_FEATURES_BY_COLUMN
+
+    def column_source(self) -> tuple[ndarray, ndarray, float]:
+        if not self.has_column_source():
+            return Points.column_source(self)
+        gamma = self.kernel.gamma if self.kernel.name == "rbf" else 0.0
+        return self.rows.T.copy(), self.norms, gamma
+
     def _fill(self, other: Self, out: ndarray) -> None:
-        # Given the same array twice, NumPy mirrors a triangle, which is slower than the product.
-        right = other.rows.copy() if other is self else other.rows
-        np.dot(self.rows, right.T, out=out)
+        # With few features, BLAS is twice as quick if it need not transpose.
+        thin = self.rows.shape[1] <= 8 < len(out)
+        np.matmul(self.rows, other.rows.T.copy() if thin else other.rows.T, out=out)
         self.kernel.map_products(out, self.norms, other.norms)
 
     def apply(self, other: Self, coefficients: ndarray) -> ndarray:

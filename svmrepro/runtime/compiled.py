@@ -14,28 +14,45 @@ from numba.core import event
 from numba.extending import is_jitted
 
 
-def compiled(function: Callable[..., Any], *, any_order: bool = False) -> Any:
-    """Compile `function` on first use, releasing the GIL and caching the code where possible."""
+def compiled(function: Callable[..., Any]) -> Any:
+    """Compile a function that creates no arrays, and so need not count references to any."""
+    return _compile(function, fastmath={"contract"}, _nrt=False)
+
+
+def compiled_sum(function: Callable[..., Any]) -> Any:
+    """Like `compiled`, but sums may be reordered, without which they do not vectorise."""
+    return _compile(function, fastmath={"contract", "reassoc", "nsz"}, _nrt=False)
+
+
+def compiled_with_arrays(function: Callable[..., Any]) -> Any:
+    """Like `compiled`, for a function that creates arrays."""
+    return _compile(function, fastmath={"contract"})
+
+
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile on first use, releasing the GIL and caching the code where possible."""
     # numba's cache misses an edit to a callee in another file, but it does key on the name.
-    for callee in filter(is_jitted, function.__globals__.values()):
-        if callee.py_func.__module__ != function.__module__:
-            function.__qualname__ += _digest(inspect.getfile(callee.py_func))
-    fastmath = {"contract", "reassoc", "nsz"} if any_order else {"contract"}
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    function.__qualname__ += _digest(frozenset(_other_files(function)))
+    options |= {"nogil": True, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no cache folder is writable
         return numba.njit(**options)(function)
 
 
-def compiled_sum(function: Callable[..., Any]) -> Any:
-    """Like `compiled`, but sums may be reordered, without which they do not vectorise."""
-    return compiled(function, any_order=True)
+def _other_files(function: Callable[..., Any]) -> set[str]:
+    """The files of the compiled functions that this one's module imports, directly or not."""
+    files = set()
+    for callee in filter(is_jitted, function.__globals__.values()):
+        if callee.py_func.__module__ != function.__module__:
+            files |= {inspect.getfile(callee.py_func), *_other_files(callee.py_func)}
+    return files
 
 
 @cache
-def _digest(path: str) -> str:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()[:6]
+def _digest(paths: frozenset[str]) -> str:
+    contents = b"".join(Path(path).read_bytes() for path in sorted(paths))
+    return "_" + hashlib.sha256(contents).hexdigest()[:8] if paths else ""
 
 
 class _CompilerClock(event.Listener):

@@ -93,7 +93,9 @@ def test_with_every_row_a_centre_the_reduced_kernel_is_the_full_one(solver):
 def test_one_against_the_rest_factorises_once(solver, kernel, monkeypatch):
     calls, build = [], cholesky.Cholesky.__init__
     monkeypatch.setattr(cholesky.Cholesky, "__init__", lambda *a: calls.append(build(*a)))
-    solver(kernel=kernel, class_weight="balanced").fit(*make_blobs(90, centers=5, random_state=0))
+    solver(kernel=kernel, class_weight="balanced").fit(
+        *make_blobs(90, 70, centers=5, random_state=0)
+    )
     assert len(calls) == 1
 
 

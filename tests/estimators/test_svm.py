@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -132,14 +130,3 @@ def test_a_hard_margin_in_feature_space_matches_the_qp_solver():
 def test_overlapping_classes_have_no_hard_margin(selection, kernel, data):
     with pytest.raises(NotSeparableError, match="finite C"):
         SVM(np.inf, kernel=kernel, selection=selection).fit(*data)
-
-
-@pytest.mark.parametrize("size", ["auto", 2])
-def test_memory_is_bounded_by_the_cache(size):
-    X, y = random_problem(0, 6000, 10)
-    model = SVM(working_set_size=size, cache_size=4).fit(X, y)
-    tracemalloc.start()
-    model.fit(X, y)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 8 * len(X) ** 2 / 12

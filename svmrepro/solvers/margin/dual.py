@@ -8,7 +8,7 @@ Its gradient is g = y − (K + diag(ridge))β. A point is optimal when no multip
 has a larger g than one that can fall; the excess is the KKT gap.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy import ndarray
@@ -69,14 +69,14 @@ class Run:
     """The settings of one solve, and the work that it has done."""
 
     selection: str
-    working_set_size: int | None  # None: step over all the multipliers
-    newton: bool
+    working_set_size: int | None  # None: chosen as the solve goes
     cache_floats: int
     max_steps: int
     ceiling: float  # a multiplier this large proves that no hard margin exists
     steps: int = 0
-    kernel_evaluations: int = 0
     diverged: bool = False
+    # The entries of K computed: an array, so that compiled code can add to it.
+    evaluations: ndarray = field(default_factory=lambda: np.zeros(1, dtype=int))
 
     def steps_left(self) -> int:
         """How many more steps may be taken."""
@@ -84,7 +84,7 @@ class Run:
 
     def slice_of_steps(self, n_rows: int) -> int:
         """Steps to take before returning to Python, where Ctrl-C is noticed."""
-        return min(self.steps_left(), max(16, 2**24 // n_rows))
+        return min(self.steps_left(), max(16, 2**21 // n_rows))
 
     def record(self, steps: int, dual: Dual) -> None:
         """Count steps, and watch a hard margin's multipliers."""

@@ -10,29 +10,32 @@ from svmrepro.solvers.margin.dual import Dual, Run
 from svmrepro.solvers.margin.pairs import clipped_step, take_step
 
 
-def max_gain_step(dual: Dual, cache: ColumnCache, run: Run) -> None:
-    """Take the one pair step that raises the dual objective most."""
+def max_gain_steps(dual: Dual, cache: ColumnCache, tol: float, run: Run) -> None:
+    """Take the pair step that raises the dual objective most, until the gap is within `tol`."""
     state = dual.state()
-    floor = dual.gradient[dual.violating_pair()[1]]
-    rising = np.flatnonzero((dual.beta < dual.upper) & (dual.gradient > floor))
-    best = (0.0, -1, -1, 0.0)
-    for batch in spans(len(rising), cache.capacity):
-        cache.load(rising[batch])
-        best = max(best, _best_pair(state, cache.arrays(), rising[batch]))
-    gain, i, j, step = best
-    if gain > 0:
+    while dual.gap() > tol and run.steps_left():
+        floor = dual.gradient[dual.violating_pair()[1]]
+        rising = np.flatnonzero((dual.beta < dual.upper) & (dual.gradient > floor))
+        best = (0.0, -1, -1, 0.0)
+        for batch in spans(len(rising), cache.capacity):
+            rows, slots = rising[batch], cache.load(rising[batch])
+            best = max(best, _best_pair(state, dual.diagonal, cache.columns, rows, slots))
+        gain, i, j, step = best
+        if not gain > 0:
+            return
         slot_i, slot_j = cache.load(np.array([i, j]))
         take_step(state, i, j, step, cache.columns[slot_i], cache.columns[slot_j])
         run.record(1, dual)
 
 
 @compiled
-def _best_pair(state: tuple, cache: tuple, rising: ndarray) -> tuple[float, int, int, float]:
+def _best_pair(
+    state: tuple, diagonal: ndarray, columns: ndarray, rows: ndarray, slots: ndarray
+) -> tuple[float, int, int, float]:
     beta, gradient, lower, _ = state
-    columns, slots, _, diagonal = cache
     best = (0.0, -1, -1, 0.0)
-    for i in rising:
-        column = columns[slots[i]]
+    for index, i in enumerate(rows):
+        column = columns[slots[index]]
         for j in range(len(beta)):
             slope = gradient[i] - gradient[j]
             if slope > 0 and beta[j] > lower[j]:

@@ -7,16 +7,18 @@ optimum or until one meets a bound. That one is deleted from the factor, and the
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.runtime.compiled import compiled, compiled_sum
+from svmrepro.runtime.compiled import compiled, compiled_sum, compiled_with_arrays
 from svmrepro.solvers.margin.pairs import FLAT, move
 
 # Added to the diagonal, as a share of it, since the free patterns may be linearly dependent.
 _JITTER = 1e-12
 
 
-@compiled
-def newton_steps(state: tuple, matrix: ndarray, free: ndarray, max_steps: int) -> int:
-    """Improve the multipliers `free`, given the whole kernel matrix. Returns the steps taken."""
+@compiled_with_arrays
+def newton_steps(
+    state: tuple, columns: ndarray, free: ndarray, slots: ndarray, max_steps: int
+) -> int:
+    """Improve the multipliers `free`, whose columns are in `slots`. Returns the steps taken."""
     beta, gradient, _, _ = state
     size = len(free)
     hessian, factor = np.empty((size, size)), np.empty((size, size))
@@ -24,7 +26,7 @@ def newton_steps(state: tuple, matrix: ndarray, free: ndarray, max_steps: int) -
     for a in range(size):
         start[a], slopes[a], alive[a] = beta[free[a]], gradient[free[a]], 1.0
         for b in range(size):
-            hessian[a, b] = factor[a, b] = matrix[free[a], free[b]]
+            hessian[a, b] = factor[a, b] = columns[slots[a], free[b]]
     if not _factorise(factor):
         return 0
     direction, scratch = np.empty(size), np.empty(size)
@@ -38,7 +40,7 @@ def newton_steps(state: tuple, matrix: ndarray, free: ndarray, max_steps: int) -
         alive[blocked] = 0.0
         _delete(factor, blocked, scratch)
     for a in range(size):
-        _add(gradient, start[a] - beta[free[a]], matrix[free[a]], np.int64(0))
+        _add(gradient, start[a] - beta[free[a]], columns[slots[a]], np.int64(0))
     return steps
 
 

@@ -8,9 +8,12 @@ import numpy as np
 from numpy import ndarray
 
 from svmrepro.runtime.compiled import compiled
+from svmrepro.solvers.margin.slots import fetch
 
 _NONE = np.iinfo(np.int64).min
 _MAGNITUDE = np.iinfo(np.int64).max
+# Keys lie within ± this, so adding it makes them positive, and zero can stand for no candidate.
+_SHIFT = 2**62
 # Stands in for a curvature of zero, so that the step runs to the bound.
 FLAT = 1e-150
 
@@ -24,9 +27,9 @@ def _index_mask(size: int) -> int:
 
 
 @compiled
-def _key(score: float, index: int, mask: int) -> int:
+def _key(score: float, index: int, mask: int) -> np.int64:
     bits = np.float64(score).view(np.int64)
-    return ((bits ^ ((bits >> 63) & _MAGNITUDE)) & ~mask) | index
+    return (((bits ^ ((bits >> 63) & _MAGNITUDE)) >> 1) & ~mask) | index
 
 
 @compiled
@@ -39,14 +42,15 @@ def _update_and_scan(
     """
     beta, gradient, lower, upper = state
     mask = _index_mask(len(beta))
-    highest, lowest = _NONE, _MAGNITUDE
+    highest = lowest = 0
     for k in range(len(beta)):
         value = gradient[k] - step * (column_i[k] - column_j[k])
         gradient[k] = value
         key = _key(value - level, k, mask)
-        highest = max(highest, key if beta[k] < upper[k] else _NONE)
-        lowest = min(lowest, key if beta[k] > lower[k] else _MAGNITUDE)
-    return -1 if highest == _NONE else highest & mask, -1 if lowest == _MAGNITUDE else lowest & mask
+        # Bit masks rather than conditions, which LLVM would turn into branches.
+        highest = max(highest, (key + _SHIFT) & -np.int64(beta[k] < upper[k]))
+        lowest = max(lowest, (_SHIFT + ~key) & -np.int64(beta[k] > lower[k]))
+    return highest & mask if highest else -1, ~lowest & mask if lowest else -1
 
 
 @compiled
@@ -106,26 +110,26 @@ def take_step(
 
 @compiled
 def pair_steps(
-    state: tuple, cache: tuple, second_order: bool, tol: float, clock: int, max_steps: int
-) -> tuple[int, int, int]:
-    """Step until the gap is within `tol`, `max_steps` are taken or a column is not cached.
+    state: tuple, cache: tuple, second_order: bool, tol: float, max_steps: int
+) -> tuple[int, int]:
+    """Step until the gap is within `tol`, `max_steps` are taken or a column must be loaded.
 
-    Returns the steps taken, the missing column and the column to keep beside it (or −1, −1).
+    Returns the steps taken, and that column or −1.
     """
     gradient = state[1]
-    columns, slots, last_used, diagonal = cache
+    columns, diagonal = cache[:2]
     i, j = extremes(state)
     for steps in range(max_steps):
         if min(i, j) < 0 or not gradient[i] - gradient[j] > tol:
-            return steps, -1, -1
-        if slots[i] < 0:
-            return steps, i, -1
-        column = columns[slots[i]]
+            return steps, -1
+        slot_i = fetch(cache, i)
+        if slot_i < 0:
+            return steps, i
         if second_order:
-            j = _best_partner(state, i, column, diagonal)
-        if slots[j] < 0:
-            return steps, j, i
-        last_used[slots[i]] = last_used[slots[j]] = clock + steps + 1
-        step = clipped_step(state, i, j, diagonal[i] + diagonal[j] - 2.0 * column[j])
-        i, j = take_step(state, i, j, step, column, columns[slots[j]])
-    return max_steps, -1, -1
+            j = _best_partner(state, i, columns[slot_i], diagonal)
+        slot_j = fetch(cache, j)
+        if slot_j < 0:
+            return steps, j
+        step = clipped_step(state, i, j, diagonal[i] + diagonal[j] - 2.0 * columns[slot_i, j])
+        i, j = take_step(state, i, j, step, columns[slot_i], columns[slot_j])
+    return max_steps, -1

@@ -13,6 +13,7 @@ from svmrepro.runtime.compiled import compiled
 from svmrepro.solvers.margin.cache import ColumnCache
 from svmrepro.solvers.margin.dual import Dual, Run
 from svmrepro.solvers.margin.pairs import clipped_step, take_step
+from svmrepro.solvers.margin.slots import fetch
 
 # The sweep lives in an array, so that it resumes after a missing column has been fetched.
 _POSITION, _OVER_ALL, _CHANGED, _FINISHED, _INTERCEPT = range(5)
@@ -22,20 +23,20 @@ def platt_sweeps(dual: Dual, cache: ColumnCache, tol: float, run: Run) -> None:
     """Sweep until a pass over all patterns changes nothing. The gap may still exceed `tol`."""
     sweep = np.array([0.0, 1.0, 0.0, 0.0, dual.threshold()])
     while not sweep[_FINISHED] and run.steps_left():
-        steps, missing, keep = _sweep(
-            dual.state(), cache.arrays(), sweep, tol, run.steps, run.slice_of_steps(4 * len(dual))
+        steps, missing = _sweep(
+            dual.state(), cache.arrays, sweep, tol, run.steps, run.slice_of_steps(len(dual))
         )
         run.record(steps, dual)
         if missing >= 0:
-            cache.load(np.array([missing]), keep)
+            cache.load(np.array([missing]))
 
 
 @compiled
 def _sweep(
     state: tuple, cache: tuple, sweep: ndarray, tol: float, clock: int, max_searches: int
-) -> tuple[int, int, int]:
+) -> tuple[int, int]:
     beta, gradient, lower, upper = state
-    columns, slots, last_used, diagonal = cache
+    columns, diagonal = cache[:2]
     steps = searches = 0
     while searches < max_searches and not sweep[_FINISHED]:
         k = int(sweep[_POSITION])
@@ -45,19 +46,20 @@ def _sweep(
         )
         if violates and (sweep[_OVER_ALL] or _is_free(state, k)):
             searches += 1
-            if slots[k] < 0:
-                return steps, k, -1
-            other, step = _partner(state, k, error, columns[slots[k]], diagonal, tol, clock + steps)
+            slot = fetch(cache, k)
+            if slot < 0:
+                return steps, k
+            other, step = _partner(state, k, error, columns[slot], diagonal, tol, clock + steps)
             if other >= 0:
-                if slots[other] < 0:
-                    return steps, other, k
+                other_slot = fetch(cache, other)
+                if other_slot < 0:
+                    return steps, other
                 steps += 1
-                last_used[slots[k]] = last_used[slots[other]] = clock + steps
-                take_step(state, k, other, step, columns[slots[k]], columns[slots[other]])
+                take_step(state, k, other, step, columns[slot], columns[other_slot])
                 sweep[_INTERCEPT] = _intercept(state, k, other)
                 sweep[_CHANGED] = 1.0
         _advance(sweep, len(beta))
-    return steps, -1, -1
+    return steps, -1
 
 
 @compiled

@@ -15,8 +15,6 @@ from svmrepro.solvers.solution import Certificate, Solution
 # A multiplier of this many times 1/max K(x, x) means that the classes' convex hulls come closer
 # than 1e-5 of the data's radius. Beyond it, rounding errors would reach the margin.
 _LARGEST_HARD_MULTIPLIER = 1e11
-AQ = 512
-AW = 1024
 
 
 @dataclass(frozen=True)
@@ -72,13 +70,8 @@ def _plan(options: Options, n_rows: int, ceiling: float) -> Run:
         # Fewer where each step costs more: a scan of all pairs, or a pass through Python.
         few = options.selection == "max_gain" or (size is not None and 2 < size < 32)
         max_steps = max(10**5 if few else 5 * 10**6, 100 * n_rows)
-    newton = size != 2
-    if size is None:
-        size = n_rows if n_rows <= AW else AQ
     cache_floats = int(options.cache_megabytes * 2**20 / 8)
-    return Run(
-        options.selection, size if newton else None, newton, cache_floats, max_steps, ceiling
-    )
+    return Run(options.selection, size, cache_floats, max_steps, ceiling)
 
 
 def _correct_drift(dual: Dual, y: ndarray, tol: float, run: Run) -> None:
@@ -88,7 +81,7 @@ def _correct_drift(dual: Dual, y: ndarray, tol: float, run: Run) -> None:
         dual.gradient[:] = y - dual.points.apply(dual.points[support], dual.beta[support])
         if dual.ridge is not None:
             dual.gradient -= dual.ridge * dual.beta
-        run.kernel_evaluations += len(dual) * len(support)
+        run.evaluations += len(dual) * len(support)
         if dual.gap() <= tol or not (attempts_left and run.steps_left()):
             return
         optimise(dual, tol / 2, run)
@@ -123,5 +116,5 @@ def _certify(
         dual_objective=float(objective),
         bounded=bounded[beta != 0],
         steps=run.steps,
-        kernel_evaluations=run.kernel_evaluations,
+        kernel_evaluations=int(run.evaluations[0]),
     )

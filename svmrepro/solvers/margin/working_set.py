@@ -3,40 +3,54 @@
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.solvers.margin.dual import Dual
+from svmrepro.solvers.margin.dual import Dual, Run
+
+# Up to this size, neither working sets nor shrinking repay their passes through Python.
+SMALL_PROBLEM = 1024
+_SMALLEST_AUTOMATIC = 256
+_LARGEST_AUTOMATIC = 2048
+_BLUR = 0.1  # of the gap
 
 
-def choose_working_set(dual: Dual, size: int, level: float, rng: np.random.Generator) -> ndarray:
-    """The maximal violating pair, then free multipliers, then violators of the intercept `level`.
+def working_set_size(dual: Dual, run: Run) -> int:
+    """How many multipliers to take. All of them means stepping over the problem itself."""
+    if run.working_set_size is not None:
+        return len(dual) if run.working_set_size == 2 else run.working_set_size
+    if len(dual) <= SMALL_PROBLEM:
+        return len(dual)
+    # The free multipliers depend on one another: a set that leaves some out converges slowly.
+    n_free = int(np.count_nonzero(dual.free()))
+    size = max(_SMALLEST_AUTOMATIC, 2 * n_free)
+    if size > min(_LARGEST_AUTOMATIC, len(dual) // 2) and n_free * len(dual) <= run.cache_floats:
+        return len(dual)
+    return min(size, _LARGEST_AUTOMATIC, max(_SMALLEST_AUTOMATIC, int(run.cache_floats**0.5)))
 
-    The worst violators lie side by side, and moving a few of them satisfies the rest. So they are
-    drawn at random, in proportion to their violation, half to rise and half to fall.
+
+def choose_working_set(dual: Dual, size: int, rng: np.random.Generator) -> ndarray:
+    """The maximal violating pair, free multipliers, and violators: half to rise, half to fall.
+
+    The worst violators lie side by side, and moving a few of them satisfies the rest. So all
+    that lie beyond the middle of the gap count the same, and chance decides among them.
     """
-    excess = dual.gradient - level
+    pair = np.array(dual.violating_pair())
+    top, bottom = dual.gradient[pair]
+    excess = (dual.gradient - (top + bottom) / 2) / (top - bottom)
     can_rise, can_fall = dual.beta < dual.upper, dual.beta > dual.lower
-    free = np.flatnonzero(can_rise & can_fall)
-    open_to_choice = np.ones(len(dual), dtype=bool)
-    chosen = []
+    can_rise[pair] = can_fall[pair] = False
 
-    def take(candidates: ndarray, scores: ndarray, count: int) -> int:
-        if count < len(candidates):
-            candidates = candidates[np.argpartition(-scores, count)[:count]]
-        chosen.append(candidates)
-        open_to_choice[candidates] = False
-        return len(candidates)
+    def take(candidates: ndarray, direction: int, count: int) -> ndarray:
+        rows = np.flatnonzero(candidates)
+        if count < len(rows):
+            distance = np.maximum(-direction * excess[rows], 0) + _BLUR * rng.random(len(rows))
+            rows = rows[np.argpartition(distance, count)[:count]]
+        can_rise[rows] = can_fall[rows] = False
+        return rows
 
-    def take_violators(can_move: ndarray, sign: float, count: int) -> int:
-        candidates = np.flatnonzero(can_move & open_to_choice)
-        scores = sign * excess[candidates]
-        scores *= np.where(scores > 0, rng.random(len(scores)), 1.0)
-        return take(candidates, scores, count)
-
-    room = size - take(np.array(dual.violating_pair()), excess, 2)
-    free = free[open_to_choice[free]]
-    room -= take(free, np.abs(excess[free]), room // 2)
-    room -= take_violators(can_rise, 1.0, room // 2)
-    take_violators(can_fall, -1.0, room)
-    return np.concatenate(chosen)
+    room = size - 2
+    free = take(can_rise & can_fall, 0, 2 * room // 3)
+    rising = take(can_rise, 1, (room - len(free)) // 2)
+    falling = take(can_fall, -1, room - len(free) - len(rising))
+    return np.concatenate([pair, free, rising, falling])
 
 
 def unsettled(dual: Dual) -> ndarray:

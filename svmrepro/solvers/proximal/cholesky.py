@@ -8,6 +8,8 @@ from scipy.linalg import blas, lapack
 
 from svmrepro.runtime.threads import parallel_map, spans
 
+ONE_PANEL = 64
+
 
 class Cholesky:
     """L with LLᵀ = A + diag(ridge). Raises `LinAlgError` unless that is positive definite.
@@ -17,7 +19,7 @@ class Cholesky:
 
     def __init__(self, panel: Callable[[slice], ndarray], ridge: ndarray) -> None:
         size = len(ridge)
-        self._spans = spans(size, 64 if size <= 1024 else 256)
+        self._spans = spans(size, ONE_PANEL if size <= 1024 else 256)
         build = parallel_map if size > 1024 else map
         self._panels = list(build(panel, self._spans))
         for index, columns in enumerate(self._spans):

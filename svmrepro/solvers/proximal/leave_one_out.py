@@ -51,7 +51,7 @@ def dual_leave_one_out(
     n_rows = len(points)
     require_memory(5 * n_rows**2, f"Leave-one-out on the kernel matrix of {n_rows:,} rows", WAY_OUT)
     root = np.ones(n_rows) if weights is None else np.sqrt(weights)
-    matrix = points.block(points)
+    matrix = points.square()
     matrix *= root
     matrix *= root[:, None]
     # This reflection takes the constraint's normal to the first axis, which is then dropped.

@@ -13,13 +13,12 @@ from svmrepro.kernels import Points
 from svmrepro.runtime.threads import parallel_map, serial_blas, spans
 from svmrepro.solvers.proximal.moments import Moments, block_spans, feature_moments
 
-# Both are shares of the largest K(x, x). Pivots are taken down to the first, and the factor
-# stands for K only once no row at all is left with more than the second.
-_SMALLEST_PIVOT = 2e-14
-_LARGEST_RESIDUAL = 1e-12
+# Shares of the largest K(x, x). Pivots are taken down to the first; a row left with more than the
+# second joins the candidates; and the factor stands for K only if no row at all exceeds the third.
+_SMALLEST_PIVOT, _SUSPECT_RESIDUAL, _LARGEST_RESIDUAL = 1e-13, 1e-12, 5e-12
 _FIRST_SAMPLE = 512
 _LARGEST_SAMPLE = 4096
-_MOST_PASSES = 6
+_MOST_ROUNDS = 8
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Basis:
 def basis_among(points: Points, candidates: ndarray) -> Basis:
     """Take the candidate least explained by those before, until all are explained."""
     chosen = points[candidates]
-    matrix = chosen.block(chosen)
+    matrix = chosen.square()
     floor = _SMALLEST_PIVOT * matrix.diagonal().max()
     if not floor > 0:
         return Basis(candidates[:1], chosen[:1], np.zeros((1, 1)), np.ones(1))
@@ -68,31 +67,23 @@ def exact_basis(
     """A basis that reproduces all of K to rounding, with its moments; None if none would pay.
 
     A sample shows whether the rank is low. The rows that its basis explains worst then join the
-    candidates, until a pass over all rows leaves none unexplained.
+    candidates, in rounds over ever fewer suspects. The pass that sums the moments checks every row.
     """
-    basis = _sample_basis(points)
-    if basis is None:
+    if (basis := _sample_basis(points)) is None:
         return None
-    diagonal = points.diagonal()
-    allowed = _LARGEST_RESIDUAL * diagonal.max()
-    residuals = np.empty(len(points))
-
-    def checked_features(rows: slice) -> ndarray:
-        assert basis is not None
-        block = basis.features(points[rows])
-        residuals[rows] = np.abs(diagonal[rows] - np.einsum("ij,ij->i", block, block))
-        return block
-
-    for _ in parallel_map(checked_features, block_spans(len(points), len(basis.centers))):
-        pass
-    for _ in range(_MOST_PASSES):
-        rank = len(basis.centers)
-        if 2 * rank > min(len(points) // 2, _LARGEST_SAMPLE):
+    suspects, scale = np.arange(len(points)), points.diagonal().max()
+    for _ in range(_MOST_ROUNDS):
+        residuals = _residuals(basis, points[suspects])
+        if residuals.max() <= _LARGEST_RESIDUAL * scale:
+            moments, residuals = _checked_moments(basis, points, targets, weights)
+            if residuals.max() <= _LARGEST_RESIDUAL * scale:
+                return basis, moments
+            suspects = np.arange(len(points))
+        kept = np.flatnonzero(residuals > _SUSPECT_RESIDUAL * scale)
+        suspects = suspects[kept[np.argsort(-residuals[kept])]]
+        if len(basis.centers) > min(len(points) // 4, _LARGEST_SAMPLE // 2):
             break
-        basis = basis_among(points, np.union1d(basis.centers, _worst(residuals, allowed, rank)))
-        moments = feature_moments(checked_features, targets, weights)
-        if residuals.max() <= allowed:
-            return basis, moments
+        basis = _extended(basis, points, suspects)
     return None
 
 
@@ -110,9 +101,32 @@ def _sample_basis(points: Points) -> Basis | None:
     return None
 
 
-def _worst(residuals: ndarray, allowed: float, count: int) -> ndarray:
-    """The `count` worst rows, and as many again from all that come near the limit."""
-    suspects = np.flatnonzero(residuals > allowed / 10)
-    suspects = suspects[np.argsort(-residuals[suspects])]
-    rest = suspects[count:]
-    return np.concatenate([suspects[:count], rest[:: max(1, len(rest) // count)]])
+def _extended(basis: Basis, points: Points, worst_first: ndarray) -> Basis:
+    """A basis that also draws on the worst suspects and a spread of the others."""
+    rank = len(basis.centers)
+    worst, others = worst_first[: 2 * rank], worst_first[2 * rank :]
+    added = np.concatenate([worst, others[:: len(others) // rank + 1]])
+    return basis_among(points, np.union1d(basis.centers, added))
+
+
+def _unexplained(points: Points, features: ndarray) -> ndarray:
+    return np.abs(points.diagonal() - np.einsum("ij,ij->i", features, features))
+
+
+def _residuals(basis: Basis, points: Points) -> ndarray:
+    blocks = [points[rows] for rows in block_spans(len(points), len(basis.centers))]
+    parts = parallel_map(lambda block: _unexplained(block, basis.features(block)), blocks)
+    return np.concatenate(list(parts))
+
+
+def _checked_moments(
+    basis: Basis, points: Points, targets: ndarray, weights: ndarray | None
+) -> tuple[Moments, ndarray]:
+    residuals = np.empty(len(points))
+
+    def features(rows: slice) -> ndarray:
+        block = basis.features(points[rows])
+        residuals[rows] = _unexplained(points[rows], block)
+        return block
+
+    return feature_moments(features, targets, weights), residuals

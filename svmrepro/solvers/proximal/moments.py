@@ -53,7 +53,7 @@ def data_moments(X: Any, targets: ndarray, weights: ndarray | None) -> Moments:
         if X.nnz < 0.03 * X.shape[0] * X.shape[1]:
             return _summed(lambda rows: shifted(X[rows], origin), origin, targets, weights)
         return _summed(lambda rows: X[rows].toarray() - origin, origin, targets, weights)
-    if X.size > _BLOCK_ENTRIES and X.dtype == float and _is_near_origin(X):
+    if X.size > 2**14 and X.dtype == float and _is_near_origin(X):
         return _summed(X.__getitem__, np.zeros(X.shape[1]), targets, weights)
     # A row, unlike a mean, leaves exact zeros in a constant column.
     origin = X[0 if weights is None else weights.argmax()].astype(float)
@@ -102,6 +102,8 @@ def _summed(
                 if sparse.issparse(block)
                 else block * root[:, None]
             )
+        if len(sides) == 2 and block.size > 2**16:  # too thin a product to repay BLAS's packing
+            return block, np.stack([sides[0] @ block, sides[1] @ block]), sides @ sides[0]
         return block, sides @ block, sides @ sides[0]
 
     def squared(rows: slice) -> tuple[ndarray, ndarray, ndarray]:

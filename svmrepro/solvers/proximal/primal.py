@@ -11,10 +11,11 @@ from contextlib import suppress
 
 import numpy as np
 from numpy import ndarray
+from scipy.linalg import lapack
 
 from svmrepro.errors import IllConditionedError
 from svmrepro.runtime.threads import interruptible
-from svmrepro.solvers.proximal.cholesky import Cholesky
+from svmrepro.solvers.proximal.cholesky import ONE_PANEL, Cholesky
 from svmrepro.solvers.proximal.moments import Moments
 
 # A column that adds less than this share of its own scatter is taken to repeat the others.
@@ -43,11 +44,22 @@ def penalise_intercept(
 
 def _solve_ridge(moments: Moments, C: float, right_sides: ndarray) -> ndarray:
     scatter = moments.scatter
+    if len(scatter) <= ONE_PANEL:  # one LAPACK call: here the time is all overhead
+        matrix = scatter.copy()
+        matrix.reshape(-1)[:: len(matrix) + 1] += 1 / C
+        upper, solved, failed = lapack.dposv(matrix.T, right_sides, overwrite_a=1)
+        if not failed and _are_independent(upper.diagonal(), scatter):
+            return solved
+        return _solve_dependent(moments, C, right_sides)
     with suppress(np.linalg.LinAlgError):
         factor = Cholesky(lambda s: scatter[s.start :, s].copy(), np.full(len(scatter), 1 / C))
-        if (factor.pivots() ** 2 > _DEPENDENT * scatter.diagonal()).all():
+        if _are_independent(factor.pivots(), scatter):
             return factor.solve(right_sides)
     return _solve_dependent(moments, C, right_sides)
+
+
+def _are_independent(pivots: ndarray, scatter: ndarray) -> bool:
+    return bool((pivots * pivots > _DEPENDENT * scatter.diagonal()).all())
 
 
 def _solve_dependent(moments: Moments, C: float, right_sides: ndarray) -> ndarray:
