@@ -33,8 +33,8 @@ def resume(sweep, user_dir):
 
 
 def test_kills_at_random_moments_lose_nothing_but_time(launch, user_dir, resume):
-    moments = sorted(random.Random(0).sample(range(20, 100), 2))
-    for moment in moments:
+    rng = random.Random(0)
+    for moment in (rng.randrange(20, 40), rng.randrange(70, 100)):
         # The probe's brake only keeps the sweep from ending if this process is slow to look.
         hold_after(user_dir, moment + 15)
         command = launch("-cd", user_dir, *LONG, "n_jobs=2")
