@@ -62,10 +62,10 @@ def check_size(source: str, unpacked: int, packed: int) -> None:
 def _unpack(source: str, data: bytes) -> bytes:
     for signature, unpacker in _UNPACKERS.items():
         if data.startswith(signature):
-            with unpacker(io.BytesIO(data)) as stream:
+            with unpacker(packed := io.BytesIO(data)) as stream:
                 # Measured before it is kept, so that a refusal costs no memory.
                 while stream.read(_BLOCK):
-                    check_size(source, stream.tell(), len(data))
+                    check_size(source, stream.tell(), packed.tell())
                 stream.seek(0)
                 return stream.read()
     return data
