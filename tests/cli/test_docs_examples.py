@@ -18,7 +18,7 @@ def commands(page):
     return [shlex.split(line) for line in re.findall(r"^svmrepro (.*)", text, re.MULTILINE)]
 
 
-@pytest.mark.parametrize("words", commands("configuration.md"), ids=" ".join)
+@pytest.mark.parametrize("words", commands("configuration.md") + commands("data.md"), ids=" ".join)
 def test_configuration_examples_are_accepted(words):
     assert main([*words, "--cfg", "job"]) == 0
 
@@ -30,6 +30,8 @@ def test_extending_examples_run(tmp_path, monkeypatch):
     for name, content in re.findall(r"`(mine/\S+)`:\n\n```\w+\n(.*?)```", page, re.DOTALL):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(content)
+    rows = "".join(f"{row},{row / 8},{'MB'[row % 2]}\n" for row in range(20))
+    Path("tumours.csv").write_text("id,size,diagnosis\n" + rows)
     solvers = set()
     for words in commands("extending.md"):
         assert main([*words, "n_jobs=1", "output=out"]) == 0
