@@ -196,6 +196,11 @@ def test_a_quoted_cell_may_hold_separators_and_line_breaks(load):
     assert dataset.summary()["classes"] == [["a", 3], ["b", 3]]
 
 
+def test_words_with_spaces_stay_whole_between_tabs(read):
+    assert read("1\ta b\n2\tc, d\n" * 2) == ([[1], [2]] * 2, ["a b", "c, d"] * 2)
+    assert read("1 2\ta\n3 4\tb\n" * 2) == ([[1, 2], [3, 4]] * 2, ["a", "b"] * 2)
+
+
 def test_a_last_column_that_is_seldom_filled_is_a_column(load):
     content = "a,1,\nb,2,\n" * 150 + "a,3,7\n"
     assert load(content, label=0).summary()["features"] == 2

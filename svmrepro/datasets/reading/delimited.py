@@ -71,8 +71,22 @@ def _detect_quote(lines: list[str]) -> str:
 
 def _detect_separator(lines: list[str], quote: str) -> str:
     scores = {sep: _score(lines, sep, quote) for sep in _SEPARATORS}
+    # Spaces split at tabs too, and would cut up the words of a file that tabs suffice for.
+    if _tabs_suffice(lines):
+        del scores[" "]
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] else ","
+
+
+def _tabs_suffice(lines: list[str]) -> bool:
+    def usual(lengths: Iterable[int]) -> int:
+        return max(Counter(lengths).values(), default=0)
+
+    rows = [line.split("\t") for line in lines if "\t" in line]
+    pieces = (cell.split() for row in rows for cell in row[:_SAMPLE_CELLS])
+    if any(len(words) > 1 and all(map(is_number, words)) for words in pieces):
+        return False
+    return usual(map(len, rows)) >= usual(len(line.split()) for line in lines)
 
 
 def _score(lines: list[str], sep: str, quote: str) -> float:
