@@ -18,6 +18,7 @@ from svmrepro.files import atomic_path
 from svmrepro.locations import CONF_DIR
 from svmrepro.report.figures.style import picture, styled
 
+ROOT = Path(__file__).resolve().parents[1]
 # Example 2's kernel: σ² = 4.
 EXAMPLE_2_KERNEL: dict[str, Any] = {"kernel": "rbf", "gamma": 1 / 8}
 

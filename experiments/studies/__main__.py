@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from experiments.common import save_figure
+from experiments.common import ROOT, save_figure
 from experiments.studies import (
     operation_counts,
     real_data,
@@ -34,14 +34,13 @@ STUDIES = {
     "unequal_classes": unequal_classes.STUDY,
     "real_data": real_data.STUDY,
 }
-_ROOT = Path(__file__).resolve().parents[2]
-DEFAULT_OUTPUT = _ROOT / "results" / "studies"
+DEFAULT_OUTPUT = ROOT / "results" / "studies"
 
 
 def page_path(names: list[str], quick: bool, output: Path) -> Path:
     """The manual's page only for the run that it describes."""
     full = set(names) == set(STUDIES) and not quick and output.resolve() == DEFAULT_OUTPUT
-    return (_ROOT / "docs" if full else output) / "studies.md"
+    return (ROOT / "docs" if full else output) / "studies.md"
 
 
 def run_study(name: str, quick: bool, output: Path) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from svmrepro.kernels import prepare
 from svmrepro.solvers.proximal import kernel as kernel_solvers
 from svmrepro.solvers.proximal.leave_one_out import dual_leave_one_out, primal_leave_one_out
 from svmrepro.solvers.proximal.linear import is_wide, linear_moments, solve_moments, solve_wide
-from svmrepro.solvers.proximal.lowrank import basis_among, basis_moments, exact_basis
+from svmrepro.solvers.proximal.lowrank import exact_basis
 from svmrepro.solvers.solution import Solution
 
 # The leave-one-out values, and how to get the solution once C is chosen.
@@ -100,8 +100,7 @@ class UPSVMCV(KernelClassifier):
         task = (problem.targets, problem.weights)
         found = None
         if (centers := draw_centers(len(points), self.n_centers, self.random_state)) is not None:
-            basis = basis_among(points, centers)
-            found = basis, basis_moments(basis, points, *task)
+            found = kernel_solvers.reduced_basis(points, centers, *task)
         elif kernel_solvers.suits_low_rank(points, problem.weights, Cs.max()):
             found = exact_basis(points, *task)
         if found is None:

@@ -14,6 +14,8 @@ _LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
 _LN2_LOW = 1.9082149292705877e-10
 # Adding this rounds to a whole number, which lands in the low bits with the exponent's bias.
 _ROUNDER = 1.5 * 2**52 + 1023
+# Patterns handled at a time, so that their values stay in the first-level cache.
+_WIDTH = 256
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(13))
 
 
@@ -50,16 +52,39 @@ def _row_to_rbf(values: ndarray, own_norm: float, norms: ndarray, gamma: float) 
 def dense_column(source: tuple, index: int, out: ndarray) -> None:
     """One column of K, from (Xᵀ, squared norms, γ). γ = 0 stands for the linear kernel."""
     features, norms, gamma = source
+    _products(features, features[:, index], out)
+    if gamma:
+        _row_to_rbf(out, norms[index], norms, gamma)
+
+
+@compiled_with_arrays
+def dense_rbf_apply(
+    left: tuple, right: tuple, gamma: float, weights: ndarray, out: ndarray
+) -> None:
+    """Add K(left, right) @ weights to `out`, for (rows, squared norms) with few features."""
+    (rows, norms), (centers, center_norms) = left, right
+    for first in range(0, len(rows), 2 * _WIDTH):
+        last = min(first + 2 * _WIDTH, len(rows))
+        features, values = np.empty((rows.shape[1], last - first)), np.empty(last - first)
+        for k in range(last - first):
+            for f in range(rows.shape[1]):
+                features[f, k] = rows[first + k, f]
+        for center in range(len(centers)):
+            _products(features, centers[center], values)
+            _row_to_rbf(values, center_norms[center], norms[first:last], gamma)
+            _add_one(out[first:last], values, weights[center])
+
+
+@compiled
+def _products(features: ndarray, pattern: ndarray, out: ndarray) -> None:
     for k in range(len(out)):
         out[k] = 0.0
     in_fours = len(features) // 4 * 4
     for f in range(0, in_fours, 4):
-        a, b, c, d = features[f], features[f + 1], features[f + 2], features[f + 3]
-        _add_four(out, (a, b, c, d), (a[index], b[index], c[index], d[index]))
+        rows = features[f], features[f + 1], features[f + 2], features[f + 3]
+        _add_four(out, rows, (pattern[f], pattern[f + 1], pattern[f + 2], pattern[f + 3]))
     for f in range(in_fours, len(features)):
-        _add_one(out, features[f], features[f, index])
-    if gamma:
-        _row_to_rbf(out, norms[index], norms, gamma)
+        _add_one(out, features[f], pattern[f])
 
 
 @compiled
@@ -99,21 +124,44 @@ def sparse_products(left: tuple, right: tuple, place: ndarray, out: ndarray) -> 
     A few right-hand rows at a time are spread over the features that the left-hand rows use,
     so that the sums vectorise. `place` comes zeroed, with an entry per feature.
     """
-    starts, ends, features, _ = left
+    spread = _room_to_spread(left, place)
+    for first in range(0, out.shape[1], spread.shape[1]):
+        last = min(first + spread.shape[1], out.shape[1])
+        _spread(right, first, last, place, spread, 1.0)
+        for row in range(len(out)):
+            _combine(left, row, place, spread, out[row, first:last])
+        _spread(right, first, last, place, spread, 0.0)
+
+
+@compiled_with_arrays
+def sparse_rbf_apply(
+    left: tuple, right: tuple, place: ndarray, gamma: float, weights: ndarray, out: ndarray
+) -> None:
+    """Add K(left, right) @ weights to `out`, for (sparse rows, squared norms)."""
+    (rows, norms), (centers, center_norms) = left, right
+    spread = _room_to_spread(centers, place)
+    for first in range(0, len(out), spread.shape[1]):
+        last = min(first + spread.shape[1], len(out))
+        values = np.empty(last - first)
+        _spread(rows, first, last, place, spread, 1.0)
+        for center in range(len(weights)):
+            _combine(centers, center, place, spread, values)
+            _row_to_rbf(values, center_norms[center], norms[first:last], gamma)
+            _add_one(out[first:last], values, weights[center])
+        _spread(rows, first, last, place, spread, 0.0)
+
+
+@compiled_with_arrays
+def _room_to_spread(rows: tuple, place: ndarray) -> ndarray:
+    """Number the features that these rows use from 1; all others share place 0."""
+    starts, ends, features, _ = rows
     used = 0
     for row in range(len(starts)):
         for entry in range(starts[row], ends[row]):
             if place[features[entry]] == 0:
                 used += 1
                 place[features[entry]] = used
-    width = min(256, max(8, 2**21 // (used + 1)))
-    spread = np.zeros((used + 1, width))
-    for first in range(0, out.shape[1], width):
-        last = min(first + width, out.shape[1])
-        _spread(right, first, last, place, spread, 1.0)
-        for row in range(len(starts)):
-            _combine(left, row, place, spread, out[row, first:last])
-        _spread(right, first, last, place, spread, 0.0)
+    return np.zeros((used + 1, min(_WIDTH, max(8, 2**21 // (used + 1)))))
 
 
 @compiled

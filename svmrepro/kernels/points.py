@@ -2,17 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.kernels.loops import (
-    place_symmetrically,
-    products_to_rbf,
-    sparse_linear_apply,
-    sparse_products,
-)
+from svmrepro.kernels import loops
 from svmrepro.runtime.threads import parallel_map, spans
 
 # A tile of 256 × 256 stays in the second-level cache from the product to the sum.
@@ -35,7 +31,7 @@ class Kernel:
     def map_products(self, tile: ndarray, row_norms: ndarray, norms: ndarray) -> None:
         """Turn a tile of inner products into kernel values, in place."""
         if self.name == "rbf":
-            products_to_rbf(tile, row_norms, norms, self.gamma)
+            loops.products_to_rbf(tile, row_norms, norms, self.gamma)
         elif self.name == "poly":
             base = self.gamma * tile + self.coef0
             tile.fill(1.0)
@@ -96,7 +92,7 @@ class Points(ABC):
             return self.block(self, out)
         matrix = np.empty((len(self), len(self))) if out is None else out
         for rows in spans(len(self), 64):
-            place_symmetrically(self[rows].block(self[: rows.stop]), matrix)
+            loops.place_symmetrically(self[rows].block(self[: rows.stop]), matrix)
         return matrix
 
     def apply(self, other: Self, coefficients: ndarray) -> ndarray:
@@ -104,23 +100,23 @@ class Points(ABC):
         total = np.zeros((len(self), *coefficients.shape[1:]))
         if len(self) == 0 or len(other) == 0:
             return total
-        width = -(-len(other) // -(-len(other) // _TILE_SIDE))
-        height = _TILE_SIDE**2 // width
-        pieces = [(other[span], coefficients[span]) for span in spans(len(other), width)]
-
-        def add_band(band: slice) -> None:
-            points, sums = self[band], total[band]
-            buffer = np.empty(min(height, len(points)) * width)
-            for rows in spans(len(points), height):
-                left = points[rows]
-                for right, weights in pieces:
-                    tile = buffer[: len(left) * len(right)].reshape(len(left), len(right))
-                    left._fill(right, tile)
-                    sums[rows] += tile @ weights
-
-        tiles_in_band = max(1, _WORTH_THREADS // (height * len(other)))
-        list(parallel_map(add_band, spans(len(self), height * tiles_in_band)))
+        if coefficients.shape[1:] == (1,):
+            return self.apply(other, coefficients[:, 0])[:, None]
+        coefficients = np.ascontiguousarray(coefficients)
+        bands = spans(len(self), _TILE_SIDE * -(-_WORTH_THREADS // (_TILE_SIDE * len(other))))
+        list(parallel_map(lambda rows: self[rows]._add(other, coefficients, total[rows]), bands))
         return total
+
+    def _add(self, other: Self, coefficients: ndarray, total: ndarray) -> None:
+        """Add K(self, other) @ coefficients to `total`."""
+        width = min(len(other), _TILE_SIDE)
+        height = min(len(self), _TILE_SIDE**2 // width)
+        buffer = np.empty(height * width)
+        for rows, columns in product(spans(len(self), height), spans(len(other), width)):
+            left, right = self[rows], other[columns]
+            tile = buffer[: len(left) * len(right)].reshape(len(left), len(right))
+            left._fill(right, tile)
+            total[rows] += tile @ coefficients[columns]
 
 
 @dataclass(slots=True)
@@ -162,6 +158,12 @@ class DensePoints(Points):
             return self.rows @ (other.rows.T @ coefficients)
         return Points.apply(self, other, coefficients)
 
+    def _add(self, other: Self, coefficients: ndarray, total: ndarray) -> None:
+        if self.kernel.name != "rbf" or total.ndim > 1 or self.is_costly():
+            return Points._add(self, other, coefficients, total)
+        left, right = (self.rows, self.norms), (other.rows, other.norms)
+        return loops.dense_rbf_apply(left, right, self.kernel.gamma, coefficients, total)
+
 
 @dataclass(slots=True)
 class SparsePoints(Points):
@@ -190,17 +192,26 @@ class SparsePoints(Points):
     def _arrays(self) -> tuple[ndarray, ...]:
         return self.starts, self.ends, self.matrix.indices, self.matrix.data
 
+    def _places(self) -> ndarray:
+        return np.zeros(self.matrix.shape[1], dtype=np.uint32)
+
     def _fill(self, other: Self, out: ndarray) -> None:
-        place = np.zeros(self.matrix.shape[1], dtype=np.uint32)
-        sparse_products(self._arrays(), other._arrays(), place, out)
+        loops.sparse_products(self._arrays(), other._arrays(), self._places(), out)
         self.kernel.map_products(out, self.norms, other.norms)
 
     def apply(self, other: Self, coefficients: ndarray) -> ndarray:
         if self.kernel.name == "linear" and coefficients.ndim == 1:
-            return sparse_linear_apply(
+            return loops.sparse_linear_apply(
                 self._arrays(), other._arrays(), coefficients, np.zeros(self.matrix.shape[1])
             )
         return Points.apply(self, other, coefficients)
+
+    def _add(self, other: Self, coefficients: ndarray, total: ndarray) -> None:
+        if self.kernel.name != "rbf" or total.ndim > 1:
+            return Points._add(self, other, coefficients, total)
+        left, right = (self._arrays(), self.norms), (other._arrays(), other.norms)
+        gamma = self.kernel.gamma
+        return loops.sparse_rbf_apply(left, right, self._places(), gamma, coefficients, total)
 
 
 @dataclass(slots=True)

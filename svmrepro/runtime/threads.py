@@ -1,5 +1,8 @@
 """Our own threads, as many as threadpoolctl allows BLAS."""
 
+import atexit
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_LONG_CALL = "svmrepro long call"
 _lock = threading.Lock()
 _holders = 0
 _saved_counts: list[int] = []
@@ -54,7 +58,7 @@ def spans(length: int, step: int) -> list[slice]:
 
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """Map in order over threads. Keep each item short: Ctrl-C waits for those under way."""
+    """Map in order over threads. Keep each item short: after Ctrl-C, those under way run on."""
     if len(items) < 2 or getattr(_this_thread, "is_worker", False):
         yield from map(function, items)
         return
@@ -62,10 +66,13 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> I
         if threads == 1:
             yield from map(function, items)
             return
-        with ThreadPoolExecutor(
-            threads, initializer=setattr, initargs=(_this_thread, "is_worker", True)
-        ) as pool:
-            yield from pool.map(function, items)
+        yield from _pool(threads, os.getpid()).map(function, items)
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """One pool a process, since a forked child inherits none of its parent's threads."""
+    return ThreadPoolExecutor(threads, "svmrepro", setattr, (_this_thread, "is_worker", True))
 
 
 def interruptible(function: Callable[[], Result]) -> Result:
@@ -78,5 +85,15 @@ def interruptible(function: Callable[[], Result]) -> Result:
         except Exception as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=call, daemon=True).start()
+    threading.Thread(target=call, daemon=True, name=_LONG_CALL).start()
     return outcome.result()
+
+
+@atexit.register
+def _wait_for_abandoned_calls() -> None:
+    """OpenBLAS hangs if it is unloaded in use. A script that dies of Ctrl-C never unloads it."""
+    interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
+    if hasattr(sys, "ps1") or not interrupted:
+        for thread in threading.enumerate():
+            if thread.name == _LONG_CALL:
+                thread.join()

@@ -20,7 +20,7 @@ def test_the_vectorised_exponential_is_accurate_to_rounding():
 @settings(derandomize=True, deadline=None, max_examples=25)
 @given(
     n=st.integers(1, 1200),
-    d=st.integers(1, 40),
+    d=st.sampled_from([1, 2, 7, 40]),
     density=st.sampled_from([0.05, 1.0]),
     name=st.sampled_from(["rbf", "poly"]),
     formats=st.tuples(*[st.sampled_from([np.asarray, sparse.csr_array])] * 2),
@@ -34,6 +34,10 @@ def test_blocks_products_and_diagonals_match_the_definition(n, d, density, name,
     assert_allclose(points.block(points), K, atol=1e-12)
     assert_allclose(points.diagonal(), K.diagonal())
     assert_allclose(points.apply(points[some], weights), K[:, some] @ weights, atol=1e-10)
+    assert_allclose(points.square(), K, atol=1e-12)
+    assert_allclose(
+        points.apply(points[some], weights[:, 0]), K[:, some] @ weights[:, 0], atol=1e-10
+    )
     new = expansion(kernel, formats[0](X), formats[1](X[some]), weights)
     assert_allclose(new, K[:, some] @ weights, atol=1e-10)
 

@@ -1,41 +1,74 @@
-"""Cholesky factorisation by panels: half the memory of a square, and Ctrl-C between calls."""
+"""Cholesky factorisation by panels: half the memory of a square, and Ctrl-C between calls.
 
-from collections.abc import Callable
+A symmetric matrix is a list of C-ordered panels, each a run of columns from the diagonal down.
+Transposed, a run of a panel's rows is a Fortran array, which BLAS overwrites without a copy.
+"""
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy import ndarray
-from scipy.linalg import blas, lapack
+from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from svmrepro.runtime.threads import parallel_map, spans
 
 ONE_PANEL = 64
+_SMALL = 1024
+
+
+def build_panels(panel: Callable[[slice], ndarray], ridge: ndarray) -> list[ndarray]:
+    """A + diag(ridge), where `panel(columns)` makes a new array of A[columns.start:, columns]."""
+
+    def with_ridge(columns: slice) -> ndarray:
+        block = panel(columns)
+        width = block.shape[1]
+        block[:width].reshape(-1)[:: width + 1] += ridge[columns]
+        return block
+
+    if len(ridge) <= _SMALL:
+        return [with_ridge(columns) for columns in spans(len(ridge), ONE_PANEL)]
+    return list(parallel_map(with_ridge, spans(len(ridge), 384)))
+
+
+def _parts(panels: list[ndarray], x: ndarray) -> Iterator[tuple[ndarray, ...]]:
+    """For each panel, transposed: its square and the rest, and the rows of x beside each."""
+    for panel in panels:
+        width, rows = panel.shape[1], x[-len(panel) :]
+        yield panel[:width].T, panel[width:].T, rows[:width].T, rows[width:].T
+
+
+def multiply(panels: list[ndarray], x: ndarray) -> ndarray:
+    """The symmetric matrix times the columns of x."""
+    gemm = get_blas_funcs("gemm", dtype=float)
+    product = np.zeros(x.shape)
+    for panel, (_, below, here, after) in zip(panels, _parts(panels, x), strict=True):
+        rows = product[-len(panel) :]
+        gemm(1.0, here, panel.T, 1.0, rows.T, overwrite_c=1)
+        if after.size:
+            gemm(1.0, after, below, 1.0, rows[: panel.shape[1]].T, trans_b=1, overwrite_c=1)
+    return product
 
 
 class Cholesky:
-    """L with LLᵀ = A + diag(ridge). Raises `LinAlgError` unless that is positive definite.
+    """Overwrites the panels with L. Raises `LinAlgError` unless they are positive definite."""
 
-    `panel(columns)` returns a new C-ordered array of A[columns.start:, columns].
-    """
-
-    def __init__(self, panel: Callable[[slice], ndarray], ridge: ndarray) -> None:
-        size = len(ridge)
-        self._spans = spans(size, ONE_PANEL if size <= 1024 else 256)
-        build = parallel_map if size > 1024 else map
-        self._panels = list(build(panel, self._spans))
-        for index, columns in enumerate(self._spans):
-            self._factorise(index, ridge[columns])
-
-    def _factorise(self, index: int, ridge: ndarray) -> None:
-        # Transposed, a run of rows is a Fortran array, which BLAS overwrites without a copy.
-        panel, width = self._panels[index], len(ridge)
-        panel[:width].reshape(-1)[:: width + 1] += ridge
-        for earlier in self._panels[:index]:
-            beside = earlier[-len(panel) :]
-            blas.dgemm(-1.0, beside[:width].T, beside.T, 1.0, panel.T, trans_a=1, overwrite_c=1)
-        if lapack.dpotrf(panel[:width].T, overwrite_a=1, clean=0)[1] != 0:
-            raise np.linalg.LinAlgError("the matrix is not positive definite")
-        if len(panel) > width:
-            blas.dtrsm(1.0, panel[:width].T, panel[width:].T, trans_a=1, overwrite_b=1)
+    def __init__(self, panels: list[ndarray]) -> None:
+        self._panels, self._dtype = panels, panels[0].dtype
+        self._gemm, self._trsm, syrk = get_blas_funcs(("gemm", "trsm", "syrk"), dtype=self._dtype)
+        potrf = get_lapack_funcs("potrf", dtype=self._dtype)
+        for index, panel in enumerate(panels):
+            width = panel.shape[1]
+            top, below = panel[:width].T, panel[width:].T
+            for earlier in panels[:index]:
+                beside = earlier[-len(panel) :]
+                level, rest = beside[:width].T, beside[width:].T
+                syrk(-1.0, level, 1.0, top, trans=1, overwrite_c=1)
+                if below.size:
+                    self._gemm(-1.0, level, rest, 1.0, below, trans_a=1, overwrite_c=1)
+            if potrf(top, overwrite_a=1, clean=0)[1] != 0:
+                raise np.linalg.LinAlgError("the matrix is not positive definite")
+            if below.size:
+                self._trsm(1.0, top, below, trans_a=1, overwrite_b=1)
 
     def pivots(self) -> ndarray:
         """The diagonal of L."""
@@ -43,17 +76,14 @@ class Cholesky:
 
     def solve(self, right_sides: ndarray) -> ndarray:
         """(LLᵀ)⁻¹ right_sides, for a matrix of columns."""
-        x = np.array(right_sides, dtype=float, order="C")
-        steps = [
-            (x[span].T, x[span.stop :].T, panel[: panel.shape[1]].T, panel[panel.shape[1] :].T)
-            for span, panel in zip(self._spans, self._panels, strict=True)
-        ]
-        for here, after, top, below in steps:
-            blas.dtrsm(1.0, top, here, side=1, overwrite_b=1)
+        x = np.array(right_sides, dtype=self._dtype, order="C")
+        parts = list(_parts(self._panels, x))
+        for top, below, here, after in parts:
+            self._trsm(1.0, top, here, side=1, overwrite_b=1)
             if after.size:
-                blas.dgemm(-1.0, here, below, 1.0, after, overwrite_c=1)
-        for here, after, top, below in reversed(steps):
+                self._gemm(-1.0, here, below, 1.0, after, overwrite_c=1)
+        for top, below, here, after in reversed(parts):
             if after.size:
-                blas.dgemm(-1.0, after, below, 1.0, here, trans_b=1, overwrite_c=1)
-            blas.dtrsm(1.0, top, here, side=1, trans_a=1, overwrite_b=1)
+                self._gemm(-1.0, after, below, 1.0, here, trans_b=1, overwrite_c=1)
+            self._trsm(1.0, top, here, side=1, trans_a=1, overwrite_b=1)
         return x

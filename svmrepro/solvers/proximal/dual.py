@@ -5,7 +5,8 @@ from numpy import ndarray
 
 from svmrepro.errors import IllConditionedError
 from svmrepro.kernels import Points
-from svmrepro.solvers.proximal.cholesky import Cholesky
+from svmrepro.solvers.proximal.cholesky import Cholesky, build_panels
+from svmrepro.solvers.proximal.refinement import solve_by_refinement, suits_refinement
 
 # The largest rounding error in f(x) that is let through; the classes sit at ±1.
 _WORST_NOISE = 1e-2
@@ -27,15 +28,18 @@ def solve_dual(
         return block
 
     ones = np.ones(len(points))
-    try:
-        factor = Cholesky(panel, ones / (C if weights is None else C * weights))
-    except np.linalg.LinAlgError:
-        raise _singular(C) from None
-    solved = factor.solve(np.column_stack([targets, ones]))
+    ridge, diagonal = ones / (C if weights is None else C * weights), points.diagonal()
+    panels, sides = build_panels(panel, ridge), np.column_stack([targets, ones])
+    solved = solve_by_refinement(panels, sides) if suits_refinement(diagonal, ridge) else None
+    if solved is None:
+        try:
+            solved = Cholesky(panels).solve(sides)
+        except np.linalg.LinAlgError:
+            raise _singular(C) from None
     totals = solved.sum(axis=0)
     intercept = totals[:-1] / totals[-1]
     beta = solved[:, :-1] - solved[:, -1:] * intercept
-    noise = np.finfo(float).eps * points.diagonal().max() * np.linalg.norm(beta, axis=0)
+    noise = np.finfo(float).eps * diagonal.max() * np.linalg.norm(beta, axis=0)
     if not (noise <= _WORST_NOISE * np.abs(targets).max(axis=0)).all():
         raise _singular(C)
     return beta, intercept

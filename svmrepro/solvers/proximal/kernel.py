@@ -13,7 +13,7 @@ from svmrepro.kernels import Points
 from svmrepro.runtime.memory import require_memory
 from svmrepro.runtime.threads import interruptible
 from svmrepro.solvers.proximal.dual import solve_dual
-from svmrepro.solvers.proximal.lowrank import Basis, basis_among, basis_moments, exact_basis
+from svmrepro.solvers.proximal.lowrank import Basis, basis_among, checked_moments, exact_basis
 from svmrepro.solvers.proximal.moments import Moments, feature_moments
 from svmrepro.solvers.proximal.primal import solve_primal
 from svmrepro.solvers.solution import Solution
@@ -45,7 +45,7 @@ def solve_dense(
     rows = np.arange(len(points))
     purpose = f"The kernel matrix of {len(rows):,} rows"
     if not biased:
-        require_memory(len(rows) * (len(rows) + 256) / 2, purpose, WAY_OUT)
+        require_memory(0.8 * len(rows) ** 2, purpose, WAY_OUT)
         beta, intercept = solve_dual(points, targets, weights, C)
         return Solution(intercept, support=rows, dual_coef=beta)
     require_memory(1.6 * len(rows) ** 2, purpose, WAY_OUT)
@@ -53,9 +53,7 @@ def solve_dense(
         return _solve_on_columns(points, rows, targets, weights, C)
     except IllConditionedError:
         # KK has the square of K's condition number; a factor of K avoids forming it.
-        require_memory(6 * len(rows) ** 2, purpose, WAY_OUT)
-        basis = basis_among(points, rows)
-        return solve_in_basis(basis, basis_moments(basis, points, targets, weights), C, biased=True)
+        return solve_in_basis(*reduced_basis(points, rows, targets, weights), C, biased=True)
 
 
 def solve_reduced(
@@ -68,13 +66,24 @@ def solve_reduced(
     biased: bool,
 ) -> Solution:
     """The solution with a reduced kernel, in memory proportional to the centres squared."""
-    require_memory(
-        4 * len(centers) ** 2, f"A reduced kernel of {len(centers):,} centres", "Lower n_centers."
-    )
     if biased:
+        _require_room_for(centers)
         return _solve_on_columns(points, centers, targets, weights, C)
+    return solve_in_basis(*reduced_basis(points, centers, targets, weights), C, biased=False)
+
+
+def reduced_basis(
+    points: Points, centers: ndarray, targets: ndarray, weights: ndarray | None
+) -> tuple[Basis, Moments]:
+    """The span of the centres, and the moments of all rows in it."""
+    _require_room_for(centers)
     basis = basis_among(points, centers)
-    return solve_in_basis(basis, basis_moments(basis, points, targets, weights), C, biased=False)
+    return basis, checked_moments(basis, points, targets, weights)[0]
+
+
+def _require_room_for(centers: ndarray) -> None:
+    purpose = f"A factor of the kernel on {len(centers):,} centres"
+    require_memory(5 * len(centers) ** 2, purpose, "Use fewer n_centers, or SVM.")
 
 
 def solve_in_basis(basis: Basis, moments: Moments, C: float, *, biased: bool) -> Solution:

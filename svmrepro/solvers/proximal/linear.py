@@ -37,7 +37,7 @@ def solve_wide(
 ) -> Solution:
     """The plane for more features than rows, as a combination of the rows."""
     n_rows = X.shape[0]
-    require_memory(0.55 * n_rows**2, f"A linear fit to {n_rows:,} wide rows", _WAY_OUT)
+    require_memory(0.8 * n_rows**2, f"A linear fit to {n_rows:,} wide rows", _WAY_OUT)
     points = prepare(Kernel("linear"), X)
     lift = points.diagonal().mean() / n_rows
     offset = offset_of(X)

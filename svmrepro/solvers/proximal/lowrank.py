@@ -10,7 +10,7 @@ from numpy import ndarray
 from scipy.linalg import lapack
 
 from svmrepro.kernels import Points
-from svmrepro.runtime.threads import parallel_map, serial_blas, spans
+from svmrepro.runtime.threads import interruptible, parallel_map, serial_blas, spans
 from svmrepro.solvers.proximal.moments import Moments, block_spans, feature_moments
 
 # Shares of the largest K(x, x). Pivots are taken down to the first; a row left with more than the
@@ -46,19 +46,17 @@ def basis_among(points: Points, candidates: ndarray) -> Basis:
     floor = _SMALLEST_PIVOT * matrix.diagonal().max()
     if not floor > 0:
         return Basis(candidates[:1], chosen[:1], np.zeros((1, 1)), np.ones(1))
-    with serial_blas():
+
+    def factorise() -> Basis:
         factor, order, rank, _ = lapack.dpstrf(matrix.T, tol=floor, lower=1, overwrite_a=1)
-        lower = np.tril(factor[:rank, :rank])
+        centers, lower = candidates[order[:rank] - 1], np.tril(factor[:rank, :rank])
         whitener = lapack.dtrtri(lower, lower=1)[0].T
-    centers = candidates[order[:rank] - 1]
-    return Basis(centers, points[centers], whitener, lower.diagonal() ** 2)
+        return Basis(centers, points[centers], whitener, lower.diagonal() ** 2)
 
-
-def basis_moments(
-    basis: Basis, points: Points, targets: ndarray, weights: ndarray | None
-) -> Moments:
-    """The moments of Φ."""
-    return feature_moments(lambda rows: basis.features(points[rows]), targets, weights)
+    if len(candidates) > _LARGEST_SAMPLE // 2:
+        return interruptible(factorise)
+    with serial_blas():  # SciPy's BLAS threads would spin on beside ours
+        return factorise()
 
 
 def exact_basis(
@@ -75,7 +73,7 @@ def exact_basis(
     for _ in range(_MOST_ROUNDS):
         residuals = _residuals(basis, points[suspects])
         if residuals.max() <= _LARGEST_RESIDUAL * scale:
-            moments, residuals = _checked_moments(basis, points, targets, weights)
+            moments, residuals = checked_moments(basis, points, targets, weights)
             if residuals.max() <= _LARGEST_RESIDUAL * scale:
                 return basis, moments
             suspects = np.arange(len(points))
@@ -119,9 +117,10 @@ def _residuals(basis: Basis, points: Points) -> ndarray:
     return np.concatenate(list(parts))
 
 
-def _checked_moments(
+def checked_moments(
     basis: Basis, points: Points, targets: ndarray, weights: ndarray | None
 ) -> tuple[Moments, ndarray]:
+    """The moments of Φ, and how much of each row's K(x, x) it leaves unexplained."""
     residuals = np.empty(len(points))
 
     def features(rows: slice) -> ndarray:

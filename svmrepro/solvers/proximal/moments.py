@@ -14,7 +14,7 @@ from svmrepro.runtime.threads import parallel_map, spans
 
 # Up to this many features each thread sums its own blocks; above it BLAS shares one sum.
 _NARROW = 1024
-_BLOCK_ENTRIES = 2**19
+_BLOCK_ENTRIES = 2**17
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def feature_moments(
 def block_spans(n_rows: int, n_features: int) -> list[slice]:
     """Blocks of rows that stay in the cache, or, of many features, keep BLAS busy for 0.3 s."""
     if n_features <= _NARROW:
-        return spans(n_rows, _BLOCK_ENTRIES // max(n_features, 16))
+        return spans(n_rows, max(1536, _BLOCK_ENTRIES // max(n_features, 8)))
     return spans(n_rows, max(64, min(2048, 10**10 // n_features**2)))
 
 

@@ -15,7 +15,7 @@ from scipy.linalg import lapack
 
 from svmrepro.errors import IllConditionedError
 from svmrepro.runtime.threads import interruptible
-from svmrepro.solvers.proximal.cholesky import ONE_PANEL, Cholesky
+from svmrepro.solvers.proximal.cholesky import ONE_PANEL, Cholesky, build_panels
 from svmrepro.solvers.proximal.moments import Moments
 
 # A column that adds less than this share of its own scatter is taken to repeat the others.
@@ -51,8 +51,9 @@ def _solve_ridge(moments: Moments, C: float, right_sides: ndarray) -> ndarray:
         if not failed and _are_independent(upper.diagonal(), scatter):
             return solved
         return _solve_dependent(moments, C, right_sides)
+    ridge = np.full(len(scatter), 1 / C)
     with suppress(np.linalg.LinAlgError):
-        factor = Cholesky(lambda s: scatter[s.start :, s].copy(), np.full(len(scatter), 1 / C))
+        factor = Cholesky(build_panels(lambda s: scatter[s.start :, s].copy(), ridge))
         if _are_independent(factor.pivots(), scatter):
             return factor.solve(right_sides)
     return _solve_dependent(moments, C, right_sides)

@@ -1,0 +1,1 @@
+"""Our solvers against their peers, and the cost of the harness."""

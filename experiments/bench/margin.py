@@ -1,0 +1,123 @@
+"""The races against LIBSVM and scikit-learn-intelex."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+from sklearn.datasets import load_digits
+from sklearn.svm import SVC
+
+from experiments.bench.inputs import (
+    Inputs,
+    fitting,
+    has_intelex,
+    same_accuracy,
+    same_labels,
+    within,
+)
+from experiments.bench.race import Match, Race, require
+from experiments.common import EXAMPLE_2_KERNEL, example_1, example_2
+from svmrepro import SVM, UPSVM
+
+AGAINST_SVC = "SVM against SVC"
+GROUP_TARGETS = {AGAINST_SVC: 3.0}
+
+
+def races(inputs: Inputs) -> Iterator[Race]:
+    yield _the_papers_problems(2 if inputs.quick else 10)
+    sizes = [400, 1200] if inputs.quick else [400, 4000, 20_000]
+    for n_rows, C in product(sizes, [0.1, 1, 10, 100]):
+        split = example_2(n_rows)
+        work = f"Gaussians, {n_rows:,}, C = {C}"
+        yield _against_svc(work, split.X_train, split.y_train, C=C, **EXAMPLE_2_KERNEL)
+    split = example_1()
+    yield _against_svc("circles, linear", split.X_train, split.y_train, kernel="linear")
+    if spambase := inputs.spambase():
+        yield _against_svc("spambase", *spambase)
+    yield _against_svc("digits", *load_digits(return_X_y=True))
+    if (a9a := inputs.a9a()) and has_intelex():
+        X, y = a9a
+        yield _against_intelex("a9a, dense", X.toarray(), y)
+        yield _against_intelex("a9a, sparse", X, y)
+    yield _at_the_second_papers_size(inputs.rows(100_000), 0 if inputs.quick else 81.3)
+    yield _prediction(inputs.rows(4000), inputs.rows(100_000))
+
+
+def _intelex(**options: Any) -> Any:
+    from sklearnex.svm import SVC as IntelexSVC
+
+    return IntelexSVC(n_jobs=2, **options)
+
+
+def _the_papers_problems(repeats: int) -> Race:
+    """The total time of plain SMO over both examples and the paper's seven values of C."""
+    examples = [(example_1, {"kernel": "linear"}), (example_2, EXAMPLE_2_KERNEL)]
+    problems = [
+        (example(repeat=repeat), {"C": 10.0**power, **kernel})
+        for (example, kernel), repeat, power in product(examples, range(repeats), range(-4, 3))
+    ]
+
+    def fit_all(kind: type, **own: Any) -> list:
+        return [kind(**own, **options).fit(s.X_train, s.y_train) for s, options in problems]
+
+    def agree(ours: list, theirs: list) -> str:
+        labels = [
+            mine.predict(split.X_test) == peer.predict(split.X_test)
+            for mine, peer, (split, _) in zip(ours, theirs, problems, strict=True)
+        ]
+        share = 100 * float(np.mean(labels))
+        return require(share >= 99.5, f"{share:.2f}% of labels agree")
+
+    return Race(
+        f"pair steps only, {len(problems)} of the paper's fits",
+        {"SVM": lambda: fit_all(SVM, working_set_size=2), "SVC": lambda: fit_all(SVC)},
+        [Match("SVM", ("SVC",), agree, 2)],
+    )
+
+
+def _against_svc(work: str, X: np.ndarray, y: np.ndarray, **options: Any) -> Race:
+    calls = {"SVM": fitting(SVM(**options), X, y), "SVC": fitting(SVC(**options), X, y)}
+    match = Match("SVM", ("SVC",), same_labels(X[:: len(X) // 2000 + 1]), 1)
+    return Race(work, calls, [match], group=AGAINST_SVC)
+
+
+def _against_intelex(work: str, X: Any, y: np.ndarray) -> Race:
+    calls = {"SVM": fitting(SVM(gamma=0.05), X, y), "intelex": fitting(_intelex(gamma=0.05), X, y)}
+    match = Match("SVM", ("intelex",), same_labels(X[:2000]), 1.2)
+    return Race(work, calls, [match], threads=2)
+
+
+def _at_the_second_papers_size(n_rows: int, least_accuracy: float) -> Race:
+    split = example_2(n_rows, n_test=n_rows)
+    kinds = {"UPSVM": UPSVM, "SVM": SVM, "SVC": SVC} | (
+        {"intelex": _intelex} if has_intelex() else {}
+    )
+    calls = {
+        name: fitting(kind(**EXAMPLE_2_KERNEL), split.X_train, split.y_train)
+        for name, kind in kinds.items()
+    }
+    accurate = same_accuracy(split.X_test, split.y_test, least_accuracy)
+    large_margin = Match("SVM", ("intelex",), same_labels(split.X_test[::20]), 1, 1024)
+    matches = [
+        Match("UPSVM", ("SVC", "intelex"), accurate, 50),
+        large_margin,
+        replace(large_margin, peers=("SVC",)),
+    ]
+    return Race(f"Gaussians, {n_rows:,}", calls, matches, threads=2)
+
+
+def _prediction(n_train: int, n_test: int) -> Race:
+    split = example_2(n_train, n_test=n_test)
+    ours, peer = (kind(**EXAMPLE_2_KERNEL).fit(split.X_train, split.y_train) for kind in (SVM, SVC))
+
+    def agree(*_: np.ndarray) -> str:
+        some = split.X_test[::20]
+        return within(ours.decision_function(some), peer.decision_function(some), 1e-2)
+
+    return Race(
+        f"predict, {n_test:,} rows, {len(ours.support_):,} support vectors",
+        {"SVM": lambda: ours.predict(split.X_test), "SVC": lambda: peer.predict(split.X_test)},
+        [Match("SVM", ("SVC",), agree, 5, 64)],
+    )
