@@ -66,6 +66,12 @@ def interleave(settings: list[Setting], seed: int, repeats: int) -> list[Trial]:
     ]
 
 
+def unweighted_solvers(config: dict) -> list[str]:
+    """The solvers that have no parameter for the sweep's class weights, if it gives any."""
+    recipes = config["solver"].items() if config["class_weight"] else ()
+    return [name for name, recipe in recipes if "class_weight" not in build(recipe).get_params()]
+
+
 def _solver_settings(name: str, config: dict) -> list[Setting]:
     recipe, kernel = config["solver"][name], config["kernel"]
     defaults = build(recipe).get_params()

@@ -13,7 +13,7 @@ from svmrepro.datasets import Dataset, load_dataset
 from svmrepro.errors import InputError
 from svmrepro.harness import folder, tables
 from svmrepro.harness.batches import Finished, Workers
-from svmrepro.harness.plan import Setting, interleave, plan_settings
+from svmrepro.harness.plan import Setting, interleave, plan_settings, unweighted_solvers
 from svmrepro.harness.progress import introduce, monitor, say
 from svmrepro.harness.provenance import make_manifest, setting_key
 from svmrepro.harness.store import STORE, Store, open_store
@@ -61,6 +61,8 @@ class Sweep:
         """
         job = self._job
         introduce(console, self._dataset.summary())
+        for name in unweighted_solvers(job.config):
+            say(console, f"Warning: {name} has no class_weight, so the sweep cannot weight it.")
         outcomes = {setting: self._reusable(key) for setting, key in self._keys.items()}
         with nullcontext(workers) if workers else open_workers(job.placement) as available:
             train_missing(job.config, self._dataset, outcomes, available, console, self._save)

@@ -43,7 +43,8 @@ def _start(placement: Placement) -> AbstractContextManager[Workers]:
         return nullcontext(InProcess()) if n_workers == 1 else closing(Processes(n_workers))
     if importlib.util.find_spec("distributed") is None:
         raise InputError(
-            "backend=dask and scheduler need the dask extra: pip install 'svmrepro[dask]'."
+            "backend=dask and scheduler need the dask extra. "
+            "In a clone of svmrepro, run: pip install '.[dask]'"
         )
     from svmrepro.harness.cluster import open_cluster
 

@@ -164,5 +164,5 @@ def test_an_unreachable_scheduler_is_named(sweep, monkeypatch):
 
 def test_a_missing_extra_is_named(sweep, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"pip install 'svmrepro\[dask\]'"):
+    with pytest.raises(InputError, match=r"pip install '\.\[dask\]'"):
         sweep("backend=dask")

@@ -47,6 +47,16 @@ def test_three_features_leave_no_boundaries_of_an_earlier_run(sweep):
     assert list(run.trials)[-4:] == ["w1", "w2", "w3", "b"]
 
 
+def test_a_solver_that_cannot_take_the_class_weights_is_named(sweep, user_dir):
+    (user_dir / "solver" / "bayes.yaml").write_text(
+        "bayes:\n  _target_: sklearn.naive_bayes.GaussianNB\n"
+    )
+    _, plain = sweep("solver=[upsvm,bayes]", config_dir=user_dir)
+    _, weighted = sweep("solver=[upsvm,bayes]", "class_weight=balanced", config_dir=user_dir)
+    assert (plain.count("Warning"), weighted.count("Warning")) == (0, 1)
+    assert "bayes has no class_weight" in weighted
+
+
 def test_numbers_follow_the_seed_and_not_the_workers(sweep):
     words = ["experiment=gaussians", "solver.upsvm.n_centers=5", "resume=false"]
     serial, parallel = (sweep(*words, f"n_jobs={n_jobs}")[0] for n_jobs in (1, 2))
