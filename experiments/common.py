@@ -3,6 +3,7 @@
 import random
 import statistics
 import time
+from argparse import ArgumentParser
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -84,6 +85,14 @@ def median_times(
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+def make_folder(folder: Path, parser: ArgumentParser) -> None:
+    """Make the output folder, or end as for any other bad argument."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        parser.error(f"cannot make the folder {folder}: {error.strerror}.")
 
 
 def save_figure(path: Path, draw: Callable[[], Figure]) -> None:

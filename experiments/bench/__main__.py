@@ -12,7 +12,7 @@ import pandas as pd
 from experiments.bench import harness, margin, output, proximal
 from experiments.bench.inputs import A9A, SPAMBASE, Inputs
 from experiments.bench.race import COLUMNS, run_race
-from experiments.common import ROOT, save_figure
+from experiments.common import ROOT, make_folder, save_figure
 from svmrepro.errors import DegenerateFitWarning
 from svmrepro.files import write_csv
 
@@ -47,10 +47,7 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
     if options.data and not any((options.data / name).is_file() for name in (SPAMBASE, A9A)):
         parser.error(f"--data must be a folder that holds {SPAMBASE} or {A9A}: {options.data}")
     options.output = options.output or (_QUICK_OUTPUT if options.quick else _FULL_OUTPUT)
-    try:
-        options.output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        parser.error(f"cannot make the folder {options.output}: {error.strerror}.")
+    make_folder(options.output, parser)
     return options
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from experiments.common import ROOT, save_figure
+from experiments.common import ROOT, make_folder, save_figure
 from experiments.studies import (
     operation_counts,
     real_data,
@@ -34,13 +34,14 @@ STUDIES = {
     "unequal_classes": unequal_classes.STUDY,
     "real_data": real_data.STUDY,
 }
-DEFAULT_OUTPUT = ROOT / "results" / "studies"
 
 
-def page_path(names: list[str], quick: bool, output: Path) -> Path:
-    """The manual's page only for the run that it describes."""
-    full = set(names) == set(STUDIES) and not quick and output.resolve() == DEFAULT_OUTPUT
-    return (ROOT / "docs" if full else output) / "studies.md"
+def destinations(names: list[str], quick: bool, output: Path | None) -> tuple[Path, Path]:
+    """The folder and the page. Only a whole run replaces those that are committed."""
+    if output is None and set(names) == set(STUDIES) and not quick:
+        return ROOT / "results" / "studies", ROOT / "docs" / "studies.md"
+    folder = output or ROOT / "results" / "runs" / "studies"
+    return folder, folder / "studies.md"
 
 
 def run_study(name: str, quick: bool, output: Path) -> pd.DataFrame:
@@ -62,21 +63,17 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument(
         "--output",
         type=Path,
-        default=DEFAULT_OUTPUT,
         metavar="DIR",
-        help="default: results/studies",
+        help="default: results/studies, or results/runs/studies for a quick or partial run",
     )
     options = parser.parse_args(arguments)
     if unknown := [name for name in options.names if name not in STUDIES]:
         parser.error(f"there is no study {unknown[0]!r}. Choose from {', '.join(STUDIES)}.")
-    try:
-        options.output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        parser.error(f"cannot make the folder {options.output}: {error.strerror}.")
     names = [name for name in STUDIES if name in options.names or not options.names]
-    results = {n: (STUDIES[n], run_study(n, options.quick, options.output)) for n in names}
-    page = page_path(names, options.quick, options.output)
-    write_page(page, options.output, results, options.quick)
+    folder, page = destinations(names, options.quick, options.output)
+    make_folder(folder, parser)
+    results = {name: (STUDIES[name], run_study(name, options.quick, folder)) for name in names}
+    write_page(page, folder, results, options.quick)
     print(f"Wrote {page}")
 
 

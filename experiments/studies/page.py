@@ -37,7 +37,7 @@ def _introduction(quick: bool) -> list[str]:
     paragraphs = [
         "`make studies` writes this page, and computes each conclusion's numbers and verdicts from "
         "the study's table. To change the text, edit the study's module in `experiments/studies/`. "
-        '`make studies ARGS="tolerance --quick --output trial"` tries one study at a small size.',
+        '`make studies ARGS="tolerance --quick"` tries one study, small, in `results/runs/`.',
         "The UPSVM paper is *A Fast Training Algorithm for Unbiased Proximal SVM*. The "
         "decomposition paper is *Learning Algorithm of Svm Reduce The Optimization Error And Give "
         "The Maximum Accuracy of The QP*.",

@@ -14,7 +14,7 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from experiments.common import example_2, median_times, preset
 from experiments.studies import operation_counts, printed, tolerance
-from experiments.studies.__main__ import DEFAULT_OUTPUT, STUDIES, main, page_path
+from experiments.studies.__main__ import STUDIES, destinations, main
 from experiments.studies.study import speed
 from svmrepro import UPSVM
 from svmrepro.datasets import bayes_accuracy, load_dataset
@@ -50,10 +50,10 @@ def test_the_page_has_the_figure_and_the_conclusion_of_the_saved_table(output, t
 
 def test_only_the_full_default_run_writes_the_manual(tmp_path):
     names = list(STUDIES)
-    assert page_path(names, False, DEFAULT_OUTPUT).parent.name == "docs"
-    assert page_path(names, True, DEFAULT_OUTPUT).parent == DEFAULT_OUTPUT
-    assert page_path(names[1:], False, DEFAULT_OUTPUT).parent == DEFAULT_OUTPUT
-    assert page_path(names, False, tmp_path).parent == tmp_path
+    assert [path.parent.name for path in destinations(names, False, None)] == ["results", "docs"]
+    for folder, page in (destinations(names, True, None), destinations(names[1:], False, None)):
+        assert (folder.parent.name, page.parent) == ("runs", folder)
+    assert destinations(names, False, tmp_path) == (tmp_path, tmp_path / "studies.md")
 
 
 def test_an_unknown_study_is_refused_with_the_list(capsys):
