@@ -77,7 +77,7 @@ def feature_moments(
 def block_spans(n_rows: int, n_features: int) -> list[slice]:
     """Blocks of rows that stay in the cache, or, of many features, keep BLAS busy for 0.3 s."""
     if n_features <= _NARROW:
-        return spans(n_rows, max(1536, _BLOCK_ENTRIES // max(n_features, 8)))
+        return spans(n_rows, max(1024, _BLOCK_ENTRIES // max(n_features, 8)))
     return spans(n_rows, max(64, min(2048, 10**10 // n_features**2)))
 
 
@@ -102,7 +102,7 @@ def _summed(
                 if sparse.issparse(block)
                 else block * root[:, None]
             )
-        if len(sides) == 2 and block.size > 2**16:  # too thin a product to repay BLAS's packing
+        if len(sides) == 2 and block.size > 2**18:  # BLAS would pack it, at a loss for two rows
             return block, np.stack([sides[0] @ block, sides[1] @ block]), sides @ sides[0]
         return block, sides @ block, sides @ sides[0]
 
