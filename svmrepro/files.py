@@ -10,9 +10,6 @@ import pandas as pd
 import psutil
 
 from svmrepro.errors import InputError
-from svmrepro.locations import CONF_DIR
-
-__all__ = ["CONF_DIR", "atomic_path", "read_csv", "write_csv", "write_text"]
 
 # What a spreadsheet would evaluate, a signed number aside. Leading apostrophes are part of the
 # pattern, so that adding one more can be undone.

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from svmrepro.files import CONF_DIR
+from svmrepro.locations import CONF_DIR
 from svmrepro.report.summary import is_saturated, n_finished, unit_seconds
 
 NOT_APPLICABLE = "N/A"
