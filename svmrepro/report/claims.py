@@ -157,6 +157,8 @@ def _faster(
 ) -> Finding:
     """Whether UPSVM's speed-up lies within the bounds, which may be given for each C."""
     measured, ratios = _speed_up(analysis, rival, Cs)
+    if 1 <= ratios.min() <= _FASTER:
+        measured += f" They tie at some C, where the lead is {_FASTER - 1:.0%} or less."
     within = (ratios >= np.multiply(least, 1 - slack)) & (ratios <= np.multiply(most, 1 + slack))
     return measured, _verdict(within.all(), all(ratios > _FASTER))
 

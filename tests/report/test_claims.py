@@ -54,6 +54,15 @@ def test_verdicts_follow_the_trials(paper, claim, preset, where, column, value, 
     assert judged(paper, preset, trials).loc[claim, "verdict"] == verdict
 
 
+def test_a_lead_too_small_to_count_is_called_a_tie(paper):
+    trials = paper["circles"].trials.copy()
+    trials[TIME] = trials["solver"].map({"smo": 2.0, "psvm": 1.02, "upsvm": 1.0})
+    claims = judged(paper, "circles", trials)
+    assert claims.loc["linear_speed_psvm", "verdict"] == FAILS
+    assert "They tie" in claims.loc["linear_speed_psvm", "measured"]
+    assert "They tie" not in claims.loc["linear_speed_smo", "measured"]
+
+
 def test_a_claim_that_lacks_its_cells_names_them(paper):
     claims = judged(paper, "gaussians", paper["gaussians"].trials.query("solver != 'smo'"))
     assert list(claims.loc["kernel_tie"])[1:] == ["Needs SMO at C = 0.1 and 1.", NOT_JUDGED]
