@@ -23,6 +23,14 @@ def test_configuration_examples_are_accepted(words):
     assert main([*words, "--cfg", "job"]) == 0
 
 
+@pytest.mark.parametrize("page", ["solvers.md", "../README.md"])
+def test_python_examples_run_and_learn(page):
+    text = (DOCS / page).read_text(encoding="utf-8")
+    names = {}
+    exec("".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
+    assert names["model"].score(names["X_test"], names["y_test"]) > 0.9
+
+
 def test_extending_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
