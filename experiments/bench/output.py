@@ -38,7 +38,7 @@ def draw(table: pd.DataFrame) -> Figure:
     labels = [f"{row.ours}, {row.work} | {row.against}" for row in rows.itertuples()]
     axes.set_yticks(rows.index, labels)
     axes.set(xscale="log", xlabel="the peer's time ÷ ours", ylim=(len(rows) - 0.3, -0.7))
-    axes.margins(x=0.14)
+    axes.margins(x=0.17)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(axis="y")
     named = {name: looks[solver] for name, solver in _SOLVERS.items()}
@@ -93,12 +93,13 @@ def _cells(row: dict) -> list[str]:
     names = [f"`{row['ours']}`", row["work"], row["against"], str(row["threads"])]
     if math.isnan(row["ratio"]):
         return [*names, *[""] * 5, f"{row['verdict']}: {row['agreement']}"]
+    spread = f"{rounded(row['ratio_low'])}–{rounded(row['ratio_high'])}"
     targets = _limit("≥", row["target"], "×"), _limit("≤", row["target_mib"], " MiB")
     return [
         *names,
         duration(row["seconds"]),
         duration(row["peer_seconds"]),
-        f"**{rounded(row['ratio'])}×** ({rounded(row['ratio_low'])}–{rounded(row['ratio_high'])})",
+        f"**{rounded(row['ratio'])}×** ({spread if row['rounds'] > 1 else 'one run'})",
         f"{row['peak_mib']:,.0f} / {row['peer_peak_mib']:,.0f}",
         ", ".join(filter(None, targets)),
         row["verdict"],

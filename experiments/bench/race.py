@@ -121,8 +121,7 @@ def _compare(race: Race, match: Match, laps: dict[str, _Laps]) -> dict:
         agreement = match.agree(ours.result, peer.result)
     except DisagreementError as error:
         return {**row, "verdict": "answers differ", "agreement": str(error)}
-    ratio = statistics.median(peer.seconds) / statistics.median(ours.seconds)
-    low, high = np.quantile(np.divide(peer.seconds, _paired(ours, peer)), [0.1, 0.9])
+    low, ratio, high = np.quantile(np.divide(peer.seconds, _paired(ours, peer)), [0.1, 0.5, 0.9])
     missed = ratio < match.target or ours.peak_mib > match.memory_mib
     return {
         **row,

@@ -17,6 +17,16 @@ def test_no_time_is_reported_for_answers_that_differ():
     assert "answers differ" in output.solver_tables(pd.DataFrame([row], columns=COLUMNS))
 
 
+def test_the_ratio_pairs_the_times_of_each_round(monkeypatch):
+    # Each call returns its own time, the warm-up's first. The machine slows during the last round.
+    monkeypatch.setattr("experiments.bench.race._timed", lambda call: (call(), None))
+    calls = {"SVM": iter([0, 1, 2, 2]).__next__, "peer": iter([0, 3, 6, 4]).__next__}
+    match = Match("SVM", ("peer",), lambda *_: "equal", 2.5)
+    (row,) = run_race(Race("work", calls, [match]), budget=0)
+    assert (row["ratio_low"], row["ratio"], row["ratio_high"]) == pytest.approx((2.2, 3, 3))
+    assert row["verdict"] == "met"
+
+
 @pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWarning")
 def test_in_quick_mode_every_answer_agrees_with_its_peer(tmp_path):
     races = [*proximal.races(Inputs(quick=True)), *margin.races(Inputs(quick=True))]
