@@ -22,6 +22,11 @@ def test_help_lists_the_choices():
     assert all(name in text for name in (*group_options("solver"), *PRESETS, "--multirun"))
 
 
+def test_ctrl_c_is_handled_before_any_numerical_library_loads():
+    code = "import sys, svmrepro.cli; print('numpy' in sys.modules, 'SVM' in dir(svmrepro))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False True\n"
+
+
 def test_cfg_prints_the_resolved_job_and_writes_nothing(tmp_path, capsys):
     assert main(["run", "C=1", "--cfg", "job", "solver.smo.tol=1e-5", "seed=${repeats}"]) == 0
     config = yaml.safe_load(capsys.readouterr().out)
