@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from experiments.bench import harness, margin, output, proximal
+from experiments.bench import harness, losses, margin, output, proximal
 from experiments.bench.inputs import A9A, SPAMBASE, Inputs
 from experiments.bench.race import COLUMNS, run_race
 from experiments.common import ROOT, make_folder, save_figure
@@ -24,7 +24,7 @@ def race_solvers(inputs: Inputs) -> pd.DataFrame:
     rows = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DegenerateFitWarning)  # the paper's small C saturate
-        for race in chain(proximal.races(inputs), margin.races(inputs)):
+        for race in chain(proximal.races(inputs), margin.races(inputs), losses.races(inputs)):
             for row in run_race(race, budget=0.1 if inputs.quick else 2.0):
                 ratio = f"{row['ratio']:.3g}×" if "ratio" in row else row["verdict"]
                 print(f"{row['ours']}, {race.work}: {ratio} against {row['against']}", flush=True)

@@ -81,7 +81,7 @@ def same_accuracy(X: np.ndarray, y: np.ndarray, least: float = 0) -> Callable[[A
 
     def agree(ours: Any, peer: Any) -> str:
         mine, theirs = (100 * np.mean(np.sign(model.predict(X)) == y) for model in (ours, peer))
-        finding = f"test accuracy {mine:.2f} against {theirs:.2f}"
+        finding = f"accuracy {mine:.2f} against {theirs:.2f}"
         return require(mine >= max(least, theirs - 1), finding)
 
     return agree

@@ -35,7 +35,7 @@ class Match:
     ours: str
     peers: tuple[str, ...]  # the fastest of those that ran counts
     agree: Callable[[Any, Any], str]
-    target: float  # the least acceptable peer's time ÷ ours
+    target: float  # the least acceptable peer's time ÷ ours, or NaN for none
     memory_mib: float = math.inf
 
 
@@ -135,7 +135,7 @@ def _compare(race: Race, match: Match, laps: dict[str, _Laps]) -> dict:
         "peer_peak_mib": peer.peak_mib,
         "target": match.target,
         "target_mib": match.memory_mib if math.isfinite(match.memory_mib) else math.nan,
-        "verdict": "missed" if missed else "met",
+        "verdict": "no target" if math.isnan(match.target) else "missed" if missed else "met",
         "agreement": agreement,
     }
 

@@ -3,7 +3,7 @@ from functools import partial
 import pandas as pd
 import pytest
 
-from experiments.bench import margin, output, proximal
+from experiments.bench import losses, margin, output, proximal
 from experiments.bench.inputs import Inputs, within
 from experiments.bench.race import COLUMNS, Match, Race, run_race
 from experiments.common import save_figure
@@ -29,10 +29,11 @@ def test_the_ratio_pairs_the_times_of_each_round(monkeypatch):
 
 @pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWarning")
 def test_in_quick_mode_every_answer_agrees_with_its_peer(tmp_path):
-    races = [*proximal.races(Inputs(quick=True)), *margin.races(Inputs(quick=True))]
+    races = [race for part in (proximal, margin, losses) for race in part.races(Inputs(quick=True))]
     table = pd.DataFrame([row for race in races for row in run_race(race, 0)], columns=COLUMNS)
     assert len(table) >= len(races)
     assert table.ratio.notna().all(), table.agreement
+    assert (table.verdict == "no target").equals(table.target.isna())
     save_figure(tmp_path / "solvers.png", partial(output.draw, table))
 
     page = tmp_path / "page.md"
