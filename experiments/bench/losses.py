@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.datasets import make_blobs
-from sklearn.linear_model import RidgeClassifier
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import LinearSVC
 
-from experiments.bench.inputs import Inputs, fitting, same_accuracy, same_labels, within
+from experiments.bench.inputs import Inputs, fitting, same_accuracy
+from experiments.bench.margin import against_svc
+from experiments.bench.proximal import against_ridge
 from experiments.bench.race import Match, Race
-from svmrepro import SVM, UPSVM
+from svmrepro import SVM
 
 
 def races(inputs: Inputs) -> Iterator[Race]:
@@ -24,11 +24,7 @@ def races(inputs: Inputs) -> Iterator[Race]:
 
 def _many_small_classes(n_classes: int) -> Race:
     X, y = make_blobs(20 * n_classes, 10, centers=n_classes, random_state=0)
-    return Race(
-        f"{n_classes} classes of 20 rows",
-        {"SVM": fitting(SVM(), X, y), "SVC": fitting(SVC(), X, y)},
-        [Match("SVM", ("SVC",), same_labels(X), math.nan)],
-    )
+    return against_svc(f"{n_classes} classes of 20 rows", X, y, target=math.nan, group="")
 
 
 def _against_liblinear(X: np.ndarray, y: np.ndarray) -> Race:
@@ -45,15 +41,5 @@ def _wide_and_sparse(n_rows: int, n_features: int) -> Race:
     rng = np.random.default_rng(0)
     X = sparse.random(n_rows, n_features, 0.002, "csr", random_state=rng)
     y = np.where(X @ rng.standard_normal(n_features) > 0, 1, -1)
-
-    def agree(ours: Any, peer: Any) -> str:
-        return within(ours.decision_function(X), peer.decision_function(X), 1e-2)
-
-    return Race(
-        f"linear, sparse, {n_rows:,} × {n_features:,}",
-        {
-            "UPSVM": fitting(UPSVM(kernel="linear"), X, y),
-            "RidgeClassifier": fitting(RidgeClassifier(), X, y),
-        },
-        [Match("UPSVM", ("RidgeClassifier",), agree, math.nan)],
-    )
+    work = f"linear, sparse, {n_rows:,} × {n_features:,}"
+    return against_ridge(work, X, y, limit=1e-2, target=math.nan)

@@ -31,12 +31,12 @@ def races(inputs: Inputs) -> Iterator[Race]:
     for n_rows, C in product(sizes, [0.1, 1, 10, 100]):
         split = example_2(n_rows)
         work = f"Gaussians, {n_rows:,}, C = {C}"
-        yield _against_svc(work, split.X_train, split.y_train, C=C, **EXAMPLE_2_KERNEL)
+        yield against_svc(work, split.X_train, split.y_train, C=C, **EXAMPLE_2_KERNEL)
     split = example_1()
-    yield _against_svc("circles, linear", split.X_train, split.y_train, kernel="linear")
+    yield against_svc("circles, linear", split.X_train, split.y_train, kernel="linear")
     if spambase := inputs.spambase():
-        yield _against_svc("spambase", *spambase)
-    yield _against_svc("digits", *load_digits(return_X_y=True))
+        yield against_svc("spambase", *spambase)
+    yield against_svc("digits", *load_digits(return_X_y=True))
     if (a9a := inputs.a9a()) and has_intelex():
         X, y = a9a
         yield _against_intelex("a9a, dense", X.toarray(), y)
@@ -77,10 +77,17 @@ def _the_papers_problems(repeats: int) -> Race:
     )
 
 
-def _against_svc(work: str, X: np.ndarray, y: np.ndarray, **options: Any) -> Race:
+def against_svc(
+    work: str,
+    X: np.ndarray,
+    y: np.ndarray,
+    target: float = 1,
+    group: str = AGAINST_SVC,
+    **options: Any,
+) -> Race:
     calls = {"SVM": fitting(SVM(**options), X, y), "SVC": fitting(SVC(**options), X, y)}
-    match = Match("SVM", ("SVC",), same_labels(X[:: len(X) // 2000 + 1]), 1)
-    return Race(work, calls, [match], group=AGAINST_SVC)
+    match = Match("SVM", ("SVC",), same_labels(X[:: len(X) // 2000 + 1]), target)
+    return Race(work, calls, [match], group=group)
 
 
 def _against_intelex(work: str, X: Any, y: np.ndarray) -> Race:

@@ -1,5 +1,6 @@
 """The races of UPSVM and UPSVMCV."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,7 +16,7 @@ from svmrepro import UPSVM, UPSVMCV
 
 
 def races(inputs: Inputs) -> Iterator[Race]:
-    yield _against_ridge(inputs.rows(2_000_000), 10)
+    yield _tall_and_dense(inputs.rows(2_000_000), 10)
     yield _against_the_bare_product(inputs.rows(500_000), 100)
     split = example_2(inputs.rows(10_000), n_test=10_000)
     work = f"Gaussians, {len(split.y_train):,}"
@@ -33,19 +34,25 @@ def _linear_problem(n_rows: int, n_features: int) -> tuple[np.ndarray, np.ndarra
     return X, np.where(X[:, 0] + rng.standard_normal(n_rows) > 0, 1, -1)
 
 
-def _against_ridge(n_rows: int, n_features: int) -> Race:
+def _tall_and_dense(n_rows: int, n_features: int) -> Race:
     X, y = _linear_problem(n_rows, n_features)
+    work, half_of_X = f"linear, {n_rows:,} × {n_features}", X.nbytes / 2**21  # so no copy fits
+    return against_ridge(work, X, y, limit=1e-8, target=5, memory_mib=half_of_X)
 
+
+def against_ridge(
+    work: str, X: Any, y: np.ndarray, limit: float, target: float, memory_mib: float = math.inf
+) -> Race:
     def agree(ours: Any, peer: Any) -> str:
-        return within(ours.decision_function(X), peer.decision_function(X), 1e-8)
+        return within(ours.decision_function(X), peer.decision_function(X), limit)
 
     return Race(
-        f"linear, {n_rows:,} × {n_features}",
+        work,
         {
             "UPSVM": fitting(UPSVM(kernel="linear"), X, y),
             "RidgeClassifier": fitting(RidgeClassifier(), X, y),
         },
-        [Match("UPSVM", ("RidgeClassifier",), agree, 5, X.nbytes / 2**21)],  # half of X: no copy
+        [Match("UPSVM", ("RidgeClassifier",), agree, target, memory_mib)],
     )
 
 
