@@ -14,8 +14,8 @@ import yaml
 from matplotlib.figure import Figure
 from threadpoolctl import ThreadpoolController
 
+from svmrepro.common.files import atomic_path
 from svmrepro.datasets import Split, load_dataset
-from svmrepro.files import atomic_path
 from svmrepro.locations import CONF_DIR
 from svmrepro.report.figures.style import picture, styled
 

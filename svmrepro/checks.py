@@ -1,21 +1,11 @@
 """Checks of plain settings. Each returns the value in its normal form, or names the bad key."""
 
-import difflib
 import math
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from svmrepro.common.text import suggest
 from svmrepro.errors import InputError
-
-
-def suggest(word: object, known: Iterable[str], most: int | None = None) -> str:
-    """The end of a message about an unknown word: the nearest known one, and the `most` first."""
-    by_lower_case = {name.lower(): name for name in known}
-    nearest = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1)
-    guess = f"Did you mean {by_lower_case[nearest[0]]}? " if nearest else ""
-    names = list(by_lower_case.values())
-    rest = f" and {len(names) - most:,} more" if most and len(names) > most else ""
-    return f"{guess}The choices are: {', '.join(names[:most]) or 'none'}{rest}."
 
 
 def mapping(key: str, value: Any, required: Collection[str], optional: Iterable[str] = ()) -> dict:

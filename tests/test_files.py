@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from svmrepro.common.files import atomic_path, read_csv, write_csv, write_text
 from svmrepro.errors import InputError
-from svmrepro.files import atomic_path, read_csv, write_csv, write_text
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_behind(tmp_path):
@@ -33,7 +33,7 @@ def test_a_write_that_fails_names_the_file(tmp_path):
 
 def test_a_killed_writers_temporary_file_goes_with_the_next_write(tmp_path):
     script = "with atomic_path(Path('t.csv')) as half: half.touch(); os.kill(os.getpid(), 9)"
-    imports = "import os; from pathlib import Path; from svmrepro.files import atomic_path\n"
+    imports = "import os; from pathlib import Path; from svmrepro.common.files import atomic_path\n"
     subprocess.run([sys.executable, "-c", imports + script], cwd=tmp_path, check=False)
     assert len(list(tmp_path.iterdir())) == 1
     write_text(tmp_path / "t.csv", "whole")

@@ -13,8 +13,8 @@ from experiments.bench import harness, losses, margin, output, proximal
 from experiments.bench.inputs import A9A, SPAMBASE, Inputs
 from experiments.bench.race import COLUMNS, run_race
 from experiments.common import ROOT, make_folder, save_figure
+from svmrepro.common.files import write_csv
 from svmrepro.errors import DegenerateFitWarning
-from svmrepro.files import write_csv
 
 _FULL_OUTPUT, _QUICK_OUTPUT = ROOT / "results" / "bench", ROOT / "results" / "runs" / "bench"
 _PARTS = ("solvers", "harness")

@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
-from svmrepro.files import read_csv
+from svmrepro.common.files import read_csv
 
 # A classifier that does next to nothing, so that what is left is the harness.
 _IDLE_SOLVER = "idle:\n  _target_: sklearn.dummy.DummyClassifier\n  C_parameter: null\n"

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from experiments.bench.inputs import has_intelex
 from experiments.bench.margin import GROUP_TARGETS
-from svmrepro.files import write_text
-from svmrepro.harness.provenance import cpu_name
+from svmrepro.common.files import write_text
+from svmrepro.harness.storage.manifest import cpu_name
 from svmrepro.report.figures.style import INK, PAGE_WIDTH, legend, solver_looks
 from svmrepro.report.wording import duration, rounded
 

@@ -20,8 +20,8 @@ from experiments.studies import (
     unequal_classes,
 )
 from experiments.studies.page import bullets, write_page
+from svmrepro.common.files import write_csv
 from svmrepro.errors import DegenerateFitWarning
-from svmrepro.files import write_csv
 from svmrepro.runtime.threads import serial_blas
 
 STUDIES = {

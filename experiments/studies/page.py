@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from experiments.studies.study import SAME_TIME, Study
-from svmrepro.files import write_text
-from svmrepro.harness.provenance import cpu_name
+from svmrepro.common.files import write_text
+from svmrepro.harness.storage.manifest import cpu_name
 
 
 def write_page(

@@ -10,11 +10,11 @@ from rich.console import Console
 
 from svmrepro.config import PLACEMENT_KEYS, PRESETS, reproduction_jobs, sweep_jobs, verification_job
 from svmrepro.errors import InputError
-from svmrepro.harness.folder import TRIALS, SavedRun, config_text, is_run, read_run
+from svmrepro.harness.backends.workers import open_workers
+from svmrepro.harness.measure.trial import FAILED
 from svmrepro.harness.progress import introduce, say
+from svmrepro.harness.storage.run_folder import TRIALS, SavedRun, config_text, is_run, read_run
 from svmrepro.harness.sweep import Job, check_writable, open_sweep
-from svmrepro.harness.trial import FAILED
-from svmrepro.harness.workers import open_workers
 
 DONE, TRIAL_FAILED, DISAGREED = 0, 1, 1
 

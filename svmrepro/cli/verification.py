@@ -7,12 +7,12 @@ from pathlib import Path
 from rich.console import Console
 
 from svmrepro.datasets import Dataset, load_dataset
-from svmrepro.harness import agreement
-from svmrepro.harness.batches import Workers
-from svmrepro.harness.folder import SavedRun
+from svmrepro.harness import verify as agreement
+from svmrepro.harness.backends.scheduler import Workers
 from svmrepro.harness.progress import say
+from svmrepro.harness.storage.run_folder import SavedRun
+from svmrepro.harness.storage.tables import Outcomes
 from svmrepro.harness.sweep import Job, assemble, plan_on, train_missing
-from svmrepro.harness.tables import Outcomes
 from svmrepro.report import reproduction_tables, run_tables
 
 # For each file, so that a flood from one hides nothing about another.

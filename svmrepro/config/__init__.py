@@ -5,15 +5,15 @@ import functools
 from pathlib import Path
 
 from svmrepro import checks
+from svmrepro.common.hashing import digest
 from svmrepro.config.composition import add_config_dir, compose
 from svmrepro.config.overrides import Overrides, parse_overrides
 from svmrepro.config.paper import PRESETS, why_left_out
 from svmrepro.config.placement import PLACEMENT_KEYS, make_placement
 from svmrepro.config.saved import FILE_KEYS, find_files, vet
 from svmrepro.config.validate import RESULT_KEYS, normalise
-from svmrepro.datasets.base import digest
 from svmrepro.errors import InputError
-from svmrepro.harness.folder import CONFIG
+from svmrepro.harness.storage.run_folder import CONFIG
 from svmrepro.harness.sweep import Job
 
 __all__ = ["PLACEMENT_KEYS", "PRESETS", "reproduction_jobs", "sweep_jobs", "verification_job"]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from svmrepro import checks
 from svmrepro.errors import InputError
-from svmrepro.harness.workers import Placement
+from svmrepro.harness.backends.workers import Placement
 
 PLACEMENT_KEYS = ("n_jobs", "backend", "scheduler")
 _ADDRESS = re.compile(r"(\w+://)?[^/\s]+:\d+")

@@ -7,11 +7,11 @@ import numpy as np
 
 from svmrepro import checks
 from svmrepro.datasets.base import Dataset, Split
-from svmrepro.datasets.circles import Circles
-from svmrepro.datasets.gaussians import Gaussians
-from svmrepro.datasets.generated import Generated
 from svmrepro.datasets.sources import Bundled, File
 from svmrepro.datasets.summary import describe
+from svmrepro.datasets.synthetic.circles import Circles
+from svmrepro.datasets.synthetic.gaussians import Gaussians
+from svmrepro.datasets.synthetic.generated import Generated
 from svmrepro.errors import InputError
 
 __all__ = [

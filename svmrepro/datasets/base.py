@@ -1,7 +1,5 @@
 """What the harness needs of any data set."""
 
-import hashlib
-import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
@@ -74,10 +72,3 @@ def label_key(label: object) -> str | float:
         return float(text) if text.strip("+-.e0123456789") == "" else text
     except ValueError:
         return text
-
-
-def digest(plain_data: object) -> str:
-    """A hash of lists, mappings, text and numbers, in which the order of keys plays no part."""
-    # The round trip turns every key into text, since mixed keys cannot be sorted.
-    text = json.dumps(json.loads(json.dumps(plain_data)), sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()

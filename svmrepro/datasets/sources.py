@@ -8,10 +8,10 @@ import numpy as np
 import sklearn.datasets
 
 from svmrepro import checks
-from svmrepro.datasets.reading import read_files
-from svmrepro.datasets.reading.grid import Column, Grid
-from svmrepro.datasets.reading.table import table_samples
-from svmrepro.datasets.real import PROTOCOL_KEYS, Real
+from svmrepro.datasets.files import read_files
+from svmrepro.datasets.files.grid import Column, Grid
+from svmrepro.datasets.files.table import table_samples
+from svmrepro.datasets.folds import PROTOCOL_KEYS, Real
 from svmrepro.datasets.samples import Remarks, Samples
 from svmrepro.errors import InputError
 

@@ -10,7 +10,7 @@ from svmrepro.estimators.base import KernelClassifier
 from svmrepro.estimators.multiclass import Problem
 from svmrepro.estimators.validation import TrainingSet
 from svmrepro.kernels import offset_of, prepare, shifted
-from svmrepro.solvers.margin.svm import Options, solve_svm
+from svmrepro.solvers.smo.svm import Options, solve_svm
 from svmrepro.solvers.solution import Solution
 
 

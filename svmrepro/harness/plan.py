@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from svmrepro.datasets.base import digest
+from svmrepro.common.hashing import digest
 from svmrepro.errors import InputError
 from svmrepro.harness.recipes import C_PARAMETER, build
 

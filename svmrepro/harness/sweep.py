@@ -11,14 +11,15 @@ from rich.console import Console
 
 from svmrepro.datasets import Dataset, load_dataset
 from svmrepro.errors import InputError
-from svmrepro.harness import folder, tables
-from svmrepro.harness.batches import Finished, Workers
+from svmrepro.harness.backends.scheduler import Finished, Workers
+from svmrepro.harness.backends.workers import Placement, open_workers
+from svmrepro.harness.measure.trial import FAILED
 from svmrepro.harness.plan import Setting, interleave, plan_settings, unweighted_solvers
 from svmrepro.harness.progress import introduce, monitor, say
-from svmrepro.harness.provenance import make_manifest, setting_key
-from svmrepro.harness.store import STORE, Store, open_store
-from svmrepro.harness.trial import FAILED
-from svmrepro.harness.workers import Placement, open_workers
+from svmrepro.harness.storage import run_folder as folder
+from svmrepro.harness.storage import tables
+from svmrepro.harness.storage.manifest import make_manifest, setting_key
+from svmrepro.harness.storage.trial_cache import STORE, Store, open_store
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from svmrepro.datasets import bayes_accuracy
-from svmrepro.harness.folder import SavedRun
+from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.report.best import best_cells, paired_differences
 from svmrepro.report.comparison import compare
 from svmrepro.report.summary import CELL, plane_variances, summarize, usable

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from svmrepro.common.files import atomic_path, write_csv, write_text
 from svmrepro.errors import InputError
-from svmrepro.files import atomic_path, write_csv, write_text
 from svmrepro.report.page import MARK, Page, Paragraph, Section, Table
 from svmrepro.report.render.html import to_html
 from svmrepro.report.render.latex import to_latex

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from svmrepro.harness.folder import SavedRun
+from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.report import claims, sections, tables
 from svmrepro.report.analysis import PRESETS, Analysis, analyse
 from svmrepro.report.figures import curves, planes

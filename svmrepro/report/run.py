@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from svmrepro.datasets import describe
-from svmrepro.harness.folder import SavedRun
+from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.report import answer, sections, tables
 from svmrepro.report.analysis import Analysis, analyse
 from svmrepro.report.best import tidy_best

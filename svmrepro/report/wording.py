@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable
 
+from svmrepro.common.text import count as count
+from svmrepro.common.text import listing as listing
 from svmrepro.report import summary
 
 MISSING = "–"
@@ -56,16 +58,3 @@ def span(numbers: Iterable[float]) -> str:
 def duration(seconds: float) -> str:
     unit, scale = ("µs", 1e6) if seconds < 1e-3 else ("ms", 1e3) if seconds < 1 else ("s", 1)
     return f"{rounded(seconds * scale)} {unit}"
-
-
-def listing(items: Iterable[str], most: int = 8) -> str:
-    """For example "a, b and c". A long list ends with a count of the rest."""
-    words = list(items)
-    if len(words) > most:
-        words[most - 1 :] = [f"{len(words) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-def count(number: int, one: str, many: str = "") -> str:
-    """For example "1 fit" and "4,200 fits", or "1 differs" and "2 differ"."""
-    return f"{number:,} {one if number == 1 else many or one + 's'}"

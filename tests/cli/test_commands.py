@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from svmrepro.cli import main
+from svmrepro.common.files import read_csv, write_csv
 from svmrepro.config import PRESETS
-from svmrepro.files import read_csv, write_csv
 from svmrepro.locations import group_options
 
 

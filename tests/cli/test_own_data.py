@@ -14,7 +14,7 @@ from svmrepro.config import sweep_jobs
 from svmrepro.config.validate import normalise
 from svmrepro.datasets import load_dataset
 from svmrepro.errors import InputError
-from svmrepro.harness.folder import read_run
+from svmrepro.harness.storage.run_folder import read_run
 
 
 @pytest.fixture(autouse=True)

@@ -9,8 +9,8 @@ import yaml
 from sklearn.datasets import load_wine
 
 from svmrepro.cli import main
-from svmrepro.files import read_csv, write_csv
-from svmrepro.harness.folder import read_run
+from svmrepro.common.files import read_csv, write_csv
+from svmrepro.harness.storage.run_folder import read_run
 from svmrepro.report import run_tables
 
 FORMAT_1 = Path(__file__).parents[1] / "saved_run_v1"

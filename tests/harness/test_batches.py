@@ -4,7 +4,7 @@ from concurrent.futures import Future
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from svmrepro.harness.batches import Crew, dispatch
+from svmrepro.harness.backends.scheduler import Crew, dispatch
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)

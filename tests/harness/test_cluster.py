@@ -12,10 +12,10 @@ import pytest
 from distributed import Client
 from sklearn.datasets import load_wine
 
-from svmrepro.datasets.circles import Circles
+from svmrepro.datasets.synthetic.circles import Circles
 from svmrepro.errors import InputError
-from svmrepro.harness import provenance
-from svmrepro.harness.folder import read_run
+from svmrepro.harness.storage import manifest as provenance
+from svmrepro.harness.storage.run_folder import read_run
 from tests.processes import (
     PATIENCE_SECONDS,
     Process,
@@ -154,7 +154,7 @@ def test_a_local_cluster_listens_on_loopback_only_and_dies_with_its_parent(launc
 
 
 def test_an_unreachable_scheduler_is_named(sweep, monkeypatch):
-    monkeypatch.setattr("svmrepro.harness.cluster._CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("svmrepro.harness.backends.dask._CONNECT_SECONDS", 0.5)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from svmrepro.errors import InputError
-from svmrepro.harness.folder import read_run
+from svmrepro.harness.storage.run_folder import read_run
 from tests.processes import assert_same_numbers, have_ended, held, hold_after, release, wait_until
 
 LONG = ["solver=[probe,smo,upsvm]", "repeats=60"]

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from svmrepro.errors import InputError
-from svmrepro.harness.folder import read_run
+from svmrepro.harness.storage.run_folder import read_run
 
 
 def contents(folder):

@@ -7,10 +7,11 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.svm import SVC
 
 from svmrepro.datasets import load_dataset
-from svmrepro.datasets.circles import Circles
+from svmrepro.datasets.synthetic.circles import Circles
 from svmrepro.errors import InputError
-from svmrepro.harness import batches, provenance
+from svmrepro.harness.backends import scheduler as batches
 from svmrepro.harness.progress import monitor
+from svmrepro.harness.storage import manifest as provenance
 from tests.processes import assert_same_numbers
 
 

@@ -6,9 +6,9 @@ from sklearn.base import BaseEstimator
 from svmrepro.config import sweep_jobs
 from svmrepro.datasets import load_dataset
 from svmrepro.harness import recipes
+from svmrepro.harness.measure.timing import timed_fit, warm_up
+from svmrepro.harness.measure.trial import run_trial
 from svmrepro.harness.plan import Setting, Trial
-from svmrepro.harness.timing import timed_fit, warm_up
-from svmrepro.harness.trial import run_trial
 
 
 def scripted(times, fits):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from svmrepro.harness.folder import SavedRun
+from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.report.comparison import published
 
 CS = [1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0]

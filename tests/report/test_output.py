@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
+from svmrepro.common.files import read_csv
 from svmrepro.errors import InputError
-from svmrepro.files import read_csv
 from svmrepro.report import check_report_folder, report_run, run_tables
 from svmrepro.report.output import RUN_FILES
 from tests.report.builders import cell, contents, saved

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from matplotlib.backends.backend_agg import RendererAgg
 from PIL import Image
 
-from svmrepro.files import read_csv
+from svmrepro.common.files import read_csv
 from svmrepro.report import check_report_folder, report_reproduction, report_run
 from svmrepro.report.analysis import PRESETS
 from svmrepro.report.figures.style import solver_looks

@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from svmrepro.kernels import Kernel, prepare
-from svmrepro.solvers.margin.cache import ColumnCache
-from svmrepro.solvers.margin.dual import Dual, Run
-from svmrepro.solvers.margin.slots import fetch
+from svmrepro.solvers.smo.cache import ColumnCache
+from svmrepro.solvers.smo.dual import Dual, Run
+from svmrepro.solvers.smo.slots import fetch
 from tests.reference import kernel_matrix, random_problem
 
 

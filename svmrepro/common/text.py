@@ -1,0 +1,27 @@
+"""Counts, lists and suggestions, as messages and reports word them."""
+
+import difflib
+from collections.abc import Iterable
+
+
+def suggest(word: object, known: Iterable[str], most: int | None = None) -> str:
+    """The end of a message about an unknown word: the nearest known one, and the `most` first."""
+    by_lower_case = {name.lower(): name for name in known}
+    nearest = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1)
+    guess = f"Did you mean {by_lower_case[nearest[0]]}? " if nearest else ""
+    names = list(by_lower_case.values())
+    rest = f" and {len(names) - most:,} more" if most and len(names) > most else ""
+    return f"{guess}The choices are: {', '.join(names[:most]) or 'none'}{rest}."
+
+
+def listing(items: Iterable[str], most: int = 8) -> str:
+    """For example "a, b and c". A long list ends with a count of the rest."""
+    words = list(items)
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def count(number: int, one: str, many: str = "") -> str:
+    """For example "1 fit" and "4,200 fits", or "1 differs" and "2 differ"."""
+    return f"{number:,} {one if number == 1 else many or one + 's'}"

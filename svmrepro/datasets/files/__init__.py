@@ -1,0 +1,43 @@
+"""From files as people save them to `Samples`.
+
+A table goes from bytes (`content`) to rows (`delimited`, `workbook`), to columns of text (`layout`,
+`grid`), to features and classes (`table`, `numbers`, `labels`). `libsvm` reads that format.
+"""
+
+from svmrepro.datasets.files.content import Text, read_bytes
+from svmrepro.datasets.files.delimited import delimited_grid
+from svmrepro.datasets.files.grid import Grid
+from svmrepro.datasets.files.libsvm import is_libsvm, libsvm_samples
+from svmrepro.datasets.files.table import table_samples
+from svmrepro.datasets.files.workbook import is_workbook, workbook_grid
+from svmrepro.datasets.samples import Remarks, Samples
+from svmrepro.errors import InputError
+
+
+def read_files(settings: dict, remarks: Remarks) -> Samples:
+    """Read `path` and any `test_path`. The contents decide the format, and the name never does."""
+    train = _open("path", settings, [settings["label"] or ""], remarks)
+    test = None
+    if settings["test_path"] is not None:
+        has_names = isinstance(train, Grid) and train.has_header
+        names = [c.name for c in train.columns] if isinstance(train, Grid) and has_names else []
+        test = _open("test_path", settings, names, remarks)
+    if isinstance(train, Grid) and not isinstance(test, Text):
+        return table_samples(train, test, settings, remarks)
+    if isinstance(train, Text) and not isinstance(test, Grid):
+        return libsvm_samples(train, test, settings, remarks)
+    raise InputError(
+        "One of dataset.path and dataset.test_path is a table, and the other is in LIBSVM format. "
+        "Save both the same way."
+    )
+
+
+def _open(key: str, settings: dict, names: list[str], remarks: Remarks) -> Grid | Text:
+    """A table's cells, or the text of a LIBSVM file. `names` are expected in a header."""
+    source, data = read_bytes(key, settings[key])
+    if is_workbook(data):
+        return workbook_grid(source, data, settings, names, remarks)
+    text = Text.decode(source, data, settings["encoding"])
+    if settings["sep"] is None and is_libsvm(text):
+        return text
+    return delimited_grid(text, settings, names, remarks)

@@ -1,0 +1,155 @@
+"""Tells the title rows, the header and the first row of data apart."""
+
+import itertools
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from svmrepro.datasets.files.cells import MISSING, is_number, name_key
+
+# The columns at each end that are examined. More would not change the verdict.
+_EXAMINED = 30
+
+
+@dataclass(frozen=True)
+class _Profile:
+    """What the cells of one column are like."""
+
+    numeric: bool
+    fractional: bool
+    counts: Counter
+
+    @classmethod
+    def of(cls, cells: list[str]) -> "_Profile":
+        present = [cell for cell in cells if cell not in MISSING]
+        numbers = [cell for cell in present if is_number(cell)]
+        return cls(
+            numeric=2 * len(numbers) >= len(present) > 0,
+            fractional=any(map(_has_fraction, numbers)),
+            counts=Counter(cell.casefold() for cell in present),
+        )
+
+    def vote(self, cell: str) -> int:
+        """Positive for a cell like the others, and negative for one that stands out."""
+        if cell in MISSING:
+            return 0
+        if self.numeric:
+            return 1 + _has_fraction(cell) if is_number(cell) else -1
+        if self.recurs(cell):
+            return 1
+        # A new word says nothing in a column whose words seldom recur.
+        return -(2 * (len(self.counts) - 1) <= self.counts.total())
+
+    def recurs(self, cell: str) -> bool:
+        return self.counts[cell.casefold()] > 1
+
+
+class Top:
+    """The first rows of a table that are not blank, and where its data start."""
+
+    def __init__(
+        self, rows: list[list[str]], width: int, names: Sequence[str], is_spaced: bool
+    ) -> None:
+        self._rows, self._width, self._is_spaced = rows, width, is_spaced
+        self._names = {name_key(name) for name in names if name and not is_number(name)}
+        full = [row for row in rows if len(row) >= width]
+        examined = {*range(min(width, _EXAMINED)), *range(max(0, width - _EXAMINED), width)}
+        self._profiles = {i: _Profile.of([row[i] for row in full]) for i in examined}
+
+    def locate(self, has_header: bool | None) -> tuple[int | None, int]:
+        """The index of the header, if there is one, and of the first row of data."""
+        rows = self._rows
+        usual = statistics.median_low(map(_filled, rows))
+        typical = (i for i, row in enumerate(rows) if _filled(row) >= usual and self._is_data(row))
+        anchor = next(typical, 1)
+        candidates = [i for i in range(anchor) if self._could_be_header(rows[i])]
+        if candidates and has_header is not False:
+            # A faulty row of data has some cell that fits its column, which a header seldom has.
+            purest = [i for i in candidates if max(self._votes(rows[i])) <= 0] or candidates[:1]
+            header = max(purest, key=lambda index: (*self._merit(rows[index]), index))
+            below = (i for i in range(header + 1, anchor) if not self._is_units(rows[i]))
+            return header, next(below, anchor)
+        data = (i for i in range(anchor) if self._is_broken(rows[i]) or self._is_data(rows[i]))
+        start = min([anchor, *candidates, *data])
+        return (start, start + 1) if has_header else (None, start)
+
+    def lacks_index_name(self, row: list[str]) -> bool:
+        """R writes a header that is one name short, above rows that start with their own name."""
+        first = self._profiles[0]
+        is_index = not first.fractional and len(first.counts) == first.counts.total()
+        return len(row) == self._width - 1 > 1 and all(row) and is_index
+
+    def _votes(self, row: list[str]) -> list[int]:
+        return [profile.vote(row[i]) for i, profile in self._profiles.items() if i < len(row)]
+
+    def _in_numeric_columns(self, row: list[str]) -> list[str]:
+        return [row[i] for i, profile in self._profiles.items() if profile.numeric and row[i]]
+
+    def _has_word_for_number(self, row: list[str]) -> bool:
+        return not all(cell in MISSING or is_number(cell) for cell in self._in_numeric_columns(row))
+
+    def _is_data(self, row: list[str]) -> bool:
+        if len(row) < self._width or self._is_numbering(row) or self._has_expected_name(row):
+            return False
+        if self._in_numeric_columns(row) and not self._has_word_for_number(row):
+            return True
+        votes = self._votes(row)
+        return max(votes) > 0 and sum(votes) >= 0
+
+    def _is_broken(self, row: list[str]) -> bool:
+        """A short or gappy row of data, which must not pass for a title."""
+        numbers = sum(map(is_number, row))
+        return sum(self._votes(row)) > 0 or (numbers > 1 and 2 * numbers >= _filled(row))
+
+    def _is_units(self, row: list[str]) -> bool:
+        is_whole = len(row) >= self._width
+        return is_whole and self._has_word_for_number(row) and max(self._votes(row)) <= 0
+
+    def _could_be_header(self, row: list[str]) -> bool:
+        if len(row) < self._width:
+            return self.lacks_index_name(row) and not self._is_broken(row)
+        # Where spaces separate the cells, any title splits into some.
+        if any(row[self._width :]) and (self._is_spaced or self._is_broken(row)):
+            return False
+        used = sum(bool(profile.counts) for profile in self._profiles.values())
+        named = sum(bool(row[i]) for i in self._profiles)
+        is_full = 2 * named > used or (used == 2 and not row[0])
+        return is_full and not self._is_data(row)
+
+    def _merit(self, row: list[str]) -> tuple[bool, bool, int]:
+        """Of a title, group names, names and units, the names are the most varied."""
+        names = {cell for cell in row if cell and cell[0] not in "([-"}
+        return not any(row[self._width :]), self._has_expected_name(row), len(names)
+
+    def _has_expected_name(self, row: list[str]) -> bool:
+        return any(
+            name_key(row[i]) in self._names and not profile.recurs(row[i])
+            for i, profile in self._profiles.items()
+            if i < len(row)
+        )
+
+    def _is_numbering(self, row: list[str]) -> bool:
+        """Names such as 0, 1, 2, 3 from pandas, or 2019, 2020, 2021, class."""
+        numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 10]
+        steps = {b - a for a, b in itertools.pairwise(numbers)}
+        if (
+            len(steps) != 1
+            or min(steps) <= 0
+            or len(numbers) < _filled(row) - 2
+            or any(map(_has_fraction, row))
+        ):
+            return False
+        last = self._profiles[self._width - 1]
+        if not is_number(name := row[self._width - 1]):
+            return last.vote(name) < 0 and (len(numbers) > 2 or steps == {1})
+        stands_out = any(p.fractional or not p.recurs(row[i]) for i, p in self._profiles.items())
+        return numbers == list(range(_filled(row))) and len(numbers) > 2 and stands_out
+
+
+def _filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _has_fraction(cell: str) -> bool:
+    return is_number(cell) and not cell.lstrip("+-").isdecimal()

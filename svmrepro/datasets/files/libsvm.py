@@ -1,0 +1,132 @@
+"""LIBSVM format: a label, then index:value pairs, on each line."""
+
+import array
+import io
+import itertools
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.datasets import load_svmlight_file
+
+from svmrepro.datasets.files.cells import MISSING, quoted
+from svmrepro.datasets.files.content import Text
+from svmrepro.datasets.files.grid import Column, Grid
+from svmrepro.datasets.files.labels import read_labels
+from svmrepro.datasets.files.numbers import MAX_MAGNITUDE
+from svmrepro.datasets.samples import Remarks, Rows, Samples
+from svmrepro.datasets.summary import counted
+from svmrepro.errors import InputError
+
+MAX_INDEX = 100_000_000
+_TABLE_KEYS = ("label", "drop", "categorical", "header", "decimal", "sheet")
+_START = re.compile(r"[^\s;:,]+(,\d+){0,50}\s+(qid:\d+\s+)?\d+:[^\s;:,]+(,\d+)?(\s+\S+:|$)")
+_SAMPLE_LINES = 50
+_CHUNK_LINES = 5000
+
+
+def is_libsvm(text: Text) -> bool:
+    lines = [line for _, line in itertools.islice(_lines(text), _SAMPLE_LINES)]
+    # A row of zeros is a bare label, and says nothing.
+    telling = [line for line in lines if re.search(r"[\s,;]", line)]
+    return 2 * sum(bool(_START.match(line)) for line in telling) >= len(telling) > 0
+
+
+def libsvm_samples(train: Text, test: Text | None, settings: dict, remarks: Remarks) -> Samples:
+    for key in _TABLE_KEYS:
+        if settings[key] not in (None, []):
+            raise InputError(
+                f"{train.source} is in LIBSVM format, to which dataset.{key} does not apply. "
+                "Leave the key out, or give dataset.sep if the file is a table."
+            )
+    matrices, grids = zip(*(_parse(text) for text in (train, test) if text), strict=True)
+    labels = read_labels([(grid, grid.columns[0]) for grid in grids], settings["folds"], remarks)
+    base = int(all(X.indices.min(initial=1) > 0 for X in matrices))
+    width = int(matrices[0].indices.max(initial=base)) + 1
+    remarks.notes.append(f"{train.source} is in LIBSVM format, with indices from {base}.")
+    if test and (beyond := int((matrices[1].indices >= width).sum())):
+        remarks.notes.append(
+            f"Left out {counted(beyond, 'value')} of {test.source} past index {width - 1}, "
+            "the last that training has."
+        )
+    rows = [
+        Rows(_columns(X, base, width), np.empty((len(y), 0)), y)
+        for X, y in zip(matrices, labels, strict=True)
+    ]
+    axes = [f"feature {base}", f"feature {base + 1}"] if width - base == 2 else None
+    return Samples(rows[0], rows[1] if test else None, "0", axes)
+
+
+def _lines(text: Text) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(text.lines(), start=1):
+        if content := line.partition("#")[0].strip():
+            yield number, content
+
+
+def _parse(text: Text) -> tuple[Any, Grid]:
+    """The features under their indices as written, and the labels as a table of one column."""
+    lines, numbers = _lines(text), array.array("q")
+    labels, blocks = [], []
+    while chunk := list(itertools.islice(lines, _CHUNK_LINES)):
+        pairs = []
+        for number, line in chunk:
+            label, *rest = line.split(maxsplit=1)
+            if ":" in label or "," in label or label in MISSING or "inf" in label[:4].lower():
+                raise _error(text, number, f"{quoted(label)} stands where one label should")
+            numbers.append(number)
+            labels.append(label)
+            pairs.append("".join(rest))
+        blocks.append(_parse_block(text, [number for number, _ in chunk], pairs))
+    X = sparse.vstack(blocks, format="csr")
+    return X, Grid(text.source, [Column.of(0, "", labels)], np.array(numbers), has_header=False)
+
+
+def _parse_block(text: Text, numbers: list[int], pairs: list[str]) -> Any:
+    # The labels are read apart, since they may be words.
+    data = "".join(f"0 {line}\n" for line in pairs).encode()
+    try:
+        X = load_svmlight_file(io.BytesIO(data), zero_based=True, n_features=MAX_INDEX + 1)[0]
+        if b"_" in data or not (np.abs(X.data) <= MAX_MAGNITUDE).all():
+            raise ValueError("a value is not a finite number")
+    except (ValueError, OverflowError) as error:
+        # scikit-learn does not say where.
+        faults = (
+            (n, fault) for n, line in zip(numbers, pairs, strict=True) if (fault := _fault(line))
+        )
+        raise _error(text, *next(faults, (numbers[0], f"{error}, here or below"))) from error
+    return X
+
+
+def _fault(pairs: str) -> str | None:
+    last = -1
+    for pair in re.sub(r"^qid:\d+", "", pairs).split():
+        try:
+            left, right = pair.replace("_", "x").split(":")
+            index, value = int(left), float(right)
+        except ValueError:
+            return f"{quoted(pair)} is not index:number"
+        if not abs(value) <= MAX_MAGNITUDE:
+            return f"{quoted(pair)} is NaN, infinite or past the limit of {MAX_MAGNITUDE:g}"
+        if index > MAX_INDEX:
+            return f"the feature index {index:,} is past the limit of {MAX_INDEX:,}"
+        if index <= last:
+            return f"the indices must rise from 0 or 1, but {quoted(pair)} is out of order"
+        last = index
+    return None
+
+
+def _error(text: Text, number: int, cause: str) -> InputError:
+    return InputError(
+        f"{text.source}, row {number}: {cause}. Correct the row. LIBSVM format has no missing "
+        "values; for those, give dataset.path a table."
+    )
+
+
+def _columns(X: Any, base: int, width: int) -> Any:
+    X = X[:, base:width]
+    X.eliminate_zeros()
+    # SVC refuses 64-bit indices.
+    parts = X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)
+    return sparse.csr_matrix(parts, shape=X.shape)

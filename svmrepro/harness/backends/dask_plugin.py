@@ -1,0 +1,90 @@
+"""What a Dask worker is sent once a sweep, and how it runs a batch."""
+
+import functools
+import importlib
+import pickle
+import sys
+import threading
+from pathlib import Path
+from typing import cast
+
+from distributed import WorkerPlugin, get_worker
+
+from svmrepro.common.hashing import digest
+from svmrepro.datasets import Dataset
+from svmrepro.errors import InputError
+from svmrepro.harness import recipes
+from svmrepro.harness.backends.scheduler import run_batch
+from svmrepro.harness.plan import Trial
+from svmrepro.harness.storage import manifest as provenance
+
+# A trial sets the warning filters and thread limits of its whole process, and is being timed.
+_one_at_a_time = threading.Lock()
+
+
+class Shipment(WorkerPlugin):
+    """A sweep's data and the user's modules.
+
+    As a plugin, it reaches the workers that join later too. Scattered data die with their worker.
+    """
+
+    def __init__(self, dataset: Dataset, targets: list[str], config_dir: Path | None) -> None:
+        # Unpickled only after the worker's code is known to be the same.
+        self._pickled = pickle.dumps(dataset)
+        self._targets = targets
+        self._code = provenance.code_versions(targets)
+        self._modules = _users_modules(config_dir) if config_dir else {}
+
+    @functools.cached_property
+    def dataset(self) -> Dataset:
+        """In a worker: the data, once the modules are in place and the code has been checked."""
+        worker = get_worker()
+        if self._modules:
+            self._install(Path(worker.local_directory) / digest(self._code))
+        try:
+            found = provenance.code_versions(self._targets)
+        except (ImportError, AttributeError) as error:
+            raise InputError(
+                f"The Dask worker {worker.address} cannot import a solver: {error}. "
+                "Install it there."
+            ) from error
+        for name, version in self._code.items():
+            if found.get(name) != version:
+                raise unlike_worker(worker.address, name, found.get(name), version)
+        return pickle.loads(self._pickled)
+
+    def _install(self, folder: Path) -> None:
+        for name, (file, source) in self._modules.items():
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            (folder / file).write_bytes(source)
+            # The worker may hold the version of an earlier sweep.
+            sys.modules.pop(name, None)
+        sys.path.insert(0, str(folder))
+        importlib.invalidate_caches()
+        recipes.locate.cache_clear()
+        provenance.outside_code.cache_clear()
+
+
+def run_shipped(shipment: str, batch: list[Trial]) -> list[dict]:
+    with _one_at_a_time:
+        return run_batch(cast(Shipment, get_worker().plugins[shipment]).dataset, batch)
+
+
+def unlike_worker(address: str, name: str, theirs: str | None, ours: str) -> InputError:
+    found = f"{name} {theirs}" if theirs else f"no {name}"
+    return InputError(
+        f"The Dask worker {address} has {found}, but this machine has {name} {ours}. "
+        "Install the same on both, and restart the worker."
+    )
+
+
+def _users_modules(config_dir: Path) -> dict[str, tuple[str, bytes]]:
+    """The file and source of each module that was imported from the user's folder, by name."""
+    modules = {}
+    for name, module in list(sys.modules.items()):
+        stem = name.replace(".", "/")
+        for file in (f"{stem}.py", f"{stem}/__init__.py"):
+            path = config_dir / file
+            if getattr(module, "__file__", None) == str(path) and stem.split("/")[0] != "svmrepro":
+                modules[name] = file, path.read_bytes()
+    return modules

@@ -1,0 +1,1 @@
+"""Training one estimator on one repeat, and measuring it."""

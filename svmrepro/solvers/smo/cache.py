@@ -1,0 +1,63 @@
+"""A bounded cache of kernel columns."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy import ndarray
+
+from svmrepro.runtime.compiled import compiled
+from svmrepro.runtime.threads import spans
+from svmrepro.solvers.smo.dual import Dual, Run
+from svmrepro.solvers.smo.slots import reserve
+
+
+class ColumnCache:
+    """Columns of K + diag(ridge), each stored as a row. The least recently used makes way."""
+
+    def __init__(self, dual: Dual, run: Run) -> None:
+        self._dual, self._run = dual, run
+        size = len(dual)
+        self.capacity = min(size, max(2, run.cache_floats // size))
+        self.columns = np.empty((self.capacity, size))
+        self.slots = np.full(size, -1)
+        owners, last_used = np.zeros((2, self.capacity), dtype=int)
+        self._ledger = self.slots, owners, last_used, np.zeros(2, dtype=int)
+
+    @cached_property
+    def arrays(self) -> tuple:
+        """The cache as compiled code sees it, for `fetch`."""
+        source = self._dual.points.column_source()
+        return self.columns, self._dual.diagonal, self._ledger, source, self._run.evaluations
+
+    def fill(self) -> None:
+        """Fill an empty cache with the whole matrix as one block, if it fits."""
+        size = len(self._dual)
+        if self.capacity == size:
+            self._dual.points.square(self.columns)
+            self.columns.reshape(-1)[:: size + 1] = self._dual.diagonal
+            reserve(self._ledger, np.arange(size))
+            self._run.evaluations += size**2
+
+    def load(self, rows: ndarray) -> ndarray:
+        """Fetch the columns of `rows`, which must all fit, and return their slots."""
+        dual = self._dual
+        missing = rows[self.slots[rows] < 0]
+        reserve(self._ledger, rows)
+        for batch in spans(len(missing), max(32, 2**21 // len(dual))):
+            new = missing[batch]
+            self.columns[self.slots[new]] = dual.points[new].block(dual.points)
+            self.columns[self.slots[new], new] = dual.diagonal[new]
+        self._run.evaluations += len(missing) * len(dual)
+        return self.slots[rows]
+
+    def subtract(self, rows: ndarray, factors: ndarray, target: ndarray) -> None:
+        """Subtract multiples of the columns of `rows`, which must all fit, from `target`."""
+        _subtract(self.columns, self.load(rows), factors, target)
+
+
+@compiled
+def _subtract(columns: ndarray, slots: ndarray, factors: ndarray, target: ndarray) -> None:
+    for index in range(len(slots)):
+        column, factor = columns[slots[index]], factors[index]
+        for k in range(len(target)):
+            target[k] -= factor * column[k]

@@ -1,0 +1,146 @@
+"""The direction search along Newton's direction in all the free multipliers at once.
+
+At large C, pair steps zigzag among a few free multipliers. Here these move together, to their
+optimum or until one meets a bound. That one is deleted from the factor, and the rest go on.
+"""
+
+import numpy as np
+from numpy import ndarray
+
+from svmrepro.runtime.compiled import compiled, compiled_sum, compiled_with_arrays
+from svmrepro.solvers.smo.pairs import FLAT, move
+
+# Added to the diagonal, as a share of it, since the free patterns may be linearly dependent.
+_JITTER = 1e-12
+
+
+@compiled_with_arrays
+def newton_steps(
+    state: tuple, columns: ndarray, free: ndarray, slots: ndarray, max_steps: int
+) -> int:
+    """Improve the multipliers `free`, whose columns are in `slots`. Returns the steps taken."""
+    beta, gradient, _, _ = state
+    size = len(free)
+    hessian, factor = np.empty((size, size)), np.empty((size, size))
+    start, slopes, alive = np.empty(size), np.empty(size), np.empty(size)
+    for a in range(size):
+        start[a], slopes[a], alive[a] = beta[free[a]], gradient[free[a]], 1.0
+        for b in range(size):
+            hessian[a, b] = factor[a, b] = columns[slots[a], free[b]]
+    if not _factorise(factor):
+        return 0
+    direction, scratch = np.empty(size), np.empty(size)
+    steps = 0
+    while steps < min(max_steps, size - 1):
+        _find_direction(factor, slopes, alive, direction, scratch)
+        blocked = _search(state, free, hessian, direction, slopes, scratch)
+        steps += 1
+        if blocked < 0:
+            break
+        alive[blocked] = 0.0
+        _delete(factor, blocked, scratch)
+    for a in range(size):
+        _add(gradient, start[a] - beta[free[a]], columns[slots[a]], np.int64(0))
+    return steps
+
+
+@compiled
+def _add(target: ndarray, factor: float, source: ndarray, first: int) -> None:
+    # Unsigned indices spare numba the test for negative ones, which would stop vectorisation.
+    for k in range(np.uint64(first), np.uint64(len(target))):
+        target[k] += factor * source[k]
+
+
+@compiled_sum
+def _dot(left: ndarray, right: ndarray, first: int) -> float:
+    total = 0.0
+    for k in range(np.uint64(first), np.uint64(len(left))):
+        total += left[k] * right[k]
+    return total
+
+
+@compiled
+def _factorise(matrix: ndarray) -> bool:
+    """Overwrite the upper triangle with R, where RᵀR is the matrix; False if it is indefinite."""
+    for a in range(len(matrix)):
+        row = matrix[a]
+        row[a] += _JITTER * row[a] + FLAT
+        for b in range(a):
+            _add(row, -matrix[b, a], matrix[b], a)
+        if not row[a] > 0:
+            return False
+        scale = 1 / np.sqrt(row[a])
+        for b in range(a, len(row)):
+            row[b] *= scale
+    return True
+
+
+@compiled
+def _solve(factor: ndarray, x: ndarray) -> None:
+    for a in range(len(x)):
+        x[a] /= factor[a, a]
+        _add(x, -x[a], factor[a], a + 1)
+    for a in range(len(x) - 1, -1, -1):
+        x[a] = (x[a] - _dot(factor[a], x, a + 1)) / factor[a, a]
+
+
+@compiled
+def _find_direction(
+    factor: ndarray, slopes: ndarray, alive: ndarray, direction: ndarray, scratch: ndarray
+) -> None:
+    """Newton's direction among the live multipliers, with a sum of zero."""
+    zero = np.int64(0)
+    count = _dot(alive, alive, zero)
+    level = _dot(slopes, alive, zero) / count
+    for a in range(len(alive)):
+        slopes[a] -= level
+        direction[a], scratch[a] = slopes[a] * alive[a], alive[a]
+    _solve(factor, direction)
+    _solve(factor, scratch)
+    _add(direction, -_dot(direction, alive, zero) / _dot(scratch, alive, zero), scratch, zero)
+    _add(direction, -_dot(direction, alive, zero) / count, alive, zero)
+
+
+@compiled
+def _search(
+    state: tuple,
+    free: ndarray,
+    hessian: ndarray,
+    direction: ndarray,
+    slopes: ndarray,
+    bend: ndarray,
+) -> int:
+    """Step by μ = clip(gᵀv / vᵀKv, 0, μ_max). Returns the multiplier that blocked, or −1."""
+    beta, _, lower, upper = state
+    zero = np.int64(0)
+    for a in range(len(free)):
+        bend[a] = _dot(hessian[a], direction, zero) if direction[a] else 0.0
+    step = _dot(slopes, direction, zero) / max(_dot(bend, direction, zero), FLAT)
+    blocked = -1
+    for a, k in enumerate(free):
+        if direction[a]:
+            room = ((upper[k] if direction[a] > 0 else lower[k]) - beta[k]) / direction[a]
+            if room < step:
+                step, blocked = room, a
+    if not 0 <= step < np.inf:
+        return -1
+    for a, k in enumerate(free):
+        move(state, k, step * direction[a])
+    _add(slopes, -step, bend, zero)
+    return blocked
+
+
+@compiled
+def _delete(factor: ndarray, gone: int, carry: ndarray) -> None:
+    """Replace row and column `gone` by the identity's, rotating that row into those below."""
+    size = len(carry)
+    for a in range(size):
+        carry[a] = factor[gone, a]
+        factor[gone, a] = factor[a, gone] = 0.0
+    factor[gone, gone] = 1.0
+    for a in range(gone + 1, size):
+        row = factor[a]
+        length = np.sqrt(row[a] ** 2 + carry[a] ** 2)
+        cosine, sine = row[a] / length, carry[a] / length
+        for b in range(np.uint64(a), np.uint64(size)):
+            row[b], carry[b] = cosine * row[b] + sine * carry[b], cosine * carry[b] - sine * row[b]
