@@ -31,3 +31,4 @@ class Solution:
     support: ndarray | None = None
     dual_coef: ndarray | None = None
     certificate: Certificate | None = None
+    warning: str = ""  # why the solver cannot vouch for this answer; empty if it can
