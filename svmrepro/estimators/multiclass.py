@@ -1,4 +1,4 @@
-"""Many classes as two-class problems, and their decision values as one score a class."""
+"""Splits many classes into binary problems, and combines their values into class scores."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,11 +9,18 @@ import numpy as np
 from numpy import ndarray
 
 from svmrepro.estimators.validation import TrainingSet
+from svmrepro.kernels import Kernel
+from svmrepro.runtime.memory import require_memory
+
+# What the Python objects of one solved pair of classes take, in float64 values.
+_FLOATS_PER_PAIR = 200
+# The linear solvers turn about this many rows of targets into floats at a time.
+_LINEAR_ROWS_AT_ONCE = 2**15
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Rows of X with their ±1 targets, a column for each plane to be fitted to them."""
+    """Rows of X with their ±1 targets, which have a column for each binary classifier."""
 
     rows: ndarray | None  # None: all of them
     targets: ndarray
@@ -36,14 +43,32 @@ def problems(data: TrainingSet, *, pairwise: bool) -> Iterator[Problem]:
     n_classes = len(data.classes)
     if not pairwise:
         positives = np.arange(1 if n_classes == 2 else 0, n_classes, dtype=data.codes.dtype)
-        yield Problem(data.rows, _signs(data.codes[:, None] == positives), data.weights)
+        yield Problem(None, _signs(data.codes[:, None] == positives), data.weights)
         return
     for first, second in combinations(range(n_classes), 2):
         chosen = np.flatnonzero((data.codes == first) | (data.codes == second))
         yield Problem(
-            chosen if data.rows is None else data.rows[chosen],
+            chosen,
             _signs(data.codes[chosen, None] == first),
             None if data.weights is None else data.weights[chosen],
+        )
+
+
+def require_room(data: TrainingSet, kernel: Kernel, *, pairwise: bool) -> None:
+    """Refuse so many classes that their targets and coefficients would not fit in memory."""
+    (n_samples, n_features), n_classes = data.X.shape, len(data.classes)
+    if pairwise:
+        per_pair = _FLOATS_PER_PAIR + 2 * n_features * kernel.is_linear
+        per_class = 3 * n_samples + n_classes / 2 * per_pair
+    elif kernel.is_linear:
+        per_class = n_samples / 2 + 4 * min(n_samples, _LINEAR_ROWS_AT_ONCE) + 3 * n_features
+    else:
+        per_class = 4 * n_samples
+    if n_classes > 2:
+        require_memory(
+            n_classes * per_class,
+            f"A fit to {n_classes:,} classes",
+            "Check that y holds class labels, and not a quantity or an ID.",
         )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from svmrepro.errors import InputError
+from svmrepro.kernels import KERNELS
 
 Rule = tuple[str, Callable[[Any], bool]]
 
@@ -37,7 +38,7 @@ def _is_list_of_positives(value: Any) -> bool:
 
 
 COMMON: dict[str, Rule] = {
-    "kernel": _one_of("linear", "rbf", "poly", "precomputed"),
+    "kernel": _one_of(*KERNELS),
     "gamma": (
         "'scale', 'auto' or a positive number",
         lambda value: _is_word(value, "scale", "auto") or _is_positive(value),

@@ -11,24 +11,24 @@ import numpy as np
 from numpy import ndarray
 from scipy import sparse
 from sklearn.utils import check_array
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from svmrepro.errors import InputError
+from svmrepro.kernels import kernel_class
 
 _FLOATS = [np.float64, np.float32]
 
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """The rows to learn from. Those of weight zero are left out of `rows`, not out of `X`."""
+    """The samples to learn from. Those of weight zero are left out altogether."""
 
     X: Any
     classes: ndarray
-    codes: ndarray  # for each of `rows`, the position of its label in `classes`
+    codes: ndarray  # for each sample, the position of its label in `classes`
     weights: ndarray | None
-    rows: ndarray | None  # None: all of them
+    kept: ndarray | None  # the samples' positions in the user's X, if any were left out
 
 
 def check_features(estimator: Any, X: Any) -> Any:
@@ -53,10 +53,13 @@ def check_training_set(
     if estimator.class_weight is not None:
         by_class = _class_weights(estimator.class_weight, labels, codes, weights)
         weights = by_class[codes] if weights is None else by_class[codes] * weights
+        if not np.isfinite(weights).all():
+            raise InputError("class_weight times sample_weight overflows. Scale the weights down.")
     rows = None
     if weights is not None and not weights.all():
         rows = np.flatnonzero(weights)
         codes, weights = codes[rows], weights[rows]
+        X = X[np.ix_(rows, rows)] if _is_precomputed(estimator) else X[rows]
         if classes is None:
             present, codes = np.unique(codes, return_inverse=True)
             labels = labels[present]
@@ -71,8 +74,12 @@ def _is_plain(X: Any) -> bool:
     return type(X) is ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _FLOATS
 
 
+def _is_precomputed(estimator: Any) -> bool:
+    return kernel_class(estimator.kernel).is_precomputed
+
+
 def _formats(estimator: Any) -> dict[str, Any]:
-    return {"accept_sparse": estimator.kernel != "precomputed" and "csr", "dtype": _FLOATS}
+    return {"accept_sparse": not _is_precomputed(estimator) and "csr", "dtype": _FLOATS}
 
 
 def _canonical(X: Any) -> Any:
@@ -89,7 +96,7 @@ def _canonical(X: Any) -> Any:
 def _check_arrays(
     estimator: Any, X: Any, y: Any, *, reset: bool, thorough: bool
 ) -> tuple[Any, ndarray]:
-    precomputed = estimator.kernel == "precomputed"
+    precomputed = _is_precomputed(estimator)
     plain = _is_plain(X) and type(y) is ndarray and y.shape == X.shape[:1] and y.dtype != object
     if plain and reset and not (thorough or precomputed):
         estimator.n_features_in_ = X.shape[1]
@@ -144,7 +151,16 @@ def _class_weights(
         totals = np.bincount(codes, weights)
         present = totals > 0
         return totals.sum() / max(1, present.sum()) / np.where(present, totals, np.inf)
-    by_class = compute_class_weight(class_weight, classes=labels, y=labels)
+    # scikit-learn's compute_class_weight would look the label "0" up as the number 0.
+    names = labels.tolist()
+    unweighted = [name for name in names if name not in class_weight]
+    # A fold may lack a class, so an unknown key is a mistake only beside a class with no weight.
+    if unweighted and (unknown := [key for key in class_weight if key not in names]):
+        raise InputError(
+            f"The classes, {unweighted}, are not in class_weight, and its key {unknown[0]!r} is "
+            "not a class. Use the labels of y as keys."
+        )
+    by_class = np.array([class_weight.get(name, 1.0) for name in names], dtype=float)
     if not (np.isfinite(by_class) & (by_class >= 0)).all():
         raise InputError(f"class_weight must be finite and not negative. Got {class_weight!r}.")
     return by_class

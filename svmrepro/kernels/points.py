@@ -1,54 +1,34 @@
-"""Sets of patterns that know their kernel. Solvers see kernel matrices only through these."""
+"""Sets of samples that know their kernel. Solvers see kernel matrices only through these."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from itertools import product
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.kernels import loops
+# Models pickled by the first release look for the class in this module.
+from svmrepro.kernels.formulas import Kernel as Kernel
+from svmrepro.kernels.vectors import place_symmetrically
 from svmrepro.runtime.threads import parallel_map, spans
 
 # A tile of 256 × 256 stays in the second-level cache from the product to the sum.
 _TILE_SIDE = 256
 # Entries below which starting threads costs more than it saves.
 _WORTH_THREADS = 2**19
-# A single column reads all of X. With more features than this, blocks through BLAS win.
-_MOST_FEATURES_BY_COLUMN = 128
 
 
-@dataclass(frozen=True)
-class Kernel:
-    """`linear`, `rbf`, `poly` or `precomputed`, with parameters as in scikit-learn's `SVC`."""
+class ColumnSource(NamedTuple):
+    """Dense samples in the form from which compiled code computes single kernel columns."""
 
-    name: str
-    gamma: float = 1.0
-    degree: int = 3
-    coef0: float = 0.0
-
-    def map_products(self, tile: ndarray, row_norms: ndarray, norms: ndarray) -> None:
-        """Turn a tile of inner products into kernel values, in place."""
-        if self.name == "rbf":
-            loops.products_to_rbf(tile, row_norms, norms, self.gamma)
-        elif self.name == "poly":
-            base = self.gamma * tile + self.coef0
-            tile.fill(1.0)
-            for _ in range(self.degree):  # many times faster than pow
-                tile *= base
-
-    def diagonal(self, norms: ndarray) -> ndarray:
-        """K(x, x) from ‖x‖²."""
-        if self.name == "rbf":
-            return np.ones(len(norms))
-        if self.name == "poly":
-            return (self.gamma * norms + self.coef0) ** self.degree
-        return norms
+    features: ndarray  # the centred samples, a row for each feature
+    norms: ndarray  # their squared norms
+    gamma: float  # 0 stands for the linear kernel
+    original: ndarray  # as in DensePoints, or else empty
 
 
 class Points(ABC):
-    """Patterns that can be indexed like an array and multiplied through their kernel."""
+    """Samples that can be indexed like an array and multiplied through their kernel."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -58,7 +38,7 @@ class Points(ABC):
 
     @abstractmethod
     def diagonal(self) -> ndarray:
-        """K(x, x) for every pattern. Not to be written to."""
+        """K(x, x) for every sample. The caller must not write to it."""
 
     @abstractmethod
     def _fill(self, other: Self, out: ndarray) -> None:
@@ -72,9 +52,9 @@ class Points(ABC):
         """Whether compiled code can compute single columns, from `column_source`."""
         return False
 
-    def column_source(self) -> tuple[ndarray, ndarray, float]:
-        """The argument of `loops.dense_column`. It has no features if that cannot be used."""
-        return np.empty((0, 0)), np.empty(0), 0.0
+    def column_source(self) -> ColumnSource:
+        """What `dense_column` needs. It has no features unless `has_column_source` is true."""
+        return ColumnSource(np.empty((0, 0)), np.empty(0), 0.0, np.empty((0, 0)))
 
     def block(self, other: Self, out: ndarray | None = None) -> ndarray:
         """The matrix K(self, other), written into a C-contiguous `out` if there is one."""
@@ -92,7 +72,7 @@ class Points(ABC):
             return self.block(self, out)
         matrix = np.empty((len(self), len(self))) if out is None else out
         for rows in spans(len(self), 64):
-            loops.place_symmetrically(self[rows].block(self[: rows.stop]), matrix)
+            place_symmetrically(self[rows].block(self[: rows.stop]), matrix)
         return matrix
 
     def apply(self, other: Self, coefficients: ndarray) -> ndarray:
@@ -117,118 +97,3 @@ class Points(ABC):
             tile = buffer[: len(left) * len(right)].reshape(len(left), len(right))
             left._fill(right, tile)
             total[rows] += tile @ coefficients[columns]
-
-
-@dataclass(slots=True)
-class DensePoints(Points):
-    kernel: Kernel
-    rows: ndarray
-    norms: ndarray
-
-    def __len__(self) -> int:
-        return len(self.norms)
-
-    def __getitem__(self, rows: slice | ndarray) -> Any:
-        chosen = self.rows[rows] if isinstance(rows, slice) else self.rows.take(rows, axis=0)
-        return DensePoints(self.kernel, chosen, self.norms[rows])
-
-    def diagonal(self) -> ndarray:
-        return self.kernel.diagonal(self.norms)
-
-    def is_costly(self) -> bool:
-        return self.kernel.name != "linear" and self.rows.shape[1] > 8
-
-    def has_column_source(self) -> bool:
-        return self.kernel.name != "poly" and self.rows.shape[1] <= _MOST_FEATURES_BY_COLUMN
-
-    def column_source(self) -> tuple[ndarray, ndarray, float]:
-        if not self.has_column_source():
-            return Points.column_source(self)
-        gamma = self.kernel.gamma if self.kernel.name == "rbf" else 0.0
-        return self.rows.T.copy(), self.norms, gamma
-
-    def _fill(self, other: Self, out: ndarray) -> None:
-        # With few features, BLAS is twice as quick if it need not transpose.
-        thin = self.rows.shape[1] <= 8 < len(out)
-        np.matmul(self.rows, other.rows.T.copy() if thin else other.rows.T, out=out)
-        self.kernel.map_products(out, self.norms, other.norms)
-
-    def apply(self, other: Self, coefficients: ndarray) -> ndarray:
-        if self.kernel.name == "linear":
-            return self.rows @ (other.rows.T @ coefficients)
-        return Points.apply(self, other, coefficients)
-
-    def _add(self, other: Self, coefficients: ndarray, total: ndarray) -> None:
-        if self.kernel.name != "rbf" or total.ndim > 1 or self.is_costly():
-            return Points._add(self, other, coefficients, total)
-        left, right = (self.rows, self.norms), (other.rows, other.norms)
-        return loops.dense_rbf_apply(left, right, self.kernel.gamma, coefficients, total)
-
-
-@dataclass(slots=True)
-class SparsePoints(Points):
-    """Rows of one CSR matrix, by where they start and end, so that subsets copy no values."""
-
-    kernel: Kernel
-    matrix: Any
-    starts: ndarray
-    ends: ndarray
-    norms: ndarray
-
-    def __len__(self) -> int:
-        return len(self.norms)
-
-    def __getitem__(self, rows: slice | ndarray) -> Any:
-        return SparsePoints(
-            self.kernel, self.matrix, self.starts[rows], self.ends[rows], self.norms[rows]
-        )
-
-    def diagonal(self) -> ndarray:
-        return self.kernel.diagonal(self.norms)
-
-    def is_costly(self) -> bool:
-        return self.kernel.name != "linear"
-
-    def _arrays(self) -> tuple[ndarray, ...]:
-        return self.starts, self.ends, self.matrix.indices, self.matrix.data
-
-    def _places(self) -> ndarray:
-        return np.zeros(self.matrix.shape[1], dtype=np.uint32)
-
-    def _fill(self, other: Self, out: ndarray) -> None:
-        loops.sparse_products(self._arrays(), other._arrays(), self._places(), out)
-        self.kernel.map_products(out, self.norms, other.norms)
-
-    def apply(self, other: Self, coefficients: ndarray) -> ndarray:
-        if self.kernel.name == "linear" and coefficients.ndim == 1:
-            return loops.sparse_linear_apply(
-                self._arrays(), other._arrays(), coefficients, np.zeros(self.matrix.shape[1])
-            )
-        return Points.apply(self, other, coefficients)
-
-    def _add(self, other: Self, coefficients: ndarray, total: ndarray) -> None:
-        if self.kernel.name != "rbf" or total.ndim > 1:
-            return Points._add(self, other, coefficients, total)
-        left, right = (self._arrays(), self.norms), (other._arrays(), other.norms)
-        gamma = self.kernel.gamma
-        return loops.sparse_rbf_apply(left, right, self._places(), gamma, coefficients, total)
-
-
-@dataclass(slots=True)
-class PrecomputedPoints(Points):
-    """Positions in a kernel matrix whose columns are the training patterns."""
-
-    matrix: ndarray
-    positions: ndarray
-
-    def __len__(self) -> int:
-        return len(self.positions)
-
-    def __getitem__(self, rows: slice | ndarray) -> Any:
-        return PrecomputedPoints(self.matrix, self.positions[rows])
-
-    def diagonal(self) -> ndarray:
-        return self.matrix[self.positions, self.positions].astype(float)
-
-    def _fill(self, other: Self, out: ndarray) -> None:
-        out[:] = self.matrix[np.ix_(self.positions, other.positions)]

@@ -1,4 +1,4 @@
-"""From a data matrix to `Points`: moved near the origin, and stored as is quickest."""
+"""From a data matrix to `Points`: centred, and dense or sparse as is quicker."""
 
 from typing import Any
 
@@ -7,27 +7,34 @@ from numpy import ndarray
 from scipy import sparse
 
 from svmrepro.errors import InputError
-from svmrepro.kernels.points import DensePoints, Kernel, Points, PrecomputedPoints, SparsePoints
+from svmrepro.kernels.dense import DensePoints
+from svmrepro.kernels.formulas import Kernel
+from svmrepro.kernels.points import Points
+from svmrepro.kernels.precomputed import PrecomputedPoints, require_symmetric
+from svmrepro.kernels.sparse import SparsePoints, SparseRows
+from svmrepro.kernels.vectors import DISTANT
 from svmrepro.runtime.threads import spans
 
 # Measured: below this share of non-zeros, skipping them beats BLAS.
 _SPARSE_DENSITY = 0.15
-_ROWS_TO_PREDICT_AT_ONCE = 2**22  # divided by the number of features
+_ENTRIES_TO_PREDICT_AT_ONCE = 2**22
+_ROWS_FOR_MEDIAN = 31
 
 
 def offset_of(X: Any) -> ndarray:
-    """A point amid the rows. Subtracting it keeps inner products from cancelling.
+    """The median of a few rows. Subtracting it keeps inner products from cancelling.
 
-    For sparse rows it is zero but in the columns that have no zeros, so that sparse rows stay
-    sparse. No other column can lie far from zero compared with its spread.
+    Unlike a mean, it is not moved by a far row, and it is zero in a column that is mostly zeros,
+    so sparse rows stay sparse.
     """
+    sample = X[:: -(-X.shape[0] // _ROWS_FOR_MEDIAN)]
+    middle = sample.shape[0] // 2
     if not sparse.issparse(X):
-        sample = X[:: -(-len(X) // 64)]
-        return np.add.reduce(sample, axis=0, dtype=float) / len(sample)
+        return np.sort(sample, axis=0)[middle].astype(float)
     offset = np.zeros(X.shape[1])
-    first = slice(X.indptr[0], X.indptr[1])
-    full = np.bincount(X.indices)[X.indices[first]] == X.shape[0]
-    offset[X.indices[first][full]] = X.data[first][full]
+    features, counts = np.unique(sample.indices, return_counts=True)
+    if len(filled := features[counts > middle]):
+        offset[filled] = np.sort(sample[:, filled].toarray(), axis=0)[middle]
     return offset
 
 
@@ -51,10 +58,11 @@ def require_finite(values: ndarray) -> None:
 
 
 def prepare(kernel: Kernel, X: Any) -> Points:
-    """Training patterns as `Points`. The linear kernel is taken about `offset_of(X)`."""
-    if kernel.name == "precomputed":
+    """Training samples as `Points`. The linear kernel is taken about `offset_of(X)`."""
+    if kernel.is_precomputed:
+        require_symmetric(X)
         return PrecomputedPoints(X, np.arange(len(X)))
-    if kernel.name != "linear":
+    if not kernel.is_linear:
         X = _sparse_if_quicker(X)
     return _points(kernel, X, _origin(kernel, X))
 
@@ -69,7 +77,7 @@ def expansion(kernel: Kernel, X: Any, centers: Any, coefficients: ndarray) -> nd
     right = _points(kernel, centers, origin)
     keep_sparse = sparse.issparse(centers)
     width = X.nnz // X.shape[0] if keep_sparse and sparse.issparse(X) else X.shape[1]
-    for rows in spans(X.shape[0], max(1024, _ROWS_TO_PREDICT_AT_ONCE // max(width, 16))):
+    for rows in spans(X.shape[0], max(1024, _ENTRIES_TO_PREDICT_AT_ONCE // max(width, 16))):
         part = X[rows]
         if keep_sparse != sparse.issparse(part):
             part = sparse.csr_array(part) if keep_sparse else part.toarray()
@@ -78,7 +86,7 @@ def expansion(kernel: Kernel, X: Any, centers: Any, coefficients: ndarray) -> nd
 
 
 def _origin(kernel: Kernel, X: Any) -> ndarray:
-    return np.zeros(X.shape[1]) if kernel.name == "poly" else offset_of(X)
+    return offset_of(X) if kernel.may_be_centered else np.zeros(X.shape[1])
 
 
 def _sparse_if_quicker(X: Any) -> Any:
@@ -89,16 +97,15 @@ def _sparse_if_quicker(X: Any) -> Any:
 
 
 def _points(kernel: Kernel, X: Any, origin: ndarray) -> Points:
-    X = shifted(X, origin)
-    points: Points
+    rows = shifted(X, origin)
     if sparse.issparse(X):
-        # One index type, so that the loops compile once.
-        X = sparse.csr_array((X.data, X.indices, X.indptr), shape=X.shape)
-        X.indices, X.indptr = X.indices.astype(np.intp), X.indptr.astype(np.intp)
-        norms = X.multiply(X).sum(axis=1)
-        points = SparsePoints(kernel, X, X.indptr[:-1], X.indptr[1:], norms)
+        norms = np.asarray(rows.multiply(rows).sum(axis=1)).ravel()
     else:
-        norms = np.einsum("ij,ij->i", X, X)
-        points = DensePoints(kernel, X, norms)
-    require_finite(points.diagonal() if kernel.name == "poly" else 4 * norms)
-    return points
+        norms = np.einsum("ij,ij->i", rows, rows)
+    # A squared distance can reach four times the larger squared norm.
+    require_finite(4 * norms if kernel.may_be_centered else kernel.diagonal(norms))
+    has_distant = kernel.is_rbf and kernel.gamma * norms.max() > DISTANT
+    if sparse.issparse(X):
+        original = SparseRows.of(X.sorted_indices()) if has_distant else None
+        return SparsePoints(kernel, SparseRows.of(rows), norms, X.shape[1], original)
+    return DensePoints(kernel, rows, norms, np.array(X, float, order="C") if has_distant else None)

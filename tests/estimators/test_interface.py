@@ -132,5 +132,8 @@ def test_pipelines_searches_calibration_and_pickle(model):
 
 
 def test_importing_the_library_loads_neither_hydra_nor_matplotlib():
-    code = "import sys, svmrepro; print({'hydra', 'matplotlib'} & set(sys.modules))"
+    code = (
+        "import sys; from svmrepro import *; assert 'sklearn' in sys.modules;"
+        "print({'hydra', 'matplotlib'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

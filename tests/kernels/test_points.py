@@ -4,9 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
+from svmrepro.errors import InputError
 from svmrepro.kernels import Kernel, expansion, prepare
-from svmrepro.kernels.loops import products_to_rbf
+from svmrepro.kernels.dense import dense_column
+from svmrepro.kernels.vectors import products_to_rbf
 from tests.reference import kernel_matrix
 
 
@@ -47,3 +50,29 @@ def test_rbf_distances_survive_an_offset(form):
     X = np.random.default_rng(0).normal(size=(30, 2)) + 1e8
     points = prepare(Kernel("rbf", 0.125), form(X))
     assert_allclose(points.block(points), kernel_matrix(X, X, "rbf"), atol=1e-13)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_features", [2, 20])
+@pytest.mark.parametrize("distance", [10, 1e2, 1e4, 1e8, 1e12, 1e100])
+def test_rbf_values_are_accurate_in_groups_any_distance_apart(form, n_features, distance):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, n_features)) * (rng.random((60, n_features)) < 0.6)
+    X[:, 0] += distance * rng.integers(-1, 2, 60)
+    kernel, weights = Kernel("rbf", 1 / n_features), rng.normal(size=60)
+    K = np.exp(-kernel.gamma * cdist(X, X, "sqeuclidean"))
+    points = prepare(kernel, form(X))
+    assert_allclose(points.square(), K, rtol=0, atol=1e-12)
+    assert_allclose(points[5:].apply(points, weights), K[5:] @ weights, rtol=0, atol=1e-11)
+    new = expansion(kernel, form(X[:9]), form(X[20:]), weights[20:])
+    assert_allclose(new, K[:9, 20:] @ weights[20:], rtol=0, atol=1e-11)
+    if points.has_column_source():
+        columns = np.empty_like(K)
+        for index, column in enumerate(columns):
+            dense_column(points.column_source(), index, column)
+        assert_allclose(columns, K, rtol=0, atol=1e-12)
+
+
+def test_an_unknown_kernel_is_refused():
+    with pytest.raises(InputError, match="Did you mean poly"):
+        Kernel("polly")
