@@ -1,7 +1,21 @@
 """Counts, lists and suggestions, as messages and reports word them."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+# Control characters, line separators, marks that reorder text, and lone surrogates.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def printable(text: str, keep: str = "") -> str:
+    """Spell out, as Python does, each character that could steer a terminal or break UTF-8.
+
+    The characters in `keep`, such as a message's line breaks, stay as they are.
+    """
+    return _UNPRINTABLE.sub(lambda m: m[0] if m[0] in keep else ascii(m[0])[1:-1], text)
 
 
 def suggest(word: object, known: Iterable[str], most: int | None = None) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from svmrepro.report import wording
 from svmrepro.report.analysis import Analysis
 from svmrepro.report.best import TIE
-from svmrepro.report.page import Block, Row, Table
+from svmrepro.report.document import Block, Row, Table
 from svmrepro.report.summary import SCORES, margin, n_finished, usable
 from svmrepro.report.tables import flag, legend
 from svmrepro.report.wording import count, duration, fixed, listing, setting, solver_name, value

@@ -7,7 +7,7 @@ import pandas as pd
 
 from svmrepro.common.files import atomic_path, write_csv, write_text
 from svmrepro.errors import InputError
-from svmrepro.report.page import MARK, Page, Paragraph, Section, Table
+from svmrepro.report.document import MARK, Page, Paragraph, Section, Table
 from svmrepro.report.render.html import to_html
 from svmrepro.report.render.latex import to_latex
 from svmrepro.report.render.markdown import to_markdown

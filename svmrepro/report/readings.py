@@ -4,8 +4,8 @@ import pandas as pd
 
 from svmrepro.report.analysis import Analysis
 from svmrepro.report.comparison import numeric_cells
+from svmrepro.report.document import Block, Paragraph, Row, Section, Table
 from svmrepro.report.figures.curves import accuracy_figure
-from svmrepro.report.page import Block, Paragraph, Row, Section, Table
 from svmrepro.report.summary import usable
 from svmrepro.report.wording import count, fixed, listing
 

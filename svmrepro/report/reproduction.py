@@ -8,9 +8,9 @@ import pandas as pd
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.report import claims, sections, tables
 from svmrepro.report.analysis import PRESETS, Analysis, analyse
+from svmrepro.report.document import Block, Bullets, Page, Paragraph, Picture, Row, Section, Table
 from svmrepro.report.figures import curves, planes
 from svmrepro.report.output import REPRODUCTION_FILES, write_report
-from svmrepro.report.page import Block, Bullets, Page, Paragraph, Picture, Row, Section, Table
 from svmrepro.report.readings import readings_outcome, readings_section
 from svmrepro.report.run import write_run_report
 from svmrepro.report.summary import usable

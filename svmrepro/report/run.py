@@ -9,9 +9,9 @@ from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.report import answer, sections, tables
 from svmrepro.report.analysis import Analysis, analyse
 from svmrepro.report.best import tidy_best
+from svmrepro.report.document import Block, Bullets, Page, Paragraph, Picture, Section
 from svmrepro.report.figures import curves, heat_map, planes
 from svmrepro.report.output import RUN_FILES, write_report
-from svmrepro.report.page import Block, Bullets, Page, Paragraph, Picture, Section
 from svmrepro.report.summary import usable
 from svmrepro.report.wording import count, gamma, listing, value
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from svmrepro.report.analysis import Analysis
 from svmrepro.report.comparison import LOST, NOT_APPLICABLE, PAPER_REPEATS, numeric_cells
-from svmrepro.report.page import Bullets, Section
+from svmrepro.report.document import Bullets, Section
 from svmrepro.report.summary import FLAGS
 from svmrepro.report.wording import count, listing, solver_name, value
 

@@ -10,7 +10,7 @@ import pandas as pd
 from svmrepro.report import wording
 from svmrepro.report.analysis import Analysis
 from svmrepro.report.comparison import LOST, NOT_APPLICABLE
-from svmrepro.report.page import Row, Table
+from svmrepro.report.document import Row, Table
 from svmrepro.report.summary import CELL, FLAGS, PLANE, is_saturated, n_finished, unit_seconds
 
 _VERDICT_MARKS = {"close": "≈", "differs": "≠"}

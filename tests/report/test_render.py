@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from svmrepro.report import show
-from svmrepro.report.page import Bullets, Page, Paragraph, Row, Section, Table
+from svmrepro.report.document import Bullets, Page, Paragraph, Row, Section, Table
 from svmrepro.report.render.html import to_html
 from svmrepro.report.render.latex import to_latex
 from svmrepro.report.render.markdown import to_markdown

@@ -12,8 +12,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from svmrepro.report import wording
 from svmrepro.report.analysis import Analysis
+from svmrepro.report.document import Picture
 from svmrepro.report.figures import style
-from svmrepro.report.page import Picture
 from svmrepro.report.summary import PLANE, Z95, accuracy_margin, unit_seconds, usable
 
 _PAPER: dict[str, Any] = {"markerfacecolor": "none", "markersize": 6, "markeredgewidth": 0.7}

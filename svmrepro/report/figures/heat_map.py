@@ -12,8 +12,8 @@ from matplotlib.patches import Rectangle
 
 from svmrepro.report import tables, wording
 from svmrepro.report.analysis import Analysis
+from svmrepro.report.document import Picture
 from svmrepro.report.figures import style
-from svmrepro.report.page import Picture
 from svmrepro.report.summary import usable
 
 # Cells at chance level would otherwise leave all the good ones a single colour.

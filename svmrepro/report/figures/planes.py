@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator
 from svmrepro.datasets import bayes_margin
 from svmrepro.report import wording
 from svmrepro.report.analysis import Analysis
+from svmrepro.report.document import Picture
 from svmrepro.report.figures import style
-from svmrepro.report.page import Picture
 from svmrepro.report.summary import CELL, PLANE, finished, usable
 
 _MOST_POINTS, _MOST_PLANES, _MOST_COLUMNS = 1000, 100, 4

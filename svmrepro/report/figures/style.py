@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from svmrepro.report.page import MARK, Picture
+from svmrepro.report.document import MARK, Picture
 from svmrepro.report.wording import solver_name, value
 
 PAGE_WIDTH = 7.0  # inches, across both columns of a paper

@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from html import escape as _escape
 
-from svmrepro.report.page import MARK, Block, Bullets, Page, Paragraph, Picture, Row, Table
+from svmrepro.report.document import MARK, Block, Bullets, Page, Paragraph, Picture, Row, Table
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff;

@@ -1,6 +1,6 @@
 """A table as a LaTeX float that needs no package."""
 
-from svmrepro.report.page import MARK, Row, Table
+from svmrepro.report.document import MARK, Row, Table
 
 _COMMANDS = str.maketrans(
     {

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from svmrepro.report.page import MARK, Block, Bullets, Page, Paragraph, Picture, Table
+from svmrepro.report.document import MARK, Block, Bullets, Page, Paragraph, Picture, Table
 
 # An underscore inside a word is no markup. A sign or a number that opens a line starts a list.
 _MARKUP = re.compile(r"[\\`*\[\]<>|$&~#]|(?<![^\W_])_|_(?![^\W_])|^[-+](?![\d.])")

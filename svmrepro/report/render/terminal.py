@@ -8,7 +8,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from svmrepro.report.page import Block, Bullets, Page, Paragraph, Table
+from svmrepro.report.document import Block, Bullets, Page, Paragraph, Table
 
 _GAP = 2  # cells between two columns: the padding and the box's blank divider
 
