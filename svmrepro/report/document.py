@@ -1,7 +1,7 @@
 """A report as plain data. Every string is literal text, which each renderer escapes for itself."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 # Inside every page and figure, so that a later report knows which files it may replace.
 MARK = "Written by svmrepro report"
@@ -10,6 +10,7 @@ MARK = "Written by svmrepro report"
 @dataclass(frozen=True)
 class Paragraph:
     text: str
+    lead: str = ""  # opening words in bold
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Bullets:
 @dataclass(frozen=True)
 class Row:
     cells: Sequence[str]
-    quoted: bool = False  # the paper's figures, set apart from ours
+    quoted: bool = False  # published figures, set apart from the measured ones
 
 
 @dataclass(frozen=True)
@@ -47,32 +48,42 @@ class Picture:
         return f"figures/{self.name}.{suffix}"
 
 
-Block = Paragraph | Bullets | Table | Picture
+@dataclass(frozen=True)
+class ImageLink:
+    """A figure that is already on disk, with links to other files by their labels."""
+
+    caption: str
+    path: str
+    links: Mapping[str, str] = field(default_factory=dict)
+
+
+Block = Paragraph | Bullets | Table | Picture | ImageLink
 
 
 @dataclass(frozen=True)
 class Section:
-    title: str
+    title: str  # an empty title gives no heading
     blocks: Sequence[Block]
     in_terminal: bool = True
 
 
 @dataclass(frozen=True)
 class Page:
-    """A file has the conclusion before the body. The terminal ends with it, where it stays in view.
+    """A whole report.
 
-    The preface is for files alone: the terminal has had it before the training.
+    Files give the preface, the conclusion and then the body. The terminal gives the conclusion
+    last, where it stays in view, and omits the preface, which was printed before the training.
     """
 
     title: str
-    conclusion: Section
+    conclusion: Section | None
     body: Sequence[Section]
     preface: Sequence[Section] = ()
 
     @property
     def sections(self) -> list[Section]:
         sections = (*self.preface, self.conclusion, *self.body)
-        return [section for section in sections if section.blocks]
+        return [section for section in sections if section and section.blocks]
 
     @property
     def pictures(self) -> list[Picture]:

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from svmrepro.report import show
-from svmrepro.report.document import Bullets, Page, Paragraph, Row, Section, Table
+from svmrepro.report.document import Bullets, ImageLink, Page, Paragraph, Row, Section, Table
 from svmrepro.report.render.html import to_html
 from svmrepro.report.render.latex import to_latex
 from svmrepro.report.render.markdown import to_markdown
+from svmrepro.report.render.terminal import show
 
 _PIECES = [*"\\`*_[]()<>|$&~#!-+=.:/1aé ", "<b>", "&amp;", "[bold]", "1. ", "---", ":smile:"]
 awkward = st.lists(st.sampled_from(_PIECES), min_size=1, max_size=6).map("".join)
@@ -57,8 +57,24 @@ def test_text_stays_text_in_the_terminal(text):
     assert terminal(page_of(text)).count(text) == 9
 
 
-def test_control_characters_never_reach_the_terminal():
-    assert "\x1b" not in terminal(page_of("a\x1b[2Jb"))
+@pytest.mark.parametrize("code", ["x1b", "x9b", "u202e", "u2066", "u200f", "ud800"])
+def test_control_characters_are_spelled_out_in_every_format(code):
+    character = chr(int(code[1:], 16))
+    page = page_of(f"a{character}b")
+    table = page.conclusion.blocks[-1]
+    for text in (terminal(page), to_markdown(page), to_html(page), to_latex(table)):
+        assert character not in text
+        assert f"{code}b" in text
+
+
+def test_a_page_may_link_to_files_and_do_without_a_conclusion():
+    blocks = [Paragraph("Why?", lead="Question."), ImageLink("A", "a b.png", {"a.csv": "a.csv"})]
+    page = Page("t", None, [Section("", blocks)])
+    assert to_markdown(page).startswith(
+        "# t\n\n**Question.** Why?\n\n![A](a%20b.png)\n\n[a.csv](a.csv)\n"
+    )
+    assert '<img alt="A" src="a%20b.png"><figcaption><a href="a.csv">' in to_html(page)
+    assert "Question. Why?" in terminal(page)
 
 
 def test_latex_escapes_its_special_characters():

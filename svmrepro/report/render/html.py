@@ -2,9 +2,21 @@
 
 from base64 import b64encode
 from collections.abc import Sequence
-from html import escape as _escape
+from html import escape
+from urllib.parse import quote
 
-from svmrepro.report.document import MARK, Block, Bullets, Page, Paragraph, Picture, Row, Table
+from svmrepro.common.text import printable
+from svmrepro.report.document import (
+    MARK,
+    Block,
+    Bullets,
+    ImageLink,
+    Page,
+    Paragraph,
+    Picture,
+    Row,
+    Table,
+)
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff;
@@ -34,24 +46,37 @@ def to_html(page: Page) -> str:
         f"<title>{title}</title>\n<style>{_STYLE}</style>\n</head>\n<body>\n<h1>{title}</h1>",
     ]
     for section in page.sections:
-        parts += [f"<h2>{_escape(section.title)}</h2>", *map(_block, section.blocks)]
+        parts += [f"<h2>{_escape(section.title)}</h2>"] if section.title else []
+        parts += map(_block, section.blocks)
     return "\n".join([*parts, "</body>\n</html>\n"])
+
+
+def _escape(text: str) -> str:
+    return escape(printable(" ".join(text.split())))
 
 
 def _block(block: Block) -> str:
     match block:
         case Paragraph():
-            return f"<p>{_escape(block.text)}</p>"
+            lead = f"<b>{_escape(block.lead)}</b> " if block.lead else ""
+            return f"<p>{lead}{_escape(block.text)}</p>"
         case Bullets():
             return f"<ul>{''.join(f'<li>{_escape(item)}</li>' for item in block.items)}</ul>"
         case Table():
             return _table(block)
         case Picture():
             source = f"data:image/png;base64,{b64encode(block.png).decode()}"
-            return (
-                f'<figure><img alt="{_escape(block.name)}" src="{source}">'
-                f"<figcaption>{_escape(block.caption)}</figcaption></figure>"
+            return _figure(block.name, source, _escape(block.caption))
+        case ImageLink():
+            links = (
+                f'<a href="{quote(to)}">{_escape(text)}</a>' for text, to in block.links.items()
             )
+            return _figure(block.caption, quote(block.path), ", ".join(links))
+
+
+def _figure(alt: str, source: str, caption: str) -> str:
+    image = f'<img alt="{_escape(alt)}" src="{source}">'
+    return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
 
 
 def _table(table: Table) -> str:

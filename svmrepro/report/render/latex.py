@@ -1,5 +1,6 @@
 """A table as a LaTeX float that needs no package."""
 
+from svmrepro.common.text import printable
 from svmrepro.report.document import MARK, Row, Table
 
 _COMMANDS = str.maketrans(
@@ -47,7 +48,7 @@ def to_latex(table: Table) -> str:
 
 
 def _escape(text: str) -> str:
-    return " ".join(text.split()).translate(_COMMANDS)
+    return printable(" ".join(text.split())).translate(_COMMANDS)
 
 
 def _row(row: Row) -> str:

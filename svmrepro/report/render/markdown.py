@@ -2,8 +2,19 @@
 
 import re
 from collections.abc import Iterable
+from urllib.parse import quote
 
-from svmrepro.report.document import MARK, Block, Bullets, Page, Paragraph, Picture, Table
+from svmrepro.common.text import printable
+from svmrepro.report.document import (
+    MARK,
+    Block,
+    Bullets,
+    ImageLink,
+    Page,
+    Paragraph,
+    Picture,
+    Table,
+)
 
 # An underscore inside a word is no markup. A sign or a number that opens a line starts a list.
 _MARKUP = re.compile(r"[\\`*\[\]<>|$&~#]|(?<![^\W_])_|_(?![^\W_])|^[-+](?![\d.])")
@@ -13,19 +24,20 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 def to_markdown(page: Page) -> str:
     parts = [f"# {_escape(page.title)}"]
     for section in page.sections:
-        parts += [f"## {_escape(section.title)}", *map(_block, section.blocks)]
+        parts += [f"## {_escape(section.title)}"] if section.title else []
+        parts += map(_block, section.blocks)
     return "\n\n".join([*parts, f"<!-- {MARK} -->\n"])
 
 
 def _escape(text: str) -> str:
-    line = " ".join(text.split())
+    line = printable(" ".join(text.split()))
     return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
 
 
 def _block(block: Block) -> str:
     match block:
         case Paragraph():
-            return _escape(block.text)
+            return (f"**{_escape(block.lead)}** " if block.lead else "") + _escape(block.text)
         case Bullets():
             return "\n".join(f"- {_escape(item)}" for item in block.items)
         case Table():
@@ -33,6 +45,9 @@ def _block(block: Block) -> str:
         case Picture():
             image = f"![{block.name}]({block.path('png')})"
             return f"{image}\n\n{_escape(block.caption)} ([PDF]({block.path('pdf')}))"
+        case ImageLink():
+            links = (f"[{_escape(label)}]({quote(path)})" for label, path in block.links.items())
+            return f"![{_escape(block.caption)}]({quote(block.path)})\n\n{', '.join(links)}".strip()
 
 
 def _table(table: Table) -> str:

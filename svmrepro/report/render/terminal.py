@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 
 from rich import box
-from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from svmrepro.common.text import printable
 from svmrepro.report.document import Block, Bullets, Page, Paragraph, Table
 
-_GAP = 2  # cells between two columns: the padding and the box's blank divider
+_GAP = 2  # characters between two columns: the padding and the box's blank divider
 
 
 def show(page: Page, console: Console) -> None:
     """Print the page, with its conclusion last."""
     console.print(_escape(page.title, "bold"))
     for section in (*page.body, page.conclusion):
-        if not (section.blocks and section.in_terminal):
+        if not (section and section.blocks and section.in_terminal):
             continue
         console.print()
         console.rule(_escape(section.title, "bold"), align="left", style="dim")
@@ -29,13 +29,13 @@ def show(page: Page, console: Console) -> None:
 
 def _escape(text: str, style: str = "") -> Text:
     """Rich reads no markup in a Text, and no control character may reach the terminal."""
-    return Text("".join(sign if sign.isprintable() else " " for sign in text), style)
+    return Text(printable(" ".join(text.split())), style)
 
 
 def _parts(block: Block, width: int) -> Iterator[RenderableType]:
     match block:
         case Paragraph():
-            yield _escape(block.text)
+            yield _escape(f"{block.lead} {block.text}")
         case Bullets():
             grid = RichTable.grid(padding=(0, 1))
             grid.add_column()
@@ -53,7 +53,9 @@ def _parts(block: Block, width: int) -> Iterator[RenderableType]:
 def _column_sets(table: Table, width: int) -> list[list[int]]:
     """Split a wide table into several, each with the text columns, so that no number is cut."""
     lines = [table.header, *(row.cells for group in table.groups for row in group)]
-    widths = [max(map(cell_len, column)) + _GAP for column in zip(*lines, strict=True)]
+    widths = [
+        max(_escape(cell).cell_len for cell in column) + _GAP for column in zip(*lines, strict=True)
+    ]
     words = list(range(table.text_columns))
     room = max(width + _GAP - sum(widths[: table.text_columns]), width // 2)
     sets: list[list[int]] = [[]]
