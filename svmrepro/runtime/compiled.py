@@ -5,17 +5,19 @@ import inspect
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
 
 def compiled(function: Callable[..., Any]) -> Any:
-    """Compile a function that creates no arrays, and so need not count references to any."""
+    """Compile a function that creates no arrays, without numba's reference counting."""
     return _compile(function, fastmath={"contract"}, _nrt=False)
 
 
@@ -31,13 +33,28 @@ def compiled_with_arrays(function: Callable[..., Any]) -> Any:
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first use, releasing the GIL and caching the code where possible."""
-    # numba's cache misses an edit to a callee in another file, but it does key on the name.
+    # numba's cache misses an edit to a callee in another file, so their hash goes into the name.
     function.__qualname__ += _digest(frozenset(_other_files(function)))
-    options |= {"nogil": True, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no cache folder is writable
-        return numba.njit(**options)(function)
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # no cache folder is writable
+        dispatcher._cache = _ForgivingCache(function)
+    return dispatcher
+
+
+class _ForgivingCache(FunctionCache):
+    """numba's cache, except that a damaged file or a full disk costs only a compilation."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()  # an empty index lets the new code be saved
+            return None
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(signature, code)
 
 
 def _other_files(function: Callable[..., Any]) -> set[str]:

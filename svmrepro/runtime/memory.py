@@ -1,5 +1,7 @@
 """Refusing a problem before it exhausts the memory."""
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
@@ -7,11 +9,12 @@ import psutil
 from svmrepro.errors import TooLargeError
 
 _ALWAYS_FITS = 2**26
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+_CGROUP_ROOT = Path("/sys/fs/cgroup")
 
 
 def available_bytes() -> int:
-    """The least of the machine's free memory, the container's limit and `ulimit -v` or `-d`."""
+    """The least of the machine's free memory, the cgroups' limits and `ulimit -v` or `-d`."""
     process = psutil.Process()
     used = process.memory_info()
     room = [psutil.virtual_memory().available]
@@ -20,11 +23,20 @@ def available_bytes() -> int:
             limit = process.rlimit(resource)[0]
             if limit != psutil.RLIM_INFINITY:
                 room.append(limit - taken)
-        limits = [
-            path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()
-        ]
-        room += [int(limit) - used.rss for limit in limits if limit.isdigit()]
+        room += [limit - used.rss for limit in _cgroup_limits()]
     return max(0, min(room))
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """The limits of this process's cgroup and of all above it. SLURM and systemd nest theirs."""
+    for line in _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else ():
+        _, controllers, own = line.split(":", 2)
+        # Version 2 of cgroups names no controller. Version 1 has a tree for each.
+        file = "memory.limit_in_bytes" if controllers else "memory.max"
+        for group in (Path(own.lstrip("/")), *Path(own.lstrip("/")).parents):
+            path = _CGROUP_ROOT / controllers / group / file
+            if os.access(path, os.R_OK) and (limit := path.read_text().strip()).isdigit():
+                yield int(limit)
 
 
 def require_memory(n_floats: float, purpose: str, way_out: str) -> None:
