@@ -1,20 +1,21 @@
-"""Data sets: a seed and a repeat number in, a training and a test set out.
+"""Data sets. Each turns a seed and a repeat number into a training set and a test set.
 
-Every function here takes the `dataset` section of a configuration.
+The functions here take the `dataset` section of a configuration, as a plain dict. Importing this
+package loads no numerical library, and each kind of data set loads only those that it needs.
 """
 
-import numpy as np
+import pkgutil
+from typing import TYPE_CHECKING, Any
 
-from svmrepro import checks
 from svmrepro.datasets.base import Dataset, Split
-from svmrepro.datasets.sources import Bundled, File
-from svmrepro.datasets.summary import describe
-from svmrepro.datasets.synthetic.circles import Circles
-from svmrepro.datasets.synthetic.gaussians import Gaussians
-from svmrepro.datasets.synthetic.generated import Generated
-from svmrepro.errors import InputError
+from svmrepro.datasets.settings import normalise_dataset, parse_dataset
+from svmrepro.datasets.summary import DataSummary, describe
+
+if TYPE_CHECKING:
+    import numpy as np
 
 __all__ = [
+    "DataSummary",
     "Dataset",
     "Split",
     "bayes_accuracy",
@@ -24,51 +25,27 @@ __all__ = [
     "normalise_dataset",
 ]
 
-_KINDS: dict[str, type[Dataset]] = {
-    "circles": Circles,
-    "gaussians": Gaussians,
-    "bundled": Bundled,
-    "file": File,
-}
-
-
-def normalise_dataset(dataset: dict) -> dict:
-    """Check the section and return it in the one form that is saved and compared."""
-    if "kind" not in dataset:
-        raise InputError(
-            f"The YAML file of dataset={dataset['name']} must start from a built-in data set, "
-            "as in `defaults: [file, _self_]`."
-        )
-    kind = checks.choice("dataset.kind", dataset.get("kind"), _KINDS)
-    if "path" in dataset and kind != "file":
-        raise InputError(f"dataset={dataset['name']} has no dataset.path. Add dataset=file.")
-    return {"name": dataset["name"], "kind": kind, **_KINDS[kind].normalise(_settings(dataset))}
+_GENERATED = {"circles": "synthetic.circles:Circles", "gaussians": "synthetic.gaussians:Gaussians"}
+_CLASSES = {**_GENERATED, "bundled": "sources:Bundled", "file": "sources:File"}
 
 
 def load_dataset(dataset: dict) -> Dataset:
-    dataset = normalise_dataset(dataset)
-    return _KINDS[dataset["kind"]](_settings(dataset))
+    """Check the section, read any data, and refuse them if a split would not fit in memory."""
+    loaded = _build(dataset)
+    loaded.require_memory()
+    return loaded
 
 
 def bayes_accuracy(dataset: dict) -> float | None:
     """The best accuracy that any classifier can expect, in percent; None where it is unknown."""
-    generated = _generated(dataset)
-    return generated.bayes_accuracy() if generated else None
+    return _build(dataset).bayes_accuracy() if dataset["kind"] in _GENERATED else None
 
 
-def bayes_margin(dataset: dict, points: np.ndarray) -> np.ndarray | None:
-    """Positive where the Bayes rule says +1. None where its boundary is unknown or not unique."""
-    generated = _generated(dataset)
-    return generated.bayes_margin(points) if generated and generated.has_unique_boundary else None
+def bayes_margin(dataset: dict, points: "np.ndarray") -> "np.ndarray | None":
+    """Each point's log odds of class +1; None unless the Bayes boundary is known and unique."""
+    return _build(dataset).bayes_margin(points) if dataset["kind"] == "gaussians" else None
 
 
-def _generated(dataset: dict) -> Generated | None:
-    # The kind is tested first, so that a report never opens a data file.
-    kind = _KINDS.get(dataset["kind"], Dataset)
-    if not issubclass(kind, Generated):
-        return None
-    return kind(kind.normalise(_settings(dataset)))
-
-
-def _settings(dataset: dict) -> dict:
-    return {key: value for key, value in dataset.items() if key not in ("name", "kind")}
+def _build(dataset: dict) -> Any:
+    settings = parse_dataset(dataset)
+    return pkgutil.resolve_name(f"{__name__}.{_CLASSES[settings.kind]}")(settings)

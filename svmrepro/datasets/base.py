@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from svmrepro.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 @dataclass(frozen=True)
@@ -14,9 +15,9 @@ class Split:
     """One repeat's data, ready to train on. The features are dense arrays or sparse matrices."""
 
     X_train: Any
-    y_train: np.ndarray
+    y_train: "np.ndarray"
     X_test: Any
-    y_test: np.ndarray
+    y_test: "np.ndarray"
 
 
 class Dataset(ABC):
@@ -33,25 +34,20 @@ class Dataset(ABC):
     fingerprint: str
     labels: list
 
-    @classmethod
-    @abstractmethod
-    def normalise(cls, settings: dict) -> dict:
-        """Check the `dataset.*` keys other than `name` and `kind`, without reading any data."""
-
-    @abstractmethod
-    def __init__(self, settings: dict) -> None:
-        """Load the data that normalised settings describe."""
-
     @abstractmethod
     def split(self, seed: int, repeat: int) -> Split:
-        """The same arguments give the same split, in any process and in any order."""
+        """Return one repeat's data, which are the same in any process and in any order."""
+
+    @abstractmethod
+    def require_memory(self, processes: int = 1) -> None:
+        """Raise `TooLargeError` unless this many processes can each make and hold a split."""
 
     def summary(self) -> dict | None:
-        """What was read, as plain data for `describe`. None for generated data."""
+        """Return what was read, or None for generated data."""
         return None
 
     def label_of(self, typed: object) -> Any:
-        """The entry of `labels` that a user means by a word in any letter case, or a number."""
+        """Find the entry of `labels` that a user typed, in any letter case or number format."""
         for label in self.labels:
             if label_key(label) == label_key(typed):
                 return label
@@ -65,8 +61,17 @@ class Dataset(ABC):
         return hash(self.fingerprint)
 
 
+def require_memory_in_each(processes: int, n_floats: float, purpose: str, way_out: str) -> None:
+    """Raise `TooLargeError` unless `n_floats` more float64 values fit in each of the processes."""
+    from svmrepro.runtime.memory import require_memory
+
+    if processes > 1:
+        purpose, way_out = f"{purpose} in each of {processes} workers", f"Lower n_jobs. {way_out}"
+    require_memory(processes * n_floats, purpose, way_out)
+
+
 def label_key(label: object) -> str | float:
-    """What two spellings of one class have in common: M and m, or 1, +1 and 1.0."""
+    """Return a key that is equal for all spellings of a class: M and m, or 1, +1 and 1.0."""
     text = " ".join(str(label).split()).casefold()
     try:
         return float(text) if text.strip("+-.e0123456789") == "" else text

@@ -1,53 +1,44 @@
 """A fixed set of rows, tested by repeated stratified folds or on a test file."""
 
 import hashlib
-from abc import abstractmethod
-from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 from sklearn.model_selection import StratifiedKFold
 
-from svmrepro import checks
 from svmrepro.common.hashing import digest
-from svmrepro.datasets.base import Dataset, Split
+from svmrepro.datasets.base import Dataset, Split, require_memory_in_each
 from svmrepro.datasets.preprocessing import prepare, prepared_width
 from svmrepro.datasets.samples import Remarks, Rows, Samples
-from svmrepro.runtime.memory import require_memory
+from svmrepro.datasets.settings import BundledSettings, FileSettings
 
-PROTOCOL_KEYS = ("folds", "scale")
-# How many copies of the prepared data exist at once while a split is made.
-_COPIES = 3
+# How many copies of the prepared data exist at once while a split is made. The previous repeat's
+# split, which a worker still holds, is one of them.
+_COPIES = 5
 # How many numbers the scaler holds for each feature of sparse data.
 _STATISTICS = 8
 
 
 class Real(Dataset):
-    """Repeat r of k folds is fold r % k of shuffle r // k."""
+    """Real data. With k folds, repeat r tests on fold r % k of shuffle r // k.
 
-    @staticmethod
-    @abstractmethod
-    def read(settings: dict, remarks: Remarks) -> Samples:
-        """The rows that the settings describe."""
+    `sources` names the training data and any test data.
+    """
 
-    @staticmethod
-    def normalise_protocol(settings: dict) -> dict:
-        return {
-            "folds": checks.integer("dataset.folds", settings["folds"], minimum=2),
-            "scale": checks.choice("dataset.scale", settings["scale"], ("standard", "none")),
-        }
-
-    def __init__(self, settings: dict) -> None:
-        remarks = Remarks()
-        samples = self.read(settings, remarks)
+    def __init__(
+        self,
+        settings: BundledSettings | FileSettings,
+        sources: list[str],
+        samples: Samples,
+        remarks: Remarks,
+    ) -> None:
         self._train, self._test = samples.train, samples.test
-        self._folds = settings["folds"]
-        self._scale = settings["scale"] == "standard"
-        _require_room(samples.train)
+        self._folds = settings.folds
+        self._scale = settings.scale == "standard"
         self.labels = np.unique(samples.train.y).tolist()
         contents = [_hash_rows(rows) for rows in (samples.train, samples.test) if rows]
         self.fingerprint = digest([contents, None if samples.test else self._folds, self._scale])
-        self._summary = self._summarise(settings, samples, remarks)
+        self._summary = self._summarise(sources, samples, remarks)
 
     def split(self, seed: int, repeat: int) -> Split:
         if self._test is not None:
@@ -59,16 +50,30 @@ class Real(Dataset):
         train, test = next(rows for index, rows in enumerate(folds.split(y, y)) if index == fold)
         return prepare(self._train.take(train), self._train.take(test), self._scale)
 
+    def require_memory(self, processes: int = 1) -> None:
+        parts = [rows for rows in (self._train, self._test) if rows]
+        n_rows, width = sum(len(rows.y) for rows in parts), prepared_width(self._train)
+        if sparse.issparse(self._train.numbers):
+            # A stored value and its index take a float and a half.
+            values = 1.5 * sum(rows.numbers.nnz for rows in parts)
+            needed = _COPIES * values + _STATISTICS * width
+            way_out = "Number the features without gaps, or use fewer rows."
+        else:
+            needed = _COPIES * n_rows * width
+            way_out = "Leave columns out with dataset.drop, or use fewer rows."
+        purpose = f"Preparing {n_rows:,} rows of {width:,} features"
+        require_memory_in_each(processes, needed, purpose, way_out)
+
     def summary(self) -> dict:
         return self._summary
 
-    def _summarise(self, settings: dict, samples: Samples, remarks: Remarks) -> dict:
+    def _summarise(self, sources: list[str], samples: Samples, remarks: Remarks) -> dict:
         train, test = samples.train, samples.test
         counts = np.unique(train.y, return_counts=True)[1].tolist()
         suffix = " (scaled)" if self._scale else ""
         return {
-            "source": settings.get("source") or Path(settings["path"]).name,
-            "test_source": Path(settings["test_path"]).name if test else None,
+            "source": sources[0],
+            "test_source": sources[1] if test else None,
             "rows": len(train.y),
             "test_rows": len(test.y) if test else None,
             "features": train.numbers.shape[1] + train.categories.shape[1],
@@ -88,15 +93,6 @@ class Real(Dataset):
         if sparse.issparse(self._train.numbers):
             return ["Features are scaled to variance 1 on the training rows, and stay sparse."]
         return ["Numeric features are scaled to mean 0 and variance 1 on the training rows."]
-
-
-def _require_room(rows: Rows) -> None:
-    width = prepared_width(rows)
-    if sparse.issparse(rows.numbers):
-        needed, way_out = _STATISTICS * width, "Number the features without gaps."
-    else:
-        needed, way_out = _COPIES * len(rows.y) * width, "Leave columns out with dataset.drop."
-    require_memory(needed, f"Preparing {len(rows.y):,} rows of {width:,} features", way_out)
 
 
 def _hash_rows(rows: Rows) -> list:

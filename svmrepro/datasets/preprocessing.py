@@ -15,12 +15,12 @@ MAX_CATEGORIES = 100
 
 
 def prepare(train: Rows, test: Rows, scale: bool) -> Split:
-    """The numeric columns come first, then the indicators, which are never scaled."""
+    """Make a split whose numeric columns come first, and then the unscaled one-hot columns."""
     blocks = []
     if train.numbers.shape[1]:
         blocks.append(_numeric(train.numbers, test.numbers, scale))
     if train.categories.shape[1]:
-        blocks.append(_indicators(train.categories, test.categories))
+        blocks.append(_one_hot(train.categories, test.categories))
     X_train, X_test = (
         parts[0] if sparse.issparse(parts[0]) else np.ascontiguousarray(np.hstack(parts))
         for parts in zip(*blocks, strict=True)
@@ -43,7 +43,7 @@ def _numeric(train: Any, test: Any, scale: bool) -> tuple[Any, Any]:
     return _apply(StandardScaler(with_mean=is_dense), train, test)
 
 
-def _indicators(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _one_hot(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     encoder = OneHotEncoder(
         handle_unknown="infrequent_if_exist", max_categories=MAX_CATEGORIES, sparse_output=False
     )
@@ -51,11 +51,12 @@ def _indicators(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def _impute(train: np.ndarray, test: np.ndarray, strategy: str) -> tuple[np.ndarray, np.ndarray]:
-    gaps = np.isnan(train)
-    if not gaps.any() and not np.isnan(test).any():
+    missing = np.isnan(train)
+    if not missing.any() and not np.isnan(test).any():
         return train, test
-    # Where training saw no value there is no scale either, and a test value would swamp a kernel.
-    test = np.where(gaps.all(axis=0), np.nan, test)
+    # A column that is empty in training cannot be scaled, so its test values are ignored too.
+    # Unscaled, they could dominate every distance in a kernel.
+    test = np.where(missing.all(axis=0), np.nan, test)
     return _apply(SimpleImputer(strategy=strategy, keep_empty_features=True), train, test)
 
 

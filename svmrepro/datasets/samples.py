@@ -1,4 +1,4 @@
-"""Real data after reading and before anything is fitted to it."""
+"""Real data as they were read, before imputing, scaling and one-hot coding."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +14,7 @@ class Rows:
     ----------
     numbers : ndarray or CSR matrix of shape (n_rows, n_numeric_columns)
     categories : ndarray of shape (n_rows, n_columns_of_words)
-        Each word's rank among the words of its column.
+        Each word's index among the sorted words of its column.
     y : ndarray of shape (n_rows,)
     """
 
@@ -28,7 +28,7 @@ class Rows:
 
 @dataclass
 class Remarks:
-    """Sentences for the user. Reading leaves one for whatever it guesses, skips or changes."""
+    """Sentences for the user. The readers add one whenever they guess, skip or change something."""
 
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -36,7 +36,7 @@ class Remarks:
 
 @dataclass(frozen=True)
 class Samples:
-    """The training rows, any test rows, and the names of the label and of a plane's two axes."""
+    """The training rows and any test rows. `label` and `axes` are as in `DataSummary`."""
 
     train: Rows
     test: Rows | None

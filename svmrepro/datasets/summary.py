@@ -1,30 +1,55 @@
-"""Puts what was read into words."""
+"""What was read from a real data set, as a record for the manifest and as lines for the user."""
 
-from collections.abc import Sequence
+from svmrepro.common.text import count
+from svmrepro.common.validation import Record
 
-_MOST_LISTED = 12
+
+class DataSummary(Record):
+    """The `data` field of a run's manifest.
+
+    Attributes
+    ----------
+    source, rows
+        The name of the file or of the bundled data set, and the number of its rows that are used.
+    test_source, test_rows
+        The same for the test file. Without one they are None; with one, `folds` is None.
+    features
+        The number of feature columns, before one-hot coding.
+    label
+        The label column's name, or else its position.
+    classes
+        Each class's label and number of rows.
+    notes, warnings
+        Sentences about what the reader guessed, skipped or changed, and about likely mistakes.
+    axes
+        The features' names, if there are just two numeric ones and so the data can be plotted.
+    """
+
+    source: str
+    test_source: str | None
+    rows: int
+    test_rows: int | None
+    features: int
+    label: str
+    classes: list[tuple[str, int]]
+    folds: int | None
+    notes: list[str]
+    warnings: list[str]
+    axes: list[str] | None
 
 
-def describe(summary: dict) -> list[str]:
-    """The plain-text lines for a `Dataset.summary`, all but its warnings."""
-    classes = [f"{label} ({count:,})" for label, count in summary["classes"]]
-    if summary["test_source"] is None:
-        protocol = f"Tested on {summary['folds']} stratified folds, the same for every solver."
+def describe(summary: DataSummary) -> list[str]:
+    """The summary as lines of plain text, without its warnings."""
+    summary = DataSummary.model_validate(summary)  # TEMPORARY: takes a dict too
+    classes = [f"{label} ({size:,})" for label, size in summary.classes]
+    if summary.test_rows is None:
+        protocol = f"Tested on {summary.folds} stratified folds, the same for every solver."
     else:
-        protocol = f"Tested on {summary['test_source']}: {counted(summary['test_rows'], 'row')}."
+        protocol = f"Tested on {summary.test_source}: {count(summary.test_rows, 'row')}."
     return [
-        f"Read {summary['source']}: {counted(summary['rows'], 'row')}, "
-        f"{counted(summary['features'], 'feature')}. Label column: {summary['label']}.",
-        f"{len(classes)} classes: {listed(classes, 30)}.",
-        *summary["notes"],
+        f"Read {summary.source}: {count(summary.rows, 'row')}, "
+        f"{count(summary.features, 'feature')}. Label column: {summary.label}.",
+        f"{len(classes)} classes: {', '.join(classes[:30])}.",  # TEMPORARY: listing(classes, 30)
+        *summary.notes,
         protocol,
     ]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Sequence[object], most: int = _MOST_LISTED) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + rest

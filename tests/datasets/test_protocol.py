@@ -93,7 +93,7 @@ def test_the_summary_says_what_was_read(load):
         "Read train: 4 rows, 2 features. Label column: y.",
         "2 classes: B (2), M (2).",
         "train is separated by commas.",
-        "The header of train is row 2: id, x, c, y.",
+        "The header of train is row 2: id, x, c and y.",
         "Skipped above the data of train: row 1 ('Ward 7').",
         "Skipped 1 blank row in train.",
         "Left out 1 column by dataset.drop: id.",

@@ -1,7 +1,8 @@
-"""From files as people save them to `Samples`.
+"""Reads a user's data files into `Samples`.
 
-A table goes from bytes (`content`) to rows (`delimited`, `workbook`), to columns of text (`layout`,
-`grid`), to features and classes (`table`, `numbers`, `labels`). `libsvm` reads that format.
+A table is read in four steps: its bytes (`content`), its rows (`delimited`, `workbook`), its
+columns of text (`layout`, `grid`), and its features and labels (`table`, `numbers`, `labels`).
+`libsvm` reads files in LIBSVM format.
 """
 
 from svmrepro.datasets.files.content import Text, read_bytes
@@ -11,14 +12,15 @@ from svmrepro.datasets.files.libsvm import is_libsvm, libsvm_samples
 from svmrepro.datasets.files.table import table_samples
 from svmrepro.datasets.files.workbook import is_workbook, workbook_grid
 from svmrepro.datasets.samples import Remarks, Samples
+from svmrepro.datasets.settings import FileSettings
 from svmrepro.errors import InputError
 
 
-def read_files(settings: dict, remarks: Remarks) -> Samples:
+def read_files(settings: FileSettings, remarks: Remarks) -> Samples:
     """Read `path` and any `test_path`. The contents decide the format, and the name never does."""
-    train = _open("path", settings, [settings["label"] or ""], remarks)
+    train = _open("path", settings, [settings.label or ""], remarks)
     test = None
-    if settings["test_path"] is not None:
+    if settings.test_path is not None:
         has_names = isinstance(train, Grid) and train.has_header
         names = [c.name for c in train.columns] if isinstance(train, Grid) and has_names else []
         test = _open("test_path", settings, names, remarks)
@@ -32,12 +34,12 @@ def read_files(settings: dict, remarks: Remarks) -> Samples:
     )
 
 
-def _open(key: str, settings: dict, names: list[str], remarks: Remarks) -> Grid | Text:
-    """A table's cells, or the text of a LIBSVM file. `names` are expected in a header."""
-    source, data = read_bytes(key, settings[key])
+def _open(key: str, settings: FileSettings, names: list[str], remarks: Remarks) -> Grid | Text:
+    """Return a table's cells, or a LIBSVM file's text. `names` help to recognise the header."""
+    source, data = read_bytes(key, getattr(settings, key))
     if is_workbook(data):
         return workbook_grid(source, data, settings, names, remarks)
-    text = Text.decode(source, data, settings["encoding"])
-    if settings["sep"] is None and is_libsvm(text):
+    text = Text.decode(source, data, settings.encoding)
+    if settings.sep is None and is_libsvm(text):
         return text
     return delimited_grid(text, settings, names, remarks)

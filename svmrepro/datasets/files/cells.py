@@ -1,4 +1,4 @@
-"""What the text of a single cell can be."""
+"""Recognises numbers and missing values in the text of one cell."""
 
 import re
 import unicodedata
@@ -27,7 +27,7 @@ def is_number(cell: str) -> bool:
 
 
 def tidy(cell: str) -> str:
-    """One line, with composed accents, single spaces and no control codes."""
+    """Put a cell on one line, with composed accents, single spaces and no control codes."""
     text = " ".join(unicodedata.normalize("NFC", cell).split())
     if text.isprintable():
         return text
@@ -39,5 +39,5 @@ def name_key(name: str) -> str:
 
 
 def quoted(cell: str) -> str:
-    """A cell as a message shows it."""
+    """Quote a cell for a message, and shorten it if it is long."""
     return repr(cell if len(cell) <= 60 else f"{cell[:57]}...")

@@ -1,4 +1,4 @@
-"""A file's bytes, unpacked within limits, and its lines of text."""
+"""Reads a file, decompresses it within the size limits, and decodes its text."""
 
 import bz2
 import codecs
@@ -85,7 +85,7 @@ class Text:
             "dataset.encoding=utf-16-le."
         )
         if encoding is None:
-            # A table is not prose, so how tidy a reading looks must not decide.
+            # Take the first valid encoding. The library ranks them for prose, not for tables.
             readings = charset_normalizer.from_bytes(
                 data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
             )

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from svmrepro import checks
+from svmrepro.common.text import listing, suggest
 from svmrepro.datasets.files.cells import MISSING, name_key, tidy
-from svmrepro.datasets.summary import listed
 from svmrepro.errors import InputError
 
-# No cell holds this character.
-JOINT = "\0"
+# Separates the cells in a column's text. No cell holds this character.
+CELL_END = "\0"
 _MOST_CHOICES = 60
 
 
@@ -28,17 +27,17 @@ class Column:
 
     @classmethod
     def of(cls, position: int, name: str, cells: Iterable[str]) -> "Column":
-        return cls(position, name, JOINT.join(cells))
+        return cls(position, name, CELL_END.join(cells))
 
     @property
     def title(self) -> str:
         return self.name or str(self.position)
 
     def cells(self) -> list[str]:
-        return self.text.split(JOINT)
+        return self.text.split(CELL_END)
 
     def is_empty(self) -> bool:
-        return self.text.partition(JOINT)[0] in MISSING and MISSING.issuperset(self.cells())
+        return self.text.partition(CELL_END)[0] in MISSING and MISSING.issuperset(self.cells())
 
     def words(self) -> tuple[np.ndarray, list[str]]:
         """Each cell's index among the distinct spellings, and those spellings."""
@@ -55,7 +54,7 @@ class Grid:
     rows : ndarray
         The number of each row in the file, from 1, as an editor or a spreadsheet shows it.
     sep : str or None
-        The separator, which says something about the decimal mark.
+        The file's separator, which is a hint at its decimal mark.
     """
 
     source: str
@@ -82,7 +81,7 @@ class Grid:
         if len(found) > 1:
             raise InputError(
                 f"{self.source} has {len(found)} columns named {typed!r}. "
-                f"Give dataset.{key} a position: {listed(found)}."
+                f"Give dataset.{key} a position: {listing(map(str, found))}."
             )
         if found:
             return found[0]
@@ -90,7 +89,7 @@ class Grid:
         if typed.removeprefix("-").isdecimal() and -width <= int(typed) < width:
             return int(typed) % width
         if self.has_header:
-            choices = checks.suggest(typed, [c.title for c in self.columns], _MOST_CHOICES)
+            choices = suggest(typed, [c.title for c in self.columns], _MOST_CHOICES)
         else:
             choices = (
                 f"No header was found, so give a position from 0 to {width - 1}, "

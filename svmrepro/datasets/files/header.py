@@ -14,7 +14,7 @@ _EXAMINED = 30
 
 @dataclass(frozen=True)
 class _Profile:
-    """What the cells of one column are like."""
+    """The kinds of cell that one column holds, and how often each cell occurs."""
 
     numeric: bool
     fractional: bool
@@ -30,8 +30,8 @@ class _Profile:
             counts=Counter(cell.casefold() for cell in present),
         )
 
-    def vote(self, cell: str) -> int:
-        """Positive for a cell like the others, and negative for one that stands out."""
+    def likeness(self, cell: str) -> int:
+        """Score a cell: positive if it resembles the column's others, and negative if not."""
         if cell in MISSING:
             return 0
         if self.numeric:
@@ -45,8 +45,8 @@ class _Profile:
         return self.counts[cell.casefold()] > 1
 
 
-class Top:
-    """The first rows of a table that are not blank, and where its data start."""
+class HeaderFinder:
+    """Finds the header and the start of the data among a table's first non-blank rows."""
 
     def __init__(
         self, rows: list[list[str]], width: int, names: Sequence[str], is_spaced: bool
@@ -62,26 +62,32 @@ class Top:
         rows = self._rows
         usual = statistics.median_low(map(_filled, rows))
         typical = (i for i, row in enumerate(rows) if _filled(row) >= usual and self._is_data(row))
-        anchor = next(typical, 1)
-        candidates = [i for i in range(anchor) if self._could_be_header(rows[i])]
+        first_typical = next(typical, 1)
+        candidates = [i for i in range(first_typical) if self._could_be_header(rows[i])]
         if candidates and has_header is not False:
             # A faulty row of data has some cell that fits its column, which a header seldom has.
-            purest = [i for i in candidates if max(self._votes(rows[i])) <= 0] or candidates[:1]
-            header = max(purest, key=lambda index: (*self._merit(rows[index]), index))
-            below = (i for i in range(header + 1, anchor) if not self._is_units(rows[i]))
-            return header, next(below, anchor)
-        data = (i for i in range(anchor) if self._is_broken(rows[i]) or self._is_data(rows[i]))
-        start = min([anchor, *candidates, *data])
+            unlike_data = [
+                i for i in candidates if max(self._likenesses(rows[i])) <= 0
+            ] or candidates[:1]
+            header = max(unlike_data, key=lambda index: (*self._header_score(rows[index]), index))
+            below = (i for i in range(header + 1, first_typical) if not self._is_units(rows[i]))
+            return header, next(below, first_typical)
+        data = (
+            i
+            for i in range(first_typical)
+            if self._is_damaged_data(rows[i]) or self._is_data(rows[i])
+        )
+        start = min([first_typical, *candidates, *data])
         return (start, start + 1) if has_header else (None, start)
 
     def lacks_index_name(self, row: list[str]) -> bool:
-        """R writes a header that is one name short, above rows that start with their own name."""
+        """Whether this header is one name short, as R writes it above a column of row names."""
         first = self._profiles[0]
         is_index = not first.fractional and len(first.counts) == first.counts.total()
         return len(row) == self._width - 1 > 1 and all(row) and is_index
 
-    def _votes(self, row: list[str]) -> list[int]:
-        return [profile.vote(row[i]) for i, profile in self._profiles.items() if i < len(row)]
+    def _likenesses(self, row: list[str]) -> list[int]:
+        return [profile.likeness(row[i]) for i, profile in self._profiles.items() if i < len(row)]
 
     def _in_numeric_columns(self, row: list[str]) -> list[str]:
         return [row[i] for i, profile in self._profiles.items() if profile.numeric and row[i]]
@@ -94,31 +100,31 @@ class Top:
             return False
         if self._in_numeric_columns(row) and not self._has_word_for_number(row):
             return True
-        votes = self._votes(row)
-        return max(votes) > 0 and sum(votes) >= 0
+        scores = self._likenesses(row)
+        return max(scores) > 0 and sum(scores) >= 0
 
-    def _is_broken(self, row: list[str]) -> bool:
-        """A short or gappy row of data, which must not pass for a title."""
+    def _is_damaged_data(self, row: list[str]) -> bool:
+        """Whether this is a row of data that lacks some cells, and not a title."""
         numbers = sum(map(is_number, row))
-        return sum(self._votes(row)) > 0 or (numbers > 1 and 2 * numbers >= _filled(row))
+        return sum(self._likenesses(row)) > 0 or (numbers > 1 and 2 * numbers >= _filled(row))
 
     def _is_units(self, row: list[str]) -> bool:
         is_whole = len(row) >= self._width
-        return is_whole and self._has_word_for_number(row) and max(self._votes(row)) <= 0
+        return is_whole and self._has_word_for_number(row) and max(self._likenesses(row)) <= 0
 
     def _could_be_header(self, row: list[str]) -> bool:
         if len(row) < self._width:
-            return self.lacks_index_name(row) and not self._is_broken(row)
-        # Where spaces separate the cells, any title splits into some.
-        if any(row[self._width :]) and (self._is_spaced or self._is_broken(row)):
+            return self.lacks_index_name(row) and not self._is_damaged_data(row)
+        # Where spaces separate the cells, the words of a title look like cells too.
+        if any(row[self._width :]) and (self._is_spaced or self._is_damaged_data(row)):
             return False
         used = sum(bool(profile.counts) for profile in self._profiles.values())
         named = sum(bool(row[i]) for i in self._profiles)
         is_full = 2 * named > used or (used == 2 and not row[0])
         return is_full and not self._is_data(row)
 
-    def _merit(self, row: list[str]) -> tuple[bool, bool, int]:
-        """Of a title, group names, names and units, the names are the most varied."""
+    def _header_score(self, row: list[str]) -> tuple[bool, bool, int]:
+        """Score a candidate header row. Prefer the one with the most distinct cells."""
         names = {cell for cell in row if cell and cell[0] not in "([-"}
         return not any(row[self._width :]), self._has_expected_name(row), len(names)
 
@@ -130,7 +136,7 @@ class Top:
         )
 
     def _is_numbering(self, row: list[str]) -> bool:
-        """Names such as 0, 1, 2, 3 from pandas, or 2019, 2020, 2021, class."""
+        """Whether this is a header of numbers, such as 0, 1, 2, 3 or 2019, 2020, 2021, class."""
         numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 10]
         steps = {b - a for a, b in itertools.pairwise(numbers)}
         if (
@@ -142,7 +148,7 @@ class Top:
             return False
         last = self._profiles[self._width - 1]
         if not is_number(name := row[self._width - 1]):
-            return last.vote(name) < 0 and (len(numbers) > 2 or steps == {1})
+            return last.likeness(name) < 0 and (len(numbers) > 2 or steps == {1})
         stands_out = any(p.fractional or not p.recurs(row[i]) for i, p in self._profiles.items())
         return numbers == list(range(_filled(row))) and len(numbers) > 2 and stands_out
 

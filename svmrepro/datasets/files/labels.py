@@ -1,15 +1,15 @@
-"""From the text of a label column to classes."""
+"""Turns the text of a label column into classes, and checks that they are usable."""
 
 import re
 from collections import Counter, defaultdict
 
 import numpy as np
 
+from svmrepro.common.text import count, listing
 from svmrepro.datasets.base import label_key
 from svmrepro.datasets.files.cells import quoted
 from svmrepro.datasets.files.grid import Column, Grid
 from svmrepro.datasets.samples import Remarks
-from svmrepro.datasets.summary import counted, listed
 from svmrepro.errors import InputError
 
 MAX_CLASSES = 1000
@@ -34,8 +34,8 @@ def read_labels(
     for _, column in labelled:
         codes, words = column.words()
         keys = [label_key(w.replace(",", ".") if _DECIMAL_COMMA.fullmatch(w) else w) for w in words]
-        for key, word, count in zip(keys, words, np.bincount(codes).tolist(), strict=True):
-            spellings[key][word] += count
+        for key, word, size in zip(keys, words, np.bincount(codes).tolist(), strict=True):
+            spellings[key][word] += size
         coded.append((codes, keys))
     names = _class_names(spellings)
     labels = [np.array([names[key] for key in keys])[codes] for codes, keys in coded]
@@ -46,7 +46,7 @@ def read_labels(
     if len(labels) > 1:
         _check_test_classes(labelled[1][0], labels[0], labels[1], remarks)
     if merged := [" = ".join(words) for words in spellings.values() if len(words) > 1]:
-        remarks.notes.append(f"Spellings read as one class: {listed(merged)}.")
+        remarks.notes.append(f"Spellings read as one class: {listing(merged)}.")
     return labels
 
 
@@ -70,7 +70,8 @@ def _check_classes(grid: Grid, column: Column, y: np.ndarray, keys: set[Key]) ->
         is_continuous = len(numbers) > _MOST_FRACTIONAL_CLASSES or usual_size < 2
     else:
         is_continuous = len(numbers) > _MANY_CLASSES and usual_size < _FEW_ROWS
-    values = f"{len(labels):,} different values in {len(y):,} rows ({listed(labels.tolist(), 3)})"
+    examples = listing(map(str, labels), 4)
+    values = f"{len(labels):,} different values in {len(y):,} rows ({examples})"
     if is_continuous:
         raise InputError(f"{subject} looks continuous: it has {values}. {_CHOOSE}")
     if len(labels) > MAX_CLASSES:
@@ -82,33 +83,34 @@ def _check_sizes(
 ) -> None:
     labels, first, counts = np.unique(y, return_index=True, return_counts=True)
     rarest = int(counts.argmin())
-    count = int(counts[rarest])
+    n_rows = int(counts[rarest])
     fact = (
         f"{grid.place(column, first[rarest])}: the class {quoted(str(labels[rarest]))} has "
-        f"{counted(count, 'row')}"
+        f"{count(n_rows, 'row')}"
     )
-    if count == 1 and first[rarest] == 0 and not grid.has_header:
+    if n_rows == 1 and first[rarest] == 0 and not grid.has_header:
         fact += " (if that row is a header, give dataset.header=true)"
-    if folds is not None and count < folds:
-        lower = f"Give dataset.folds={count}" if count > 1 else "No dataset.folds is low enough"
+    if folds is not None and n_rows < folds:
+        lower = f"Give dataset.folds={n_rows}" if n_rows > 1 else "No dataset.folds is low enough"
         raise InputError(
             f"{fact}, fewer than the {folds} folds. {lower}; or correct or delete the class's "
             "rows, or choose another dataset.label."
         )
-    if count == 1:
+    if n_rows == 1:
         remarks.warnings.append(f"{fact}.")
 
 
 def _check_test_classes(grid: Grid, train: np.ndarray, test: np.ndarray, remarks: Remarks) -> None:
     unseen = ~np.isin(test, train)
-    new = listed(np.unique(test[unseen]).tolist())
+    new = listing(map(str, np.unique(test[unseen])))
     if unseen.all():
         raise InputError(
             f"The labels of {grid.source} ({new}) are not those of the training file "
-            f"({listed(np.unique(train).tolist())}). Check dataset.test_path and dataset.label."
+            f"({listing(map(str, np.unique(train)))}). Check dataset.test_path and "
+            "dataset.label."
         )
     if unseen.any():
         remarks.warnings.append(
-            f"{grid.source} has {counted(int(unseen.sum()), 'row')} of classes that training lacks "
+            f"{grid.source} has {count(int(unseen.sum()), 'row')} of classes that training lacks "
             f"({new}), first in row {grid.rows[unseen][0]}. They count as errors."
         )

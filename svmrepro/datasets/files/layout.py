@@ -1,4 +1,4 @@
-"""From rows of cells to a grid: finds the table's width and top, and refuses ragged rows."""
+"""Turns rows of cells into a `Grid`: finds the width and the header, and refuses ragged rows."""
 
 import array
 import itertools
@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from svmrepro.common.text import count, listing
 from svmrepro.datasets.files.cells import quoted, tidy
-from svmrepro.datasets.files.grid import JOINT, Column, Grid
-from svmrepro.datasets.files.header import Top
+from svmrepro.datasets.files.grid import CELL_END, Column, Grid
+from svmrepro.datasets.files.header import HeaderFinder
 from svmrepro.datasets.samples import Remarks
-from svmrepro.datasets.summary import counted, listed
 from svmrepro.errors import InputError
 
 SAMPLE_ROWS = 200
@@ -31,7 +31,10 @@ def make_grid(
     names: list[str],
     remarks: Remarks,
 ) -> Grid:
-    """`sep` is None for a sheet, whose rows end with their last value. `header` is the user's."""
+    """Build the grid of one file. `header` is the value of `dataset.header`.
+
+    `sep` is None for a workbook's sheet, whose rows may end early, at their last value.
+    """
     blank = array.array("q")
     body = _filled_rows(rows, blank)
     sample = list(itertools.islice(body, SAMPLE_ROWS))
@@ -41,9 +44,11 @@ def make_grid(
         widest = max(len(cells) for _, cells in sample)
         sample = [(number, _fitted(cells, widest)) for number, cells in sample]
     width, length = _measure(source, [cells for _, cells in sample])
-    top = Top([_uncommented(cells, width) for _, cells in sample], width, names, sep == " ")
+    finder = HeaderFinder(
+        [_uncommented(cells, width) for _, cells in sample], width, names, sep == " "
+    )
     if header is None or isinstance(header, bool):
-        at, start = top.locate(header)
+        at, start = finder.locate(header)
     else:
         at = _index_of_row(source, sample, header)
         start = at + 1
@@ -53,14 +58,14 @@ def make_grid(
         head = [""] * (width if sep is None else length)
     else:
         cells = _uncommented(sample[at][1], width)
-        head = [""] * top.lacks_index_name(cells) + [tidy(cell) for cell in cells]
+        head = [""] * finder.lacks_index_name(cells) + [tidy(cell) for cell in cells]
         width = max(width, _extent(head))
         head = _fitted(head, width)
     data = itertools.chain(sample[start:], body)
     numbers, texts = _transpose(_even_rows(source, data, width, length, len(head), sep), len(head))
     if not len(numbers):
         raise InputError(f"{source} has no rows of data. Check dataset.path and dataset.header.")
-    while len(texts) > width and not texts[-1].strip(JOINT):
+    while len(texts) > width and not texts[-1].strip(CELL_END):
         texts.pop()
     titles = [row for index, row in enumerate(sample[:start]) if index != at]
     n_blank = int(np.diff(np.searchsorted(blank, numbers[[0, -1]]))[0])
@@ -70,12 +75,12 @@ def make_grid(
 
 
 def below_titles(sample: list) -> list:
-    """The part of a file's first rows that even a long preamble leaves to the data."""
+    """Return the later of a file's first rows, which hold data even below a long preamble."""
     return sample[-max(_FEW_ROWS, len(sample) // 2) :]
 
 
 def _uncommented(cells: list[str], width: int) -> list[str]:
-    """NumPy writes a header as a comment."""
+    """Remove the # that NumPy writes before a header."""
     if cells[0] == "#" and len(cells) == width + 1 and cells[-1]:
         return cells[1:]
     return [cells[0].removeprefix("# "), *cells[1:]]
@@ -124,14 +129,14 @@ def _measure(source: str, rows: list[list[str]]) -> tuple[int, int]:
 def _even_rows(
     source: str, rows: Iterable[Row], width: int, length: int, size: int, sep: str | None
 ) -> Iterator[Row]:
-    """Each row in `size` cells. `width` and `length` are those of `_measure`."""
+    """Pad or cut each row to `size` cells. `width` and `length` come from `_measure`."""
     for number, cells in rows:
         # Among rows that end in a separator, one that does so too early has lost a cell.
         is_short = len(cells) < width or (len(cells) == width < length and not cells[-1])
         if (is_short and sep is not None) or any(cells[size:]):
             found = _extent(cells) if len(cells) >= width else len(cells)
             raise InputError(
-                f"{source}, row {number} has {counted(found, 'cell')}, but the table has {width} "
+                f"{source}, row {number} has {count(found, 'cell')}, but the table has {width} "
                 f"columns: {quoted((sep or ' ').join(cells))}. Mend or delete the row, or check "
                 "dataset.sep and dataset.header."
             )
@@ -144,21 +149,21 @@ def _transpose(rows: Iterator[Row], width: int) -> tuple[np.ndarray, list[str]]:
     while chunk := list(itertools.islice(rows, max(_CHUNK_ROWS, _CHUNK_CELLS // width))):
         numbers.extend(number for number, _ in chunk)
         for column, cells in zip(pieces, zip(*(row for _, row in chunk), strict=True), strict=True):
-            column.append(JOINT.join(cells))
+            column.append(CELL_END.join(cells))
     # Popping frees each column's pieces as soon as they are joined.
     pieces.reverse()
-    return np.array(numbers), [JOINT.join(pieces.pop()) for _ in range(width)]
+    return np.array(numbers), [CELL_END.join(pieces.pop()) for _ in range(width)]
 
 
 def _layout_notes(source: str, header: Row | None, titles: list[Row], n_blank: int) -> list[str]:
     if header is None:
         notes = [f"{source} has no header, so its columns go by position, from 0."]
     else:
-        names = listed([tidy(name) for name in header[1] if name], 4)
+        names = listing([tidy(name) for name in header[1] if name], 4)
         notes = [f"The header of {source} is row {header[0]}: {names}."]
     if titles:
         shown = [f"row {n} ({quoted(' '.join(filter(None, cells)))})" for n, cells in titles]
-        notes.append(f"Skipped above the data of {source}: {listed(shown, 4)}.")
+        notes.append(f"Skipped above the data of {source}: {listing(shown, 4)}.")
     if n_blank:
-        notes.append(f"Skipped {counted(n_blank, 'blank row')} in {source}.")
+        notes.append(f"Skipped {count(n_blank, 'blank row')} in {source}.")
     return notes

@@ -11,13 +11,14 @@ import numpy as np
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
+from svmrepro.common.text import count
 from svmrepro.datasets.files.cells import MISSING, quoted
 from svmrepro.datasets.files.content import Text
 from svmrepro.datasets.files.grid import Column, Grid
 from svmrepro.datasets.files.labels import read_labels
 from svmrepro.datasets.files.numbers import MAX_MAGNITUDE
 from svmrepro.datasets.samples import Remarks, Rows, Samples
-from svmrepro.datasets.summary import counted
+from svmrepro.datasets.settings import FileSettings
 from svmrepro.errors import InputError
 
 MAX_INDEX = 100_000_000
@@ -29,26 +30,28 @@ _CHUNK_LINES = 5000
 
 def is_libsvm(text: Text) -> bool:
     lines = [line for _, line in itertools.islice(_lines(text), _SAMPLE_LINES)]
-    # A row of zeros is a bare label, and says nothing.
-    telling = [line for line in lines if re.search(r"[\s,;]", line)]
-    return 2 * sum(bool(_START.match(line)) for line in telling) >= len(telling) > 0
+    # A row of zeros is written as a label alone, which does not show the format.
+    informative = [line for line in lines if re.search(r"[\s,;]", line)]
+    return 2 * sum(bool(_START.match(line)) for line in informative) >= len(informative) > 0
 
 
-def libsvm_samples(train: Text, test: Text | None, settings: dict, remarks: Remarks) -> Samples:
+def libsvm_samples(
+    train: Text, test: Text | None, settings: FileSettings, remarks: Remarks
+) -> Samples:
     for key in _TABLE_KEYS:
-        if settings[key] not in (None, []):
+        if getattr(settings, key) not in (None, []):
             raise InputError(
                 f"{train.source} is in LIBSVM format, to which dataset.{key} does not apply. "
                 "Leave the key out, or give dataset.sep if the file is a table."
             )
     matrices, grids = zip(*(_parse(text) for text in (train, test) if text), strict=True)
-    labels = read_labels([(grid, grid.columns[0]) for grid in grids], settings["folds"], remarks)
+    labels = read_labels([(grid, grid.columns[0]) for grid in grids], settings.folds, remarks)
     base = int(all(X.indices.min(initial=1) > 0 for X in matrices))
     width = int(matrices[0].indices.max(initial=base)) + 1
     remarks.notes.append(f"{train.source} is in LIBSVM format, with indices from {base}.")
     if test and (beyond := int((matrices[1].indices >= width).sum())):
         remarks.notes.append(
-            f"Left out {counted(beyond, 'value')} of {test.source} past index {width - 1}, "
+            f"Left out {count(beyond, 'value')} of {test.source} past index {width - 1}, "
             "the last that training has."
         )
     rows = [
@@ -66,7 +69,7 @@ def _lines(text: Text) -> Iterator[tuple[int, str]]:
 
 
 def _parse(text: Text) -> tuple[Any, Grid]:
-    """The features under their indices as written, and the labels as a table of one column."""
+    """Return the features, at their indices as written, and the labels as a one-column table."""
     lines, numbers = _lines(text), array.array("q")
     labels, blocks = [], []
     while chunk := list(itertools.islice(lines, _CHUNK_LINES)):
@@ -91,7 +94,7 @@ def _parse_block(text: Text, numbers: list[int], pairs: list[str]) -> Any:
         if b"_" in data or not (np.abs(X.data) <= MAX_MAGNITUDE).all():
             raise ValueError("a value is not a finite number")
     except (ValueError, OverflowError) as error:
-        # scikit-learn does not say where.
+        # scikit-learn's error does not name the row, so look for it.
         faults = (
             (n, fault) for n, line in zip(numbers, pairs, strict=True) if (fault := _fault(line))
         )

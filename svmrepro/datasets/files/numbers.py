@@ -1,4 +1,4 @@
-"""Columns of numbers: telling them from words, and settling the decimal mark."""
+"""Tells columns of numbers from columns of words, and finds the file's decimal mark."""
 
 import math
 import re
@@ -15,7 +15,7 @@ from svmrepro.datasets.files.cells import (
     number_pattern,
     quoted,
 )
-from svmrepro.datasets.files.grid import JOINT, Column, Grid
+from svmrepro.datasets.files.grid import CELL_END, Column, Grid
 from svmrepro.datasets.samples import Remarks
 from svmrepro.errors import InputError
 
@@ -25,46 +25,46 @@ MAX_MAGNITUDE = 1e150
 _MEASUREMENTS = 3
 _MARKS = {".": "point", ",": "comma"}
 _OTHER = {".": ",", ",": "."}
-_UNDER = {mark: re.compile(number_pattern(mark)) for mark in _MARKS}
+_NUMBER_BY_MARK = {mark: re.compile(number_pattern(mark)) for mark in _MARKS}
 _TWO_WAY = re.compile(TWO_WAY)
 # Amounts such as $5, 12% or (3.5) are not read, but they are no categories either.
 _AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?[-+]?[\d.,' ]*\d\s?[%$€£¥)-]?|[-+]?inf(inity)?|[-+]?∞", re.I)
 
 
 def _cell(pattern: str) -> re.Pattern:
-    """Finds whole cells in a column's text, with a joint added at each end."""
-    return re.compile(rf"{JOINT}({pattern})(?={JOINT})")
+    """Finds whole cells in a column's text, to which CELL_END is added at each end."""
+    return re.compile(rf"{CELL_END}({pattern})(?={CELL_END})")
 
 
 def _marked(mark: str) -> str:
-    return rf"(?=[^{JOINT}]*[{mark}])"
+    return rf"(?=[^{CELL_END}]*[{mark}])"
 
 
 # Cells that are numbers under one decimal mark only, by that mark.
 _PROOF = {
-    mark: _cell(rf"{_marked('.,')}(?!{TWO_WAY}{JOINT}){number_pattern(mark)}") for mark in _MARKS
+    mark: _cell(rf"{_marked('.,')}(?!{TWO_WAY}{CELL_END}){number_pattern(mark)}") for mark in _MARKS
 }
 # Cells in which the mark groups thousands beyond doubt, and cells in which it may.
-_GROUPING = {mark: _cell(rf"{SIGN}\d{{1,3}}[{mark}]\d{{3}}[.,][^{JOINT}]*") for mark in _MARKS}
-_DOUBTFUL = {mark: _cell(_marked(mark) + TWO_WAY) for mark in _MARKS}
+_GROUPING = {mark: _cell(rf"{SIGN}\d{{1,3}}[{mark}]\d{{3}}[.,][^{CELL_END}]*") for mark in _MARKS}
+_AMBIGUOUS = {mark: _cell(_marked(mark) + TWO_WAY) for mark in _MARKS}
 _SMALL_WHOLE = _cell(r"[+-]?[1-9]\d{0,2}")
 
 
 @dataclass(frozen=True)
-class _Find:
+class _Match:
     column: Column
     index: int
     cell: str
 
 
 def read_numbers(grid: Grid, column: Column, required: bool = False) -> np.ndarray | None:
-    """The values, or None for a column of words. `settle_marks` must see them afterwards.
+    """Return the values, or None for a column of words. Call `apply_decimal_mark` on them next.
 
     A column that is numeric but for some stray text is refused, and so are words where numbers
     are `required`.
     """
     # Python would read 2024_01 as a number.
-    plain = column.text.replace("_", "x").replace(",", ".").split(JOINT)
+    plain = column.text.replace("_", "x").replace(",", ".").split(CELL_END)
     try:
         values = np.fromiter(map(float, plain), float, len(plain))
     except ValueError:
@@ -92,8 +92,8 @@ def _float_or_nan(cell: str) -> float:
 
 
 def _grouped(cell: str) -> float:
-    """A number with its thousands grouped or a typographic minus, and otherwise NaN."""
-    for mark, pattern in _UNDER.items():
+    """Read a number with grouped thousands or a typographic minus. Other text gives NaN."""
+    for mark, pattern in _NUMBER_BY_MARK.items():
         if pattern.fullmatch(cell):
             grouping = "" if _TWO_WAY.fullmatch(cell) else _OTHER[mark]
             digits = re.sub(rf"[\s'’{grouping}]", "", cell)
@@ -103,7 +103,10 @@ def _grouped(cell: str) -> float:
 
 
 def _are_words(texts: list[str], numbers: np.ndarray) -> bool:
-    """Words must outnumber the numbers, and be no less varied: 'none' among weights is stray."""
+    """Whether a column holds words: they must outnumber its numbers and be no less varied.
+
+    So the word "none" in a column of weights is stray text, and not a category.
+    """
     if len(np.unique(numbers[numbers != np.round(numbers)])) >= _MEASUREMENTS:
         return False
     distinct = set(texts)
@@ -115,7 +118,7 @@ def _are_words(texts: list[str], numbers: np.ndarray) -> bool:
 
 
 def _is_dotted_code(text: str) -> bool:
-    """Such as the date 24.12.2020 or the version 1.2.3."""
+    """Whether the text is like the date 24.12.2020 or the version 1.2.3."""
     return text.count(".") > 1 and text.replace(".", "").isdecimal()
 
 
@@ -136,7 +139,7 @@ def _stray_error(grid: Grid, column: Column, stray: dict[int, str]) -> InputErro
     )
 
 
-def settle_marks(
+def apply_decimal_mark(
     grid: Grid, numeric: list[tuple[Column, np.ndarray]], decimal: str | None, remarks: Remarks
 ) -> None:
     """Find the file's one decimal mark, and correct the values in which the other groups digits.
@@ -151,17 +154,17 @@ def settle_marks(
             f"{grid.place(clash.column, clash.index)}: {quoted(clash.cell)} does not fit "
             f"dataset.decimal={_MARKS[mark]}. Correct the cell, or that key."
         )
-    doubtful = _search(_DOUBTFUL[other], columns, other)
+    ambiguous = _search(_AMBIGUOUS[other], columns, other)
     grouped = _search(_GROUPING[other], columns, other)
-    if doubtful and not grouped and not decimal:
-        raise _two_way_error(grid, doubtful)
+    if ambiguous and not grouped and not decimal:
+        raise _two_way_error(grid, ambiguous)
     if mark == "," and _has(columns, ","):
         remarks.notes.append(f"Numbers in {grid.source} have a decimal comma.")
-    if example := doubtful or grouped:
+    if example := ambiguous or grouped:
         remarks.notes.append(
             f"In {grid.source}, a {_MARKS[other]} groups thousands, as in {example.cell}."
         )
-    for column, values in numeric if doubtful else []:
+    for column, values in numeric if ambiguous else []:
         if other in column.text:
             rows = [other in cell and bool(_TWO_WAY.fullmatch(cell)) for cell in column.cells()]
             values[rows] = np.round(values[rows] * 1000)
@@ -179,13 +182,13 @@ def _detect_mark(grid: Grid, columns: list[Column]) -> str:
         return "." if point else ","
     # Semicolons hint at a country that writes 1.234 for 1234. So does 850 in the same column.
     for column in columns if grid.sep != "," else []:
-        doubtful = _search(_DOUBTFUL["."], [column], ".")
-        if doubtful and (grid.sep == ";" or _search(_SMALL_WHOLE, [column], ".")):
-            raise _two_way_error(grid, doubtful)
+        ambiguous = _search(_AMBIGUOUS["."], [column], ".")
+        if ambiguous and (grid.sep == ";" or _search(_SMALL_WHOLE, [column], ".")):
+            raise _two_way_error(grid, ambiguous)
     return "."
 
 
-def _proof(mark: str, columns: list[Column]) -> _Find | None:
+def _proof(mark: str, columns: list[Column]) -> _Match | None:
     """A cell that is a number only if this is the decimal mark."""
     other = _OTHER[mark]
     return _search(_PROOF[mark], columns, mark) or _search(_GROUPING[other], columns, other)
@@ -195,17 +198,17 @@ def _has(columns: list[Column], mark: str) -> bool:
     return any(mark in column.text for column in columns)
 
 
-def _search(pattern: re.Pattern, columns: list[Column], mark: str) -> _Find | None:
+def _search(pattern: re.Pattern, columns: list[Column], mark: str) -> _Match | None:
     """The first match in the columns that hold the mark."""
     for column in columns:
         if mark in column.text:
-            text = f"{JOINT}{column.text}{JOINT}"
+            text = f"{CELL_END}{column.text}{CELL_END}"
             if match := pattern.search(text):
-                return _Find(column, text.count(JOINT, 0, match.start()), match[1])
+                return _Match(column, text.count(CELL_END, 0, match.start()), match[1])
     return None
 
 
-def _two_way_error(grid: Grid, find: _Find) -> InputError:
+def _two_way_error(grid: Grid, find: _Match) -> InputError:
     cell = find.cell
     mark = "." if "." in cell else ","
     return InputError(

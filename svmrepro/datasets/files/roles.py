@@ -1,12 +1,13 @@
-"""Which column is the label, which are features, and where a test table has them."""
+"""Chooses the label and feature columns, and finds the same columns in a test table."""
 
 import re
 from collections import Counter
 
+from svmrepro.common.text import count, listing
 from svmrepro.datasets.files.cells import name_key
 from svmrepro.datasets.files.grid import Column, Grid
 from svmrepro.datasets.samples import Remarks
-from svmrepro.datasets.summary import counted, listed
+from svmrepro.datasets.settings import FileSettings
 from svmrepro.errors import InputError
 
 # No name, or the one that pandas gives to a column without one.
@@ -14,16 +15,16 @@ _NO_NAME = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
 _FRACTION = re.compile(r"(?:^|\0)[+-]?\d*[.,]\d+(?:$|\0)")
 
 
-def choose_columns(grid: Grid, settings: dict, remarks: Remarks) -> list[int]:
+def choose_columns(grid: Grid, settings: FileSettings, remarks: Remarks) -> list[int]:
     """The positions of the features, followed by that of the label."""
-    dropped = {grid.find("drop", name) for name in settings["drop"]}
+    dropped = {grid.find("drop", name) for name in settings.drop}
     index = _index_columns(grid)
     rest = [c for c in grid.columns if c.position not in dropped and c.position not in index]
-    if settings["label"] is not None:
-        label = grid.find("label", settings["label"])
+    if settings.label is not None:
+        label = grid.find("label", settings.label)
     else:
         label = next((c.position for c in reversed(rest) if c.name or not c.is_empty()), 0)
-    if label in dropped and settings["label"] is not None:
+    if label in dropped and settings.label is not None:
         raise InputError(f"dataset.drop names the label column, {grid.columns[label].title}.")
     empty = {c.position for c in rest if c.position != label and c.is_empty()}
     features = [c.position for c in rest if c.position != label and c.position not in empty]
@@ -40,7 +41,7 @@ def choose_columns(grid: Grid, settings: dict, remarks: Remarks) -> list[int]:
         if positions:
             titles = [grid.columns[position].title for position in sorted(positions)]
             remarks.notes.append(
-                f"Left out {counted(len(titles), 'column')} {reason}: {listed(titles)}."
+                f"Left out {count(len(titles), 'column')} {reason}: {listing(titles)}."
             )
     return [*features, label]
 
@@ -60,12 +61,14 @@ def match_columns(train: Grid, test: Grid, used: list[int], remarks: Remarks) ->
     partner = {position: theirs.get(key) for key, position in ours.items()}
     if lacking := [train.columns[at].title for at in used if partner.get(at) is None]:
         raise InputError(
-            f"{test.source} lacks {counted(len(lacking), 'column')} of {train.source}: "
-            f"{listed(lacking)}. It has {listed([c.title for c in test.columns])}. "
+            f"{test.source} lacks {count(len(lacking), 'column')} of {train.source}: "
+            f"{listing(lacking)}. It has {listing([c.title for c in test.columns])}. "
             "Check dataset.test_path, or leave features out with dataset.drop."
         )
     if extra := [test.columns[at].title for key, at in theirs.items() if key not in ours]:
-        remarks.notes.append(f"Left out of {test.source}, as training lacks them: {listed(extra)}.")
+        remarks.notes.append(
+            f"Left out of {test.source}, as training lacks them: {listing(extra)}."
+        )
     return [theirs[key] for key in map({at: key for key, at in ours.items()}.get, used)]
 
 
@@ -90,7 +93,7 @@ def _by_order(grid: Grid) -> dict[object, int]:
 
 
 def _by_name(grid: Grid) -> dict[object, int]:
-    """Columns of one name are told apart by their order."""
+    """Map each column's name to its position. Columns of one name are numbered in order."""
     spellings = Counter(map(name_key, {column.name for column in grid.columns}))
     seen: Counter = Counter()
     positions: dict[object, int] = {}

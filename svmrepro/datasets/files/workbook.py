@@ -1,4 +1,4 @@
-"""Rows of cells from an .xlsx workbook."""
+"""Reads rows of cells from an .xlsx workbook."""
 
 import io
 import itertools
@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from svmrepro import checks
+from svmrepro.common.text import listing, suggest
 from svmrepro.datasets.files.cells import TWO_WAY, name_key
 from svmrepro.datasets.files.content import check_size
 from svmrepro.datasets.files.grid import Grid
 from svmrepro.datasets.files.layout import Row, make_grid
 from svmrepro.datasets.samples import Remarks
-from svmrepro.datasets.summary import listed
+from svmrepro.datasets.settings import FileSettings
 from svmrepro.errors import InputError
 
 _TWO_WAY = re.compile(TWO_WAY)
@@ -26,7 +26,7 @@ def is_workbook(data: bytes) -> bool:
 
 
 def workbook_grid(
-    source: str, data: bytes, settings: dict, names: list[str], remarks: Remarks
+    source: str, data: bytes, settings: FileSettings, names: list[str], remarks: Remarks
 ) -> Grid:
     import openpyxl  # Slow to import, and no worker needs it.
 
@@ -39,9 +39,9 @@ def workbook_grid(
                 openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             ) as book,
         ):
-            sheet = _choose_sheet(source, book.worksheets, settings["sheet"], remarks)
-            rows = _rows(sheet, settings["decimal"] or ".")
-            return make_grid(source, rows, None, settings["header"], names, remarks)
+            sheet = _choose_sheet(source, book.worksheets, settings.sheet, remarks)
+            rows = _rows(sheet, settings.decimal or ".")
+            return make_grid(source, rows, None, settings.header, names, remarks)
     except InputError:
         raise
     except Exception as error:
@@ -62,16 +62,16 @@ def _choose_sheet(source: str, sheets: list, typed: str | None, remarks: Remarks
         known = {str(position): sheet for position, sheet in enumerate(sheets)}
         known |= {name_key(sheet.title): sheet for sheet in sheets}
         if (chosen := known.get(name_key(typed))) is None:
-            choices = checks.suggest(typed, [sheet.title for sheet in sheets])
+            choices = suggest(typed, [sheet.title for sheet in sheets])
             raise InputError(f"dataset.sheet: {source} has no sheet {typed!r}. {choices}")
     others = [sheet.title for sheet in sheets if sheet is not chosen]
-    rest = f" dataset.sheet chooses another: {listed(others)}." if others else ""
+    rest = f" dataset.sheet chooses another: {listing(others)}." if others else ""
     remarks.notes.append(f"{source} is read from its sheet {chosen.title}.{rest}")
     return chosen
 
 
 def _shows_table(sheet: Any) -> bool:
-    """As opposed to a cover sheet, an empty one or a hidden one."""
+    """Whether the sheet holds a table, and is not a cover sheet, empty or hidden."""
     wide = (row for _, row in _rows(sheet, ".") if sum(map(bool, row)) > 1)
     return sheet.sheet_state == "visible" and len(list(itertools.islice(wide, 2))) == 2
 
@@ -85,5 +85,5 @@ def _as_text(value: object, decimal: str) -> str:
     if not isinstance(value, float):
         return "" if value is None else str(value)
     text = repr(value).removesuffix(".0").replace(".", decimal)
-    # A cell that holds a number is never in doubt, and a fourth decimal shows that.
+    # A fourth decimal keeps a numeric cell such as 1.234 from being taken for 1234.
     return f"{text}0" if _TWO_WAY.fullmatch(text) else text

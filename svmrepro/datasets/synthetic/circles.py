@@ -1,24 +1,20 @@
-"""Example 1 of the paper: each class fills a disc."""
-
-from typing import Any
+"""Example 1 of the UPSVM paper: each class fills a disc."""
 
 import numpy as np
 
-from svmrepro import checks
-from svmrepro.datasets.synthetic.generated import CLASSES, Generated
-from svmrepro.errors import InputError
+from svmrepro.datasets.settings import CirclesSettings, DiscSettings
+from svmrepro.datasets.synthetic.generated import Generated
 
-# The share of points within a distance r of the centre is (r / radius) to this power.
+# The share of samples within a distance r of the centre is (r / radius) to this power.
 _POWERS = {"radius": 1, "area": 2}
 
 
 class Disc:
-    n_features = 2
     n_uniforms = 2
 
-    def __init__(self, center: list[float], radius: float, power: int) -> None:
-        self._center = np.array(center)
-        self._radius = radius
+    def __init__(self, settings: DiscSettings, power: int) -> None:
+        self._center = np.array(settings.center)
+        self._radius = settings.radius
         self._power = power
 
     def from_uniform(self, uniform: np.ndarray) -> np.ndarray:
@@ -33,25 +29,8 @@ class Disc:
 
 
 class Circles(Generated):
-    geometry_keys = ("uniform_in", *CLASSES)
-    # Outside both discs, either answer is as good as the other.
-    has_unique_boundary = False
+    """The Bayes boundary is not unique: outside both discs, either answer is as good."""
 
-    @staticmethod
-    def normalise_geometry(settings: dict) -> dict:
-        return {
-            "uniform_in": checks.choice("dataset.uniform_in", settings["uniform_in"], _POWERS),
-            **{side: _check_disc(f"dataset.{side}", settings[side]) for side in CLASSES},
-        }
-
-    @staticmethod
-    def distribution(settings: dict, side: str) -> Disc:
-        return Disc(**settings[side], power=_POWERS[settings["uniform_in"]])
-
-
-def _check_disc(key: str, disc: Any) -> dict:
-    checks.mapping(key, disc, ("center", "radius"))
-    center = checks.vector(f"{key}.center", disc["center"])
-    if len(center) != Disc.n_features:
-        raise InputError(f"{key}.center must have two coordinates, but has {len(center)}.")
-    return {"center": center, "radius": checks.positive(f"{key}.radius", disc["radius"])}
+    def __init__(self, settings: CirclesSettings) -> None:
+        power = _POWERS[settings.uniform_in]
+        super().__init__(settings, Disc(settings.positive, power), Disc(settings.negative, power))

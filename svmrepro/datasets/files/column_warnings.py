@@ -18,7 +18,7 @@ _ENOUGH_ROWS = 20
 _MOST_RANGES = 15
 
 
-def doubt_numbers(column: Column, values: np.ndarray) -> list[str]:
+def numeric_warnings(column: Column, values: np.ndarray) -> list[str]:
     values = values[~np.isnan(values)]
     if len(values) < _ENOUGH_ROWS or (values != np.round(values)).any():
         return []
@@ -33,7 +33,7 @@ def doubt_numbers(column: Column, values: np.ndarray) -> list[str]:
     return []
 
 
-def doubt_words(column: Column, words: list[str], n_rows: int) -> list[str]:
+def word_warnings(column: Column, words: list[str], n_rows: int) -> list[str]:
     if n_rows >= _ENOUGH_ROWS and 2 * len(words) > n_rows:
         return [_id_warning(column, len(words), n_rows), *_quantity_warning(column, words)]
     spellings = defaultdict(list)

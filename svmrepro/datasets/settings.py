@@ -1,0 +1,262 @@
+"""The `dataset.*` keys of each kind of data set. docs/data.md and configuration.md explain them.
+
+The fields stand in the order in which config.yaml saves them. Checking them reads no data and
+imports nothing heavy, so that a mistyped key is refused at once.
+"""
+
+import codecs
+import csv
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Tag,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from svmrepro.common.validation import (
+    Number,
+    OneOrMore,
+    Positive,
+    Record,
+    at_least,
+    choice,
+    validated,
+)
+from svmrepro.errors import InputError
+
+MAX_VALUES = 1_000_000_000
+# The command line must pass these values on as they were typed, without parsing them.
+VERBATIM_KEYS = (
+    *("path", "test_path", "encoding", "label", "sheet"),
+    *("drop", "categorical", "sep", "decimal"),
+)
+_CHARACTERS = {"comma": ",", "point": ".", "semicolon": ";", "space": " ", "tab": "\t", "\\t": "\t"}
+
+
+class DatasetSettings(Record):
+    name: str
+    kind: str
+
+
+class DiscSettings(Record):
+    center: OneOrMore[Number]
+    radius: Positive
+
+    @field_validator("center")
+    @classmethod
+    def _check_center(cls, center: list[float]) -> list[float]:
+        if len(center) != 2:
+            raise ValueError("must have two coordinates")
+        return center
+
+
+def _covariance_form(value: Any) -> str:
+    if not isinstance(value, list):
+        return "number"
+    return "matrix" if value and isinstance(value[0], list) else "diagonal"
+
+
+class ComponentSettings(Record):
+    """One Gaussian of a mixture."""
+
+    weight: Positive = 1.0
+    mean: OneOrMore[Number]
+    covariance: Annotated[
+        Annotated[Positive, Tag("number")]
+        | Annotated[list[Positive], Tag("diagonal")]
+        | Annotated[list[list[Number]], Tag("matrix")],
+        Discriminator(_covariance_form),
+    ]
+
+    @field_validator("covariance")
+    @classmethod
+    def _check_covariance(cls, value: Any, info: ValidationInfo) -> Any:
+        if not isinstance(value, list) or "mean" not in info.data:
+            return value
+        size, rows = len(info.data["mean"]), [row for row in value if isinstance(row, list)]
+        if any(len(part) != size for part in (value, *rows)):
+            raise ValueError(f"must be a number, {size} variances or a {size} × {size} matrix")
+        if rows:
+            import numpy as np
+
+            matrix = np.array(rows)
+            if not np.allclose(matrix, matrix.T, atol=0) or np.linalg.matrix_rank(matrix) < size:
+                raise ValueError("must be symmetric and of full rank")
+            if np.linalg.eigvalsh(matrix)[0] <= 0:
+                raise ValueError("must be positive definite")
+        return value
+
+
+class GeneratedSettings(DatasetSettings):
+    n_train: Annotated[int, at_least(2)]
+    n_test: Annotated[int, at_least(2)]
+    balance: Number
+
+    @property
+    def n_features(self) -> int:
+        return 2
+
+    def class_sizes(self, n_samples: int) -> tuple[int, int]:
+        """How many of `n_samples` samples belong to class +1, and how many to class -1."""
+        n_positive = round(n_samples * self.balance)
+        return n_positive, n_samples - n_positive
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        if not 0 < self.balance < 1:
+            raise InputError(f"dataset.balance must lie between 0 and 1, but is {self.balance:g}.")
+        for key, size in (("dataset.n_train", self.n_train), ("dataset.n_test", self.n_test)):
+            if size * self.n_features > MAX_VALUES:
+                raise InputError(
+                    f"{key}={size} with {self.n_features} features is past the limit of "
+                    f"{MAX_VALUES:,} values."
+                )
+            if 0 in self.class_sizes(size):
+                raise InputError(
+                    f"{key}={size} with dataset.balance={self.balance:g} leaves a class empty."
+                )
+        return self
+
+
+class CirclesSettings(GeneratedSettings):
+    uniform_in: Literal["radius", "area"]
+    positive: DiscSettings
+    negative: DiscSettings
+
+
+class GaussiansSettings(GeneratedSettings):
+    positive: OneOrMore[ComponentSettings]
+    negative: OneOrMore[ComponentSettings]
+
+    @property
+    def n_features(self) -> int:
+        return len(self.positive[0].mean)
+
+    @model_validator(mode="after")
+    def _check_dimensions(self) -> Self:
+        for key, mixture in (("positive", self.positive), ("negative", self.negative)):
+            if len({len(component.mean) for component in mixture}) > 1:
+                raise InputError(f"The means of dataset.{key} differ in length.")
+        if (first := self.n_features) != (other := len(self.negative[0].mean)):
+            raise InputError(
+                f"dataset.positive has {first} features, but dataset.negative has {other}."
+            )
+        return self
+
+
+def _text(value: Any, info: ValidationInfo) -> str | None:
+    key = f"dataset.{info.field_name}"
+    if value is None or value == "null":
+        return None
+    if not isinstance(value, str):
+        raise InputError(f"{key} must be text, but is {value!r}. In YAML, quote it.")
+    # Hydra needs a second pair of quotes round unusual text, so its users type them here too.
+    if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
+        value = value[1:-1]
+    if not value:
+        raise InputError(f"{key} is empty. Give a value, or leave the key out.")
+    return value
+
+
+def _name_or_position(value: Any, info: ValidationInfo) -> str | None:
+    return _text(str(value) if type(value) is int else value, info)
+
+
+def _column_list(value: Any, info: ValidationInfo) -> list[str]:
+    if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
+        quote = '"' if '"' in value else "'"
+        (entries,) = csv.reader([value[1:-1]], quotechar=quote, skipinitialspace=True)
+        return [entry.strip() for entry in entries if entry.strip()]
+    entries = value if isinstance(value, list) else [value]
+    return [name for entry in entries if (name := _name_or_position(entry, info))]
+
+
+def _path(value: Any, info: ValidationInfo) -> str:
+    if (path := _text(value, info)) is None:
+        raise InputError("dataset.path is missing. Name your file: dataset.path=tumours.csv.")
+    return path
+
+
+def _encoding(value: Any, info: ValidationInfo) -> str | None:
+    try:
+        codecs.lookup((encoding := _text(value, info)) or "utf-8")
+    except LookupError as error:
+        raise InputError(
+            f"Unknown dataset.encoding {value!r}. Give one such as utf-8 or cp1250."
+        ) from error
+    return encoding
+
+
+def _character(value: Any, info: ValidationInfo) -> str | None:
+    if (text := _text(value, info)) is None:
+        return None
+    character = _CHARACTERS.get(text, text)
+    if info.field_name == "decimal" and character not in (".", ","):
+        raise ValueError("must be point or comma")
+    if len(character) != 1 or character in '"\r\n':
+        raise ValueError("must be one character, tab or space")
+    return character
+
+
+def _header(value: Any) -> bool | int | None:
+    if value is None or isinstance(value, bool) or (type(value) is int and value > 0):
+        return value
+    raise ValueError("must be true, false or the header's row number from 1")
+
+
+_Columns = Annotated[list[str], BeforeValidator(_column_list)]
+_Folds = Annotated[int, at_least(2)]
+_Scale = Literal["standard", "none"]
+
+
+class BundledSettings(DatasetSettings):
+    source: Literal["breast_cancer", "wine", "digits"]
+    drop: _Columns
+    folds: _Folds
+    scale: _Scale
+
+
+class FileSettings(DatasetSettings):
+    path: Annotated[str, BeforeValidator(_path)]
+    test_path: Annotated[str | None, BeforeValidator(_text)]
+    encoding: Annotated[str | None, BeforeValidator(_encoding)]
+    sep: Annotated[str | None, BeforeValidator(_character)]
+    decimal: Annotated[str | None, BeforeValidator(_character)]
+    label: Annotated[str | None, BeforeValidator(_name_or_position)]
+    sheet: Annotated[str | None, BeforeValidator(_name_or_position)]
+    drop: _Columns
+    categorical: _Columns
+    header: Annotated[bool | int | None, BeforeValidator(_header)]
+    missing: Literal["impute", "drop"]
+    folds: _Folds
+    scale: _Scale
+
+
+_KINDS: dict[str, type[DatasetSettings]] = {
+    "circles": CirclesSettings,
+    "gaussians": GaussiansSettings,
+    "bundled": BundledSettings,
+    "file": FileSettings,
+}
+
+
+def parse_dataset(section: dict) -> DatasetSettings:
+    """Check the `dataset` section of a configuration, or raise `InputError` for its first fault."""
+    if "kind" not in section:
+        raise InputError(
+            f"The YAML file of dataset={section.get('name')} must start from a built-in data set, "
+            "as in `defaults: [file, _self_]`."
+        )
+    kind = choice("dataset.kind", section["kind"], _KINDS)
+    if "path" in section and kind != "file":
+        raise InputError(f"dataset={section.get('name')} has no dataset.path. Add dataset=file.")
+    return validated(_KINDS[kind], section, "dataset")
+
+
+def normalise_dataset(section: dict) -> dict:
+    """Check the `dataset` section, and return it in the one form that is saved and compared."""
+    return parse_dataset(section).model_dump()
