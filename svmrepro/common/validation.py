@@ -38,15 +38,15 @@ _REQUIREMENTS = {
 }
 
 
-class UnknownKeyError(ValueError):
-    """Its arguments are the key and the known keys."""
+class UnknownKeyError(InputError):
+    """Raised inside a record, which does not know its own key, so `validated` adds that."""
 
 
-def check_keys(given: Iterable[object], known: Collection[str]) -> None:
-    """For use in a validator. `validated` words the error and suggests the nearest key."""
+def check_keys(given: Iterable[object], known: Collection[str], prefix: str = "") -> None:
+    """Refuse the first unknown key, and suggest the nearest. `prefix` ends with its dot."""
     for key in given:
         if key not in known:
-            raise UnknownKeyError(key, list(known))
+            raise UnknownKeyError(f"Unknown key {prefix}{key}. {suggest(key, known)}")
 
 
 class Record(BaseModel):
@@ -110,11 +110,10 @@ def _sentence(error: Any, data: Any, prefix: str) -> str:
     cause = context.get("error")
     path = [*filter(None, [prefix]), *_path(error["loc"], data)]
     key = ".".join(path) or "The content"
+    if isinstance(cause, UnknownKeyError) and path:
+        return str(cause).replace("key ", f"key {key}.", 1)
     if isinstance(cause, InputError):
         return str(cause)
-    if isinstance(cause, UnknownKeyError):
-        unknown, known = cause.args
-        return f"Unknown key {'.'.join([*path, str(unknown)])}. {suggest(unknown, known)}"
     if kind == "missing":
         return f"{'.'.join([*path, str(error['loc'][-1])])} is missing."
     if kind == "literal_error" and (known := re.findall("'(.*?)'", context["expected"])):

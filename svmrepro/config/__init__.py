@@ -1,98 +1,112 @@
-"""From a command line and YAML files to checked jobs."""
+"""From a command line and YAML files to checked jobs.
 
-import dataclasses
+Every key but a solver's own fields is checked before any numerical library is imported.
+"""
+
 import functools
+from collections.abc import Callable
 from pathlib import Path
 
-from svmrepro import checks
 from svmrepro.common.hashing import digest
+from svmrepro.common.validation import choice
 from svmrepro.config.composition import add_config_dir, compose
 from svmrepro.config.overrides import Overrides, parse_overrides
-from svmrepro.config.paper import PRESETS, why_left_out
-from svmrepro.config.placement import PLACEMENT_KEYS, make_placement
-from svmrepro.config.saved import FILE_KEYS, find_files, vet
-from svmrepro.config.validate import RESULT_KEYS, normalise
+from svmrepro.config.paper import why_left_out
+from svmrepro.config.saved import FILE_KEYS, find_files, require_trusted_classes
+from svmrepro.config.solvers import with_checked_solvers
+from svmrepro.config.validate import PLACEMENT_KEYS, Request, read_request, read_sweep_config
 from svmrepro.errors import InputError
-from svmrepro.harness.storage.run_folder import CONFIG
-from svmrepro.harness.sweep import Job
+from svmrepro.harness.settings import Job, PaperLink, Placement, SweepConfig
+from svmrepro.papers.upsvm.presets import PRESETS
 
 __all__ = ["PLACEMENT_KEYS", "PRESETS", "reproduction_jobs", "sweep_jobs", "verification_job"]
 
-_RUNNING_KEYS = ("output", "resume", *PLACEMENT_KEYS)
 _VERIFY_KEYS = (*PLACEMENT_KEYS, *(f"dataset.{key}" for key in FILE_KEYS))
 _RESULTS = Path("results")
 
 
 def sweep_jobs(
-    words: list[str], config_dir: Path | None = None, multirun: bool = False
+    words: list[str],
+    config_dir: Path | None = None,
+    multirun: bool = False,
+    on_placement: Callable[[Placement], object] | None = None,
 ) -> list[Job]:
-    """The jobs of `svmrepro run`: one, unless `multirun` sweeps some keys."""
+    """The jobs of `svmrepro run`: one, unless `multirun` sweeps some keys.
+
+    `on_placement` is called with the first job's placement before the solvers' classes are
+    imported, so that workers can start in the meantime.
+    """
     jobs = []
-    for overrides in parse_overrides(words, multirun):
-        job, output = _make_job(overrides, config_dir)
+    for request in _requests(parse_overrides(words, multirun), config_dir, on_placement):
+        config, output = with_checked_solvers(request.config), request.options.output
         if output is None or multirun:
-            name = f"{job.config['dataset']['name']}-{digest(job.config)[:8]}"
+            name = f"{config.dataset['name']}-{digest(config.plain())[:8]}"
             output = (output or _RESULTS / "runs") / name
-        jobs.append(dataclasses.replace(job, output=output))
+        jobs.append(Job(config, _paper(config), output, request.options.resume, request.placement))
     return jobs
 
 
-def reproduction_jobs(words: list[str], config_dir: Path | None = None) -> dict[str, Job]:
+def reproduction_jobs(
+    words: list[str],
+    config_dir: Path | None = None,
+    on_placement: Callable[[Placement], object] | None = None,
+) -> dict[str, Job]:
     """The jobs of `svmrepro reproduce` by preset. Their folders share one parent."""
     if "experiment" in parse_overrides(words)[0].given():
         raise InputError("reproduce runs every preset. For one, use `svmrepro run experiment=...`.")
+    by_preset = [parse_overrides([f"experiment={preset}", *words])[0] for preset in PRESETS]
+    requests = _requests(by_preset, config_dir, on_placement)
+    parent = requests[0].options.output or _RESULTS
     jobs = {}
-    for preset in PRESETS:
-        (overrides,) = parse_overrides([f"experiment={preset}", *words])
-        job, output = _make_job(overrides, config_dir)
-        jobs[preset] = dataclasses.replace(job, output=(output or _RESULTS) / preset)
+    for preset, (unchecked, options, placement) in zip(PRESETS, requests, strict=True):
+        config = with_checked_solvers(unchecked)
+        jobs[preset] = Job(config, _paper(config), parent / preset, options.resume, placement)
     return jobs
 
 
 def verification_job(
-    saved: dict, folder: Path, words: list[str], config_dir: Path | None = None
+    saved: SweepConfig, folder: Path, words: list[str], config_dir: Path | None = None
 ) -> Job:
     """The job that trains the configuration saved in `folder` again."""
-    if config_dir:
-        add_config_dir(config_dir)
     typed = {key: value for key, _, value in (word.partition("=") for word in words)}
     for key in typed:
-        checks.choice("key of verify", key, _VERIFY_KEYS)
-    (overrides,) = parse_overrides([w for w in words if w.partition("=")[0] in PLACEMENT_KEYS])
-    placement = make_placement(compose(overrides), overrides.given(), config_dir)
+        choice("key of verify", key, _VERIFY_KEYS)
+    placing = [word for word in words if word.partition("=")[0] in PLACEMENT_KEYS]
+    (request,) = _requests(parse_overrides(placing), config_dir)
     try:
         dataset = find_files(saved["dataset"], folder, typed)
-        config = vet(saved | {"dataset": dataset}, config_dir)
+        config = read_sweep_config({**saved, "dataset": dataset})
+        require_trusted_classes(config, config_dir)
+        config = with_checked_solvers(config)
     except InputError as error:
-        raise InputError(f"Cannot verify {folder / CONFIG}: {error}") from error
-    return Job(config, _paper(config), folder, False, placement)
+        raise InputError(f"Cannot verify {folder / 'config.yaml'}: {error}") from error
+    return Job(config, _paper(config), folder, False, request.placement)
 
 
-def _make_job(overrides: Overrides, config_dir: Path | None) -> tuple[Job, Path | None]:
-    """The job, still without its folder, and the `output` that the user gave."""
+def _requests(
+    each_job: list[Overrides],
+    config_dir: Path | None,
+    on_placement: Callable[[Placement], object] | None = None,
+) -> list[Request]:
     if config_dir:
         add_config_dir(config_dir)
-    raw = checks.mapping("", compose(overrides, config_dir), (*RESULT_KEYS, *_RUNNING_KEYS))
-    config = normalise(raw)
-    if not isinstance(raw["resume"], bool):
-        raise InputError(f"resume must be true or false, but is {raw['resume']!r}.")
-    placement = make_placement(raw, overrides.given(), config_dir)
-    return Job(config, _paper(config), Path(), raw["resume"], placement), _output(raw["output"])
+    requests = [read_request(compose(job, config_dir), job.given(), config_dir) for job in each_job]
+    if on_placement:
+        on_placement(requests[0].placement)
+    return requests
 
 
-def _paper(config: dict) -> dict:
-    if (preset := config["experiment"]) not in PRESETS:
-        return {"preset": None, "left_out": None}
-    return {"preset": preset, "left_out": why_left_out(config, _pristine(preset))}
+class _Link(dict):  # TEMPORARY
+    __getattr__ = dict.__getitem__
+
+
+def _paper(config: SweepConfig) -> PaperLink:
+    if config.experiment not in PRESETS:
+        return _Link(preset=None, left_out=None)
+    left_out = why_left_out(config, _unchanged_preset(config.experiment))
+    return _Link(preset=config.experiment, left_out=left_out)
 
 
 @functools.cache
-def _pristine(preset: str) -> dict:
-    (overrides,) = parse_overrides([f"experiment={preset}"])
-    return normalise(compose(overrides))
-
-
-def _output(value: object) -> Path | None:
-    if value == "":
-        raise InputError("output is empty. Name a folder, or leave the key out.")
-    return None if value in (None, "null") else Path(str(value)).expanduser()
+def _unchanged_preset(preset: str) -> SweepConfig:
+    return _requests(parse_overrides([f"experiment={preset}"]), None)[0].config

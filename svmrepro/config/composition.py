@@ -1,21 +1,33 @@
 """From the YAML files and one job's overrides to plain data, through Hydra."""
 
+import functools
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import hydra
 import yaml
+from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.singleton import Singleton
+from hydra.core.utils import JobRuntime
 from hydra.errors import HydraException
-from omegaconf import OmegaConf
+from hydra.version import VersionBase
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from svmrepro import checks
+from svmrepro.common.validation import choice
 from svmrepro.config.overrides import Overrides
 from svmrepro.errors import InputError
 from svmrepro.locations import CONF_DIR, GROUPS, group_options
+
+# OmegaConf reads ${...} and ??? in any text, so a value taken as typed travels as character codes.
+_AS_TYPED = "svmrepro.as_typed"
+OmegaConf.register_new_resolver(_AS_TYPED, lambda *codes: "".join(map(chr, codes)), replace=True)
 
 
 def add_config_dir(config_dir: Path) -> None:
@@ -52,52 +64,16 @@ def _check_solver_name(path: Path) -> None:
 def compose(overrides: Overrides, config_dir: Path | None = None) -> dict:
     """The resolved configuration, not yet checked."""
     _check_choices(overrides, config_dir)
-    config, chosen = _run_hydra(overrides.for_hydra(), config_dir)
-    for dotted_key, text in overrides.texts.items():
-        group, _, key = dotted_key.rpartition(".")
-        if isinstance(section := config.get(group) if group else config, dict):
-            section[key] = text
-    if "experiment" in config:
-        raise InputError(
-            f"The first line of the preset {chosen.get('experiment')} must be "
-            "`# @package _global_`, or its settings have no effect."
-        )
-    config["experiment"] = chosen.get("experiment")
-    if isinstance(config.get("dataset"), dict):
-        config["dataset"]["name"] = chosen.get("dataset")
-    # A preset's width does not outlive its kernel.
-    keys = overrides.given()
-    if "kernel" in keys and "kernel.sigma2" not in keys and chosen.get("kernel") == "linear":
-        config["kernel"].pop("sigma2", None)
-    return config
-
-
-def _check_choices(overrides: Overrides, config_dir: Path | None) -> None:
-    for override in overrides.parsed:
-        group, value = override.key_or_group, override.value()
-        if group == "dataset.name" or group.startswith("experiment."):
-            raise InputError(f"Unknown key {group}. Presets and data sets take their file's name.")
-        if group not in GROUPS or override.is_delete():
-            continue
-        names = checks.items(group, value) if group == "solver" else [value]
-        for name in names:
-            checks.choice(group, name, group_options(group, config_dir))
-            if names.count(name) > 1:
-                raise InputError(f"solver names {name} twice.")
-
-
-def _run_hydra(words: list[str], config_dir: Path | None) -> tuple[Any, dict]:
-    """The configuration, and the option chosen in each group."""
-    if config_dir:
-        location = QuotedString(f"file://{config_dir.resolve()}", Quote.single).with_quotes()
-        words = [*words, f"hydra.searchpath=[{location}]"]
+    words = overrides.for_hydra()
     try:
-        # `hydra.main` would own the exit code and the working folder, and fails on Python 3.14.
-        with hydra.initialize_config_dir(str(CONF_DIR), version_base="1.3"):
-            with warnings.catch_warnings(action="ignore"):
-                composed = hydra.compose("config", words, return_hydra_config=True)
-            ours = OmegaConf.masked_copy(composed, [str(k) for k in composed if k != "hydra"])
-            config = OmegaConf.to_container(ours, resolve=True, throw_on_missing=True)
+        composed = _run_hydra(words, config_dir)
+        chosen = dict(composed.hydra.runtime.choices)
+        has_hydra_block = config_dir and _hydra_block(composed) != _default_hydra_block()
+        config = {k: v for k, v in _plain(composed).items() if k != "hydra"}
+        misplaced_preset = "experiment" in config
+        # Every value is in place before any is resolved, since ${dataset.path} may refer to it.
+        _complete(config, overrides, chosen)
+        config = _plain(OmegaConf.create(config), resolve=True, throw_on_missing=True)
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, OSError, UnicodeError) as error:
         reason = str(error).partition("\n\n")[0].partition("full_key")[0].replace("++", "").strip()
         raise InputError(f"Cannot compose the configuration: {reason}") from error
@@ -107,4 +83,90 @@ def _run_hydra(words: list[str], config_dir: Path | None) -> tuple[Any, dict]:
             f"Cannot apply {' '.join(word.lstrip('+') for word in words)}: {error}. "
             "A list's entries go by number, as in dataset.positive.0.mean."
         ) from error
-    return config, dict(composed.hydra.runtime.choices)
+    if misplaced_preset:
+        raise InputError(
+            f"The first line of the preset {chosen.get('experiment')} must be "
+            "`# @package _global_`, or its settings have no effect."
+        )
+    if has_hydra_block:
+        raise InputError(
+            f"A YAML file in {config_dir} has settings under `hydra`, which have no effect here. "
+            "Remove them. output chooses the folder, and n_jobs and backend choose the workers."
+        )
+    return config
+
+
+def _complete(config: dict, overrides: Overrides, chosen: dict) -> None:
+    """Add the values that do not pass through Hydra. `chosen` is each group's option."""
+    for dotted_key, text in overrides.texts.items():
+        group, _, key = dotted_key.rpartition(".")
+        if isinstance(section := config.get(group) if group else config, dict):
+            section[key] = f"${{{_AS_TYPED}:{','.join(str(ord(letter)) for letter in text)}}}"
+    config["experiment"] = chosen.get("experiment")
+    if isinstance(config.get("dataset"), dict):
+        config["dataset"]["name"] = chosen.get("dataset")
+    # Drop the preset's sigma2 when the user picks the linear kernel.
+    keys = overrides.given()
+    if "kernel" in keys and "kernel.sigma2" not in keys and chosen.get("kernel") == "linear":
+        config["kernel"].pop("sigma2", None)
+
+
+def _check_choices(overrides: Overrides, config_dir: Path | None) -> None:
+    for override in overrides.parsed:
+        group, value = override.key_or_group, override.value()
+        if group == "dataset.name" or group.startswith("experiment."):
+            raise InputError(f"Unknown key {group}. Presets and data sets take their file's name.")
+        if group not in GROUPS or override.is_delete():
+            continue
+        names = value if group == "solver" and isinstance(value, list) else [value]
+        if not names:
+            raise InputError("solver is an empty list. Give at least one value.")
+        for name in names:
+            choice(group, name, group_options(group, config_dir))
+            if names.count(name) > 1:
+                raise InputError(f"solver names {name} twice.")
+
+
+def _run_hydra(words: list[str], config_dir: Path | None) -> DictConfig:
+    if config_dir:
+        location = QuotedString(f"file://{config_dir.resolve()}", Quote.single).with_quotes()
+        words = [*words, f"hydra.searchpath=[{location}]"]
+    # `hydra.main` would own the exit code and the working folder, and fails on Python 3.14.
+    with (
+        _apart_from_the_callers_hydra(),
+        hydra.initialize_config_dir(str(CONF_DIR), version_base="1.3"),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        return hydra.compose("config", words, return_hydra_config=True)
+
+
+@contextmanager
+def _apart_from_the_callers_hydra() -> Iterator[None]:
+    """Hydra's state is global, and the program that calls us may be a Hydra application itself."""
+    store, instances = ConfigStore.instance(), Singleton._instances
+    schemas = store.repo
+    kinds = (GlobalHydra, JobRuntime, VersionBase)
+    callers = {kind: instances.pop(kind) for kind in kinds if kind in instances}
+    # Hydra would check our config.yaml against any schema that the caller stored under that name.
+    store.repo = {name: schemas[name] for name in schemas if name.startswith(("hydra", "_dummy"))}
+    try:
+        yield
+    finally:
+        store.repo = schemas
+        instances.update(callers)
+
+
+def _hydra_block(composed: DictConfig) -> dict:
+    """Hydra's own settings, without those that record the command line."""
+    block = _plain(composed.hydra)
+    del block["overrides"], block["runtime"], block["searchpath"], block["job"]["override_dirname"]
+    return block
+
+
+@functools.cache
+def _default_hydra_block() -> dict:
+    return _hydra_block(_run_hydra([], None))
+
+
+def _plain(config: DictConfig, **options: bool) -> Any:
+    return OmegaConf.to_container(config, **options)  # type: ignore[arg-type]

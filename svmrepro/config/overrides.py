@@ -1,6 +1,8 @@
 """The `key=value` words of a command line, prepared for Hydra."""
 
 import itertools
+import re
+import time
 from dataclasses import dataclass
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -9,15 +11,15 @@ from hydra.errors import HydraException
 
 from svmrepro.datasets.sources import VERBATIM_KEYS
 from svmrepro.errors import InputError
+from svmrepro.harness.axes import AXES
 from svmrepro.locations import GROUPS
 
 MAX_JOBS = 1000
 # These values are kept exactly as typed. Hydra's grammar rejects commas, brackets and accents in
 # a path, and reads 2024_01 as 202401.
-_TEXT_KEYS = (
-    "output",
-    *(f"dataset.{key}" for key in VERBATIM_KEYS),
-)
+_TEXT_KEYS = ("output", *(f"dataset.{key}" for key in VERBATIM_KEYS))
+_LIST_KEYS = ("solver", *(axis.key for axis in AXES))
+_MOST_VALUES_QUOTED = 20
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Overrides:
     parsed : tuple of Override
         Those that Hydra applies.
     texts : dict
-        Those that are applied after Hydra, by dotted key.
+        Those whose values are taken as typed, by dotted key.
     """
 
     parsed: tuple[Override, ...]
@@ -43,18 +45,31 @@ class Overrides:
 
 
 def parse_overrides(words: list[str], multirun: bool = False) -> list[Overrides]:
-    """One entry a job: with `multirun`, for every combination of the swept values."""
-    texts, axes = {}, []
+    """The overrides of each job. `multirun` gives a job for each combination of swept values."""
+    texts, alternatives = {}, []
     for word in words:
         key, equals, value = word.partition("=")
         if equals and key.lstrip("+") in _TEXT_KEYS:
             texts[key.lstrip("+")] = value
         else:
-            axes.append(_alternatives(word, multirun))
-    combinations = list(itertools.islice(itertools.product(*axes), MAX_JOBS + 1))
+            alternatives.append(_alternatives(word, multirun))
+    if "output" in texts:
+        texts["output"] = _with_current_time(texts["output"])
+    combinations = list(itertools.islice(itertools.product(*alternatives), MAX_JOBS + 1))
     if len(combinations) > MAX_JOBS:
         raise InputError(f"--multirun is limited to {MAX_JOBS} jobs. Sweep fewer values.")
     return [Overrides(combination, texts) for combination in combinations]
+
+
+def _with_current_time(output: str) -> str:
+    """Fill in Hydra's `${now:FORMAT}`, once for all jobs. Its other resolvers are refused."""
+    output = re.sub(r"\$\{now:([^${}]*)\}", lambda found: time.strftime(found[1]), output)
+    if resolver := re.search(r"\$\{[\w.]+:[^}]*\}?", output):
+        raise InputError(
+            f"output cannot resolve {resolver[0]} on the command line, where only "
+            "${now:FORMAT} is filled in. Set output in a preset, or type the folder's name."
+        )
+    return output
 
 
 def _alternatives(word: str, multirun: bool) -> list[Override]:
@@ -63,18 +78,21 @@ def _alternatives(word: str, multirun: bool) -> list[Override]:
         raise InputError(f"{word} has no effect here. Use output= to choose the folder.")
     if not override.is_sweep_override():
         return [override]
-    key, _, values = word.partition("=")
-    if not multirun:
-        raise InputError(
-            f"{word} gives several values. Write {key}=[{values}] for a list in one sweep, "
-            "or use `svmrepro run --multirun` for a sweep each."
-        )
+    key = word.partition("=")[0]
     try:
         swept = list(itertools.islice(override.sweep_string_iterator(), MAX_JOBS + 1))
     except HydraException as error:
-        raise InputError(f"Cannot sweep {word}. List the values: {key}=a,b,c.") from error
+        raise InputError(f"Cannot sweep {word}. List the values one by one.") from error
     if not swept:
         raise InputError(f"{word} gives no values.")
+    if not multirun:
+        advice = "Use `svmrepro run --multirun` for a sweep each. A list goes in square brackets."
+        if key in _LIST_KEYS and len(swept) <= _MOST_VALUES_QUOTED:
+            advice = (
+                f"Write {key}=[{','.join(swept)}] for a list in one sweep, "
+                "or use `svmrepro run --multirun` for a sweep each."
+            )
+        raise InputError(f"{word} gives several values. {advice}")
     return [_parse(f"{key}={value}") for value in swept]
 
 

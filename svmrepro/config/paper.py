@@ -1,25 +1,37 @@
 """Decides whether a sweep is still the paper's experiment, and so may be compared with it."""
 
-PRESETS = ("circles", "gaussians", "circles_by_area", "gaussians_as_printed")
+from collections.abc import Iterator
 
-_CONDITIONS = {"dataset": "data", "kernel": "kernel", "class_weight": "class weights"}
-# A solver's own fields that change one of those conditions for that solver.
-_SOLVER_FIELDS = {"kernel": "kernel", "gamma": "kernel", "class_weight": "class weights"}
+from svmrepro.common.text import listing
+from svmrepro.harness.recipes import Recipe
+from svmrepro.harness.settings import SweepConfig
+
+_CONDITIONS = {"dataset": "the data", "kernel": "the kernel", "class_weight": "the class weights"}
+# A solver's fields that change neither its method nor the model that it finds for two classes.
+# Any other field, one added later included, makes it a solver that the paper did not train.
+_HARMLESS_FIELDS = ("selection", "cache_size", "multi_class", "random_state")
+# A tolerance is harmless up to the default, since a looser one stops at another model.
+_LOOSEST_TOL = 1e-3
 
 
-def why_left_out(config: dict, preset: dict) -> str | None:
-    """A sentence for the report, or None if the comparison stands. Both are normalised."""
+def why_left_out(config: SweepConfig, preset: SweepConfig) -> str | None:
+    """A sentence for the report, or None if the comparison stands."""
     changed = [words for key, words in _CONDITIONS.items() if config[key] != preset[key]]
-    for name in preset["solver"]:
-        recipe = config["solver"].get(name, {})
-        changed += [words for field, words in _SOLVER_FIELDS.items() if field in recipe]
+    for name, original in preset.solver.items():
+        altered = _altered_fields(config.solver.get(name, original), original)
+        changed += [f"solver.{name}.{field}" for field in altered]
     if changed:
-        reason = (
-            f"this run overrides the {' and the '.join(dict.fromkeys(changed))} "
-            f"of the preset {preset['experiment']}"
-        )
-    elif config["repeats"] == 1:
+        reason = f"this run overrides {listing(changed)} of the preset {preset.experiment}"
+    elif config.repeats == 1:
         reason = "one repeat gives no spread to judge a difference by"
     else:
         return None
     return f"The comparison with the paper is left out, because {reason}."
+
+
+def _altered_fields(recipe: Recipe, original: Recipe) -> Iterator[str]:
+    for field in original | recipe:
+        unchanged = field in recipe and field in original and recipe[field] == original[field]
+        tighter = field == "tol" and recipe.get(field, _LOOSEST_TOL) <= _LOOSEST_TOL
+        if not (unchanged or tighter or field in _HARMLESS_FIELDS):
+            yield field

@@ -1,16 +1,18 @@
-"""Makes a saved configuration fit to run. It may come from a stranger, so it chooses no code."""
+"""Prepares a saved configuration for `verify`.
+
+The folder may come from a stranger, so its config.yaml must never decide which code is run.
+"""
 
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from svmrepro import checks
 from svmrepro.config.composition import compose
 from svmrepro.config.overrides import parse_overrides
-from svmrepro.config.validate import RESULT_KEYS, normalise
 from svmrepro.errors import InputError
 from svmrepro.harness.recipes import TARGET
+from svmrepro.harness.settings import SweepConfig
 from svmrepro.locations import group_options
 
 FILE_KEYS = ("path", "test_path")
@@ -18,21 +20,16 @@ FILE_KEYS = ("path", "test_path")
 _GUARDED_FIELDS = (TARGET, "memory")
 
 
-def vet(saved: dict, config_dir: Path | None) -> dict:
-    """The configuration in its normal form. Nothing is imported before every class is known."""
-    checks.mapping("", saved, RESULT_KEYS)
-    for key in RESULT_KEYS:
-        if key != "solver" and any(field == TARGET for _, field, _ in _fields(saved[key], key)):
-            raise InputError(f"{key} has a {TARGET}, which only a solver may have.")
-    for name, recipe in saved["solver"].items():
-        trusted = _guarded(name, _trusted_recipe(name, saved["experiment"], config_dir))
+def require_trusted_classes(saved: SweepConfig, config_dir: Path | None) -> None:
+    """Refuse a solver whose classes differ from those in its built-in or the user's YAML file."""
+    for name, recipe in saved.solver.items():
+        trusted = _guarded(name, _trusted_recipe(name, saved.experiment, config_dir))
         for key, value in _guarded(name, recipe).items():
             if value != trusted.get(key):
                 raise InputError(
                     f"{key} is {value!r}, but the YAML file of {name} gives {trusted.get(key)!r}. "
                     "verify runs only what a built-in file or one in your --config-dir names."
                 )
-    return normalise(saved)
 
 
 def find_files(dataset: dict, folder: Path, given: dict[str, str]) -> dict:
@@ -60,7 +57,7 @@ def _find_file(key: str, saved: str, folder: Path) -> str:
     )
 
 
-def _trusted_recipe(name: Any, experiment: Any, config_dir: Path | None) -> dict:
+def _trusted_recipe(name: str, experiment: str | None, config_dir: Path | None) -> dict:
     """The solver of this name in the built-in files or the user's."""
     solvers, built_in = group_options("solver", config_dir), group_options("solver")
     # A user's solver need not have its file's name, and a preset may define one itself.
@@ -79,6 +76,7 @@ def _trusted_recipe(name: Any, experiment: Any, config_dir: Path | None) -> dict
 
 
 def _guarded(name: str, recipe: Any) -> dict[str, Any]:
+    """The recipe's fields that can run code, by dotted key."""
     return {
         key: value
         for key, field, value in _fields(recipe, f"solver.{name}")

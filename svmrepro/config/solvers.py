@@ -1,65 +1,68 @@
-"""Checks the solvers' fields against their classes, before anything is trained."""
+"""Checks the solvers' fields against their classes, before anything is trained.
+
+scikit-learn is imported inside the functions, so that any other bad key is refused without it.
+"""
 
 import inspect
 import math
 from typing import Any
 
-from sklearn.base import BaseEstimator, RegressorMixin
-
-from svmrepro import checks
+from svmrepro.common.validation import check_keys, choice
 from svmrepro.errors import InputError
 from svmrepro.harness.plan import Setting, plan_settings
-from svmrepro.harness.recipes import C_PARAMETER, TARGET, build, locate, nested_recipes
+from svmrepro.harness.recipes import (
+    C_PARAMETER,
+    RESERVED_FIELDS,
+    TARGET,
+    Recipe,
+    build,
+    locate,
+    nested_recipes,
+)
+from svmrepro.harness.settings import SweepConfig
+
+# Fields of Hydra's `instantiate` that a recipe may not have, each with the way out.
+_UNSUPPORTED_FIELDS = {
+    "_args_": "Give each parameter by its name.",
+    "_partial_": "Leave it out: every class is constructed.",
+    "_recursive_": "Leave it out: nested classes are always constructed.",
+}
 
 
-def normalise_solvers(solvers: dict) -> dict:
-    if TARGET in solvers:
-        raise InputError(
-            f"A solver's YAML file must nest its fields under its name: `name: {{{TARGET}: ...}}`."
-        )
-    complete = [n for n, recipe in solvers.items() if isinstance(recipe, dict) and TARGET in recipe]
-    for name in solvers:
-        if name not in complete:
-            raise InputError(
-                f"solver.{name} is not a solver of this sweep, or has no {TARGET}. "
-                f"Write solver.NAME.FIELD=VALUE. {checks.suggest(name, complete)}"
-            )
-    if not solvers:
-        raise InputError("solver is empty. Give at least one.")
-    return {name: _normalise_recipe(f"solver.{name}", recipe) for name, recipe in solvers.items()}
-
-
-def check_settings(config: dict) -> None:
-    """Have every estimator of the sweep judge its own parameters."""
+def with_checked_solvers(config: SweepConfig) -> SweepConfig:
+    """Import the solvers' classes, fill in `C_parameter`, and check every setting's parameters."""
+    recipes = {name: _checked_recipe(f"solver.{name}", r) for name, r in config.solver.items()}
+    config = config.model_copy(update={"solver": recipes})
     for setting in plan_settings(config):
         try:
             _check_setting(setting)
         except (ValueError, TypeError) as error:
             raise InputError(f"solver.{setting.solver}: {error}") from error
+    return config
 
 
 def _check_setting(setting: Setting) -> None:
+    from sklearn.base import BaseEstimator
+
     estimator = setting.estimator(random_state=0)
-    if math.inf == setting.C and not isinstance(estimator, locate("svmrepro.SVM")):
+    if setting.params["C"] == math.inf and not isinstance(estimator, locate("svmrepro.SVM")):
         raise InputError(
             "C=inf is the hard margin, which only the solvers built on svmrepro.SVM have. "
             "Give a finite C, or choose solver=smo."
         )
-    # scikit-learn has no public way to check parameters short of fitting.
+    # scikit-learn has no public way to check parameters short of fitting. Our estimators override
+    # its private check. The one that others inherit needs a table of constraints, which many lack.
     for part in (estimator, *estimator.get_params().values()):
-        if _has_parameter_rules(part):
+        if isinstance(part, BaseEstimator) and (
+            hasattr(part, "_parameter_constraints")
+            or type(part)._validate_params is not BaseEstimator._validate_params
+        ):
             part._validate_params()
 
 
-def _has_parameter_rules(part: Any) -> bool:
-    """Ours override the check. The one that others inherit needs a table, which many lack."""
-    return isinstance(part, BaseEstimator) and (
-        hasattr(part, "_parameter_constraints")
-        or type(part)._validate_params is not BaseEstimator._validate_params
-    )
+def _checked_recipe(key: str, recipe: Recipe) -> Recipe:
+    from sklearn.base import RegressorMixin
 
-
-def _normalise_recipe(key: str, recipe: dict) -> dict:
     for part in nested_recipes(recipe):
         _check_fields(key, part)
     try:
@@ -71,14 +74,17 @@ def _normalise_recipe(key: str, recipe: dict) -> dict:
         raise InputError(f"{key}: {recipe[TARGET]} is not a scikit-learn classifier.")
     receiver = recipe.get(C_PARAMETER, "C" if "C" in parameters else None)
     if receiver is not None:
-        checks.choice(f"{key}.{C_PARAMETER}", receiver, parameters)
+        choice(f"{key}.{C_PARAMETER}", receiver, parameters)
     return {TARGET: recipe[TARGET], C_PARAMETER: receiver} | recipe
 
 
-def _check_fields(key: str, recipe: dict) -> None:
+def _check_fields(key: str, recipe: Recipe) -> None:
+    for field, advice in _UNSUPPORTED_FIELDS.items():
+        if field in recipe:
+            raise InputError(f"{key}: Hydra's {field} is not supported. {advice}")
     parameters = inspect.signature(_import_class(key, recipe[TARGET])).parameters
     if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
-        checks.mapping(key, recipe, (), optional=(*parameters, TARGET, C_PARAMETER))
+        check_keys(recipe, (*parameters, *RESERVED_FIELDS), f"{key}.")
 
 
 def _import_class(key: str, target: Any) -> type:

@@ -1,71 +1,64 @@
-"""Checks the keys that decide a result, and puts them in the one form that is saved."""
+"""Turns the composed keys into typed records. No solver's class is imported here."""
 
-import math
-from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple
 
-from svmrepro import checks
-from svmrepro.config.solvers import check_settings, normalise_solvers
+from svmrepro.common.text import suggest
+from svmrepro.common.validation import check_keys, validated
 from svmrepro.datasets import normalise_dataset
 from svmrepro.errors import InputError
+from svmrepro.harness.recipes import TARGET
+from svmrepro.harness.settings import OutputOptions, Placement, SweepConfig
 
-RESULT_KEYS = ("experiment", "dataset", "kernel", "solver", "C", "repeats", "seed", "class_weight")
-_KERNEL_KEYS = {"linear": (), "rbf": ("sigma2",), "poly": ("sigma2", "degree", "coef0")}
+PLACEMENT_KEYS = tuple(key for key in Placement.model_fields if key != "config_dir")
 
 
-def normalise(config: dict) -> dict:
-    """Takes plain data with the `RESULT_KEYS`. This imports the classes that the solvers name."""
+class Request(NamedTuple):
+    """One job as the user asked for it, with its solvers' fields still to be checked."""
+
+    config: SweepConfig
+    options: OutputOptions
+    placement: Placement
+
+
+def read_request(composed: dict, given: set[str], config_dir: Path | None) -> Request:
+    """`given` names the keys of the command line."""
+    groups = (SweepConfig.model_fields, OutputOptions.model_fields, PLACEMENT_KEYS)
+    check_keys(composed, [key for group in groups for key in group])
+    sweep, options, placing = ({k: composed[k] for k in group if k in composed} for group in groups)
+    config = read_sweep_config(sweep)
+    placement = validated(Placement, placing | {"config_dir": config_dir and config_dir.resolve()})
+    if placement.scheduler is not None:
+        if placement.backend == "local" and "backend" in given:
+            raise InputError("backend=local has no scheduler. Leave one of the two keys out.")
+        placement = placement.model_copy(update={"backend": "dask"})
+    return Request(config, validated(OutputOptions, options), placement)
+
+
+def read_sweep_config(keys: dict) -> SweepConfig:
+    """Check the keys that decide a result, and put them in the one form that is saved."""
     for group in ("dataset", "kernel", "solver"):
-        if not isinstance(config[group], dict):
-            raise InputError(f"{group} must be chosen by name, but is {config[group]!r}.")
-    normal = {
-        "experiment": config["experiment"],
-        "dataset": normalise_dataset(config["dataset"]),
-        "kernel": _kernel(config["kernel"]),
-        "solver": normalise_solvers(config["solver"]),
-        "C": _axis("C", config["C"], _penalty),
-        "repeats": checks.integer("repeats", config["repeats"], minimum=1),
-        "seed": checks.integer("seed", config["seed"], minimum=0),
-        "class_weight": _class_weight(config["class_weight"]),
-    }
-    if normal["dataset"].get("test_path") is not None:
-        normal["repeats"] = 1
-    check_settings(normal)
-    return normal
+        if group not in keys:
+            raise InputError(f"{group} is missing.")
+        if not isinstance(keys[group], dict):
+            raise InputError(f"{group} must be chosen by name, but is {keys[group]!r}.")
+    _check_solver_layout(keys["solver"])
+    config = validated(SweepConfig, keys | {"dataset": normalise_dataset(keys["dataset"])})
+    has_test_file = config.dataset.get("test_path") is not None
+    return config.model_copy(update={"repeats": 1}) if has_test_file else config
 
 
-def _axis(key: str, value: Any, check: Callable[[str, Any], float]) -> list[float]:
-    return sorted({check(key, entry) for entry in checks.items(key, value)})
-
-
-def _penalty(key: str, value: Any) -> float:
-    # YAML spells infinity .inf, and the command line spells it inf.
-    return math.inf if value in (math.inf, "inf") else checks.positive(key, value)
-
-
-def _kernel(kernel: dict) -> dict:
-    name = checks.choice("kernel.name", kernel.get("name"), _KERNEL_KEYS)
-    if name == "linear" and "sigma2" in kernel:
-        raise InputError("The linear kernel has no kernel.sigma2. Add kernel=rbf.")
-    checks.mapping("kernel", kernel, ("name", *_KERNEL_KEYS[name]))
-    normal: dict[str, Any] = {"name": name}
-    if name != "linear":
-        widths = kernel["sigma2"]
-        normal["sigma2"] = (
-            None if widths is None else _axis("kernel.sigma2", widths, checks.positive)
-        )
-    if name == "poly":
-        normal["degree"] = checks.integer("kernel.degree", kernel["degree"], minimum=1)
-        normal["coef0"] = checks.number("kernel.coef0", kernel["coef0"])
-    return normal
-
-
-def _class_weight(value: Any) -> str | dict | None:
-    if value is None or value == "balanced":
-        return value
-    if not isinstance(value, dict) or not value:
+def _check_solver_layout(solvers: dict) -> None:
+    if TARGET in solvers:
         raise InputError(
-            f"class_weight must be null, balanced or weights by label such as {{1:2,-1:1}}, "
-            f"but is {value!r}."
+            f"A solver's YAML file must nest its fields under its name: `name: {{{TARGET}: ...}}`."
         )
-    return {label: checks.positive(f"class_weight.{label}", w) for label, w in value.items()}
+    complete = [n for n, recipe in solvers.items() if isinstance(recipe, dict) and TARGET in recipe]
+    for name in solvers:
+        if name not in complete:
+            raise InputError(
+                f"solver.{name} is not a solver of this sweep, or has no {TARGET}. "
+                f"Write solver.NAME.FIELD=VALUE. {suggest(name, map(str, complete))}"
+            )
+    if not solvers:
+        raise InputError("solver is empty. Give at least one.")

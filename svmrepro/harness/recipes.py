@@ -5,9 +5,14 @@ import pkgutil
 from collections.abc import Iterator
 from typing import Any
 
+Recipe = dict[str, Any]
+
 TARGET = "_target_"
 # The field of a solver's YAML that names the parameter which receives C.
 C_PARAMETER = "C_parameter"
+# The fields that are not passed to the class. `_convert_` asks Hydra for plain lists and dicts,
+# which a class always gets here.
+RESERVED_FIELDS = (TARGET, C_PARAMETER, "_convert_")
 
 
 @functools.cache
@@ -21,15 +26,15 @@ def build(recipe: Any) -> Any:
         return [build(entry) for entry in recipe]
     if not isinstance(recipe, dict):
         return recipe
-    fields = {key: build(value) for key, value in recipe.items() if key != C_PARAMETER}
-    return locate(fields.pop(TARGET))(**fields) if TARGET in fields else fields
+    fields = {key: build(value) for key, value in recipe.items() if key not in RESERVED_FIELDS}
+    return locate(recipe[TARGET])(**fields) if TARGET in recipe else fields
 
 
 def targets_of(recipe: Any) -> list[str]:
     return sorted({part[TARGET] for part in nested_recipes(recipe)})
 
 
-def nested_recipes(recipe: Any) -> Iterator[dict]:
+def nested_recipes(recipe: Any) -> Iterator[Recipe]:
     """The recipe and every other one inside it."""
     if isinstance(recipe, dict):
         if TARGET in recipe:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from svmrepro.config import PRESETS, reproduction_jobs, sweep_jobs
-from svmrepro.config.validate import normalise
+from svmrepro.config.validate import read_sweep_config
 from svmrepro.errors import InputError
 from svmrepro.harness.plan import plan_settings
 
@@ -19,8 +19,8 @@ def test_reproduction_is_the_papers_experiment_in_both_readings():
     assert sum(len(plan_settings(j.config)) * j.config["repeats"] for j in jobs.values()) == 8400
     for preset in PRESETS:
         assert jobs[preset].output == Path("results", preset)
-        assert jobs[preset].paper == {"preset": preset, "left_out": None}
-        assert normalise(jobs[preset].config) == jobs[preset].config
+        assert (jobs[preset].paper.preset, jobs[preset].paper.left_out) == (preset, None)
+        assert read_sweep_config(jobs[preset].config.plain()) == jobs[preset].config
     assert jobs["circles"].config["kernel"] == {"name": "linear"}
     assert jobs["gaussians"].config["kernel"] == {"name": "rbf", "sigma2": [4.0]}
     with pytest.raises(InputError, match="every preset"):
@@ -40,7 +40,7 @@ def test_default_folder_follows_the_settings_alone():
     assert re.fullmatch(r"results/runs/circles-\w{8}", job().output.as_posix())
 
 
-@pytest.mark.parametrize("text", ["2024_01", "a,b [é]=#1", "${seed}", "~/runs"])
+@pytest.mark.parametrize("text", ["2024_01", "???", "a\\${b", "a,b [é]=#1", "${seed}", "~/runs"])
 def test_output_is_taken_as_typed(text):
     assert sweep_jobs([f"output={text}"])[0].output == Path(text).expanduser()
 
@@ -63,18 +63,26 @@ def test_multirun_gives_each_combination_its_own_folder():
         ("dataset.n_train=500", "the data"),
         ("experiment=gaussians dataset=circles", "the data"),
         ("experiment=gaussians kernel=linear", "the kernel"),
-        ("experiment=gaussians solver.smo.gamma=1", "the kernel"),
+        ("experiment=gaussians solver.smo.gamma=1", "solver.smo.gamma"),
+        ("solver.smo.p=2", "solver.smo.p"),
+        ("solver.smo.tol=0.5", "solver.smo.tol"),
+        ("solver.smo.max_iter=3", "solver.smo.max_iter"),
+        ("solver.smo.C=1", "solver.smo.C"),
+        ("~solver.smo.working_set_size", "solver.smo.working_set_size"),
+        ("solver.psvm.C_parameter=null", "solver.psvm.C_parameter"),
+        ("solver.upsvm._target_=svmrepro.PSVM", "solver.upsvm._target_"),
+        ("experiment=gaussians solver.upsvm.n_centers=5", "solver.upsvm.n_centers"),
         ("class_weight=balanced", "the class weights"),
         ("repeats=1", "one repeat"),
     ],
 )
 def test_another_experiment_is_not_compared_with_the_paper(line, reason):
-    assert reason in job(line).paper["left_out"]
+    assert reason in job(line).paper.left_out
 
 
 def test_a_part_of_the_papers_experiment_is_still_compared():
     line = "experiment=gaussians kernel.sigma2=[4] solver=[psvm,libsvm] C=1 repeats=2 seed=3"
-    assert job(line).paper == {"preset": "gaussians", "left_out": None}
+    assert job(line).paper.left_out is None
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,169 @@
+"""What a sweep trains, and where. This imports nothing heavy, so that a bad key is refused fast."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import AfterValidator, StrictBool, WrapValidator, field_validator, model_validator
+
+from svmrepro.common.validation import (
+    Count,
+    Number,
+    OneOrMore,
+    Positive,
+    Record,
+    WholeNumber,
+    at_least,
+    check_keys,
+    choice,
+)
+from svmrepro.errors import InputError
+
+# The keys that each kernel has besides its name.
+KERNEL_KEYS = {"linear": (), "rbf": ("sigma2",), "poly": ("sigma2", "degree", "coef0")}
+
+
+def _allow_infinity(value: Any, check_finite: Callable[[Any], float]) -> float:
+    # YAML spells infinity .inf, and the command line spells it inf.
+    return math.inf if value in (math.inf, "inf") else check_finite(value)
+
+
+_Penalty = Annotated[Positive, WrapValidator(_allow_infinity)]
+_SORTED_WITHOUT_DUPLICATES = AfterValidator(lambda values: sorted(set(values)))
+
+
+class KernelConfig(Record):
+    """The sweep's kernel. With no `sigma2`, gamma follows scikit-learn's scale rule."""
+
+    name: str
+    sigma2: Annotated[OneOrMore[Positive], _SORTED_WITHOUT_DUPLICATES] | None = None
+    degree: Count | None = None
+    coef0: Number | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys_of_this_kernel(cls, kernel: Any) -> Any:
+        if isinstance(kernel, dict):
+            keys = KERNEL_KEYS[choice("kernel.name", kernel.get("name"), KERNEL_KEYS)]
+            if "sigma2" in kernel and not keys:
+                raise InputError("The linear kernel has no kernel.sigma2. Add kernel=rbf.")
+            check_keys(kernel, ("name", *keys))
+            for key in keys:
+                if key not in kernel or (kernel[key] is None and key != "sigma2"):
+                    raise InputError(f"kernel.{key} is missing.")
+        return kernel
+
+
+class SweepConfig(Record):
+    """Everything that decides a sweep's results. It is saved as config.yaml.
+
+    `dataset` is the section that `svmrepro.datasets` checks and loads. `solver` holds a recipe
+    (see recipes.py) under each solver's name.
+    """
+
+    experiment: str | None
+    dataset: dict[str, Any]
+    kernel: KernelConfig
+    solver: dict[str, dict[str, Any]]
+    C: Annotated[OneOrMore[_Penalty], _SORTED_WITHOUT_DUPLICATES]
+    repeats: Count
+    seed: Annotated[int, at_least(0)]
+    class_weight: dict[Any, Positive] | Literal["balanced"] | None
+
+    @field_validator("dataset")
+    @classmethod
+    def _check_dataset(cls, dataset: dict) -> dict:
+        if not all(isinstance(dataset.get(key), str) for key in ("name", "kind")):
+            raise ValueError("must have a name and a kind")
+        return dataset
+
+    @field_validator("class_weight", mode="before")
+    @classmethod
+    def _check_class_weight(cls, value: Any) -> Any:
+        if value not in (None, "balanced") and not (isinstance(value, dict) and value):
+            raise ValueError("must be null, balanced or weights by label such as {1:2,-1:1}")
+        return value
+
+    def plain(self) -> dict[str, Any]:
+        """The data of config.yaml, whose hash names the default output folder.
+
+        A key that was never given is left out, so that adding an optional key renames no folder.
+        """
+        return self.model_dump(exclude_unset=True)
+
+    # Users' programs read a job's configuration as a mapping: `job.config["dataset"]`.
+    def __getitem__(self, key: str) -> Any:
+        return self.plain()[key]
+
+    def keys(self) -> Iterable[str]:
+        return self.plain().keys()
+
+    def get(self, key: str) -> Any:  # TEMPORARY
+        return self.plain().get(key)
+
+    def __or__(self, other: dict) -> dict:  # TEMPORARY
+        return self.plain() | other
+
+
+yaml.SafeDumper.add_representer(SweepConfig, lambda d, c: d.represent_dict(c.plain()))  # TEMPORARY
+
+
+class PaperLink(Record):
+    """The paper's preset that a sweep started from, and why it is not compared with the paper."""
+
+    preset: str | None
+    left_out: str | None
+
+
+class Placement(Record):
+    """Where trials run. `config_dir` is the user's folder, whose modules a cluster must be sent."""
+
+    n_jobs: WholeNumber
+    backend: Literal["local", "dask"]
+    scheduler: str | None
+    config_dir: Path | None = None
+
+    @field_validator("n_jobs")
+    @classmethod
+    def _check_n_jobs(cls, n_jobs: int) -> int:
+        if n_jobs == 0:
+            raise InputError(
+                "n_jobs must not be 0. Give a number of workers, or -1 for one on each core."
+            )
+        return n_jobs
+
+    @field_validator("scheduler", mode="before")
+    @classmethod
+    def _check_address(cls, address: Any) -> Any:
+        if address is not None and not re.fullmatch(r"(\w+://)?[^/\s]+:\d+", str(address)):
+            raise ValueError("must be like tcp://host:8786")
+        return address
+
+
+class OutputOptions(Record):
+    """The folder that the user chose, if any, and whether its finished trials are reused."""
+
+    output: Path | None
+    resume: StrictBool
+
+    @field_validator("output", mode="before")
+    @classmethod
+    def _read_output(cls, output: Any) -> Path | None:
+        if output == "":
+            raise InputError("output is empty. Name a folder, or leave the key out.")
+        return None if output in (None, "null") else Path(str(output)).expanduser()
+
+
+@dataclass(frozen=True)
+class Job:
+    """A checked sweep. `output`, `resume` and `placement` never change a result."""
+
+    config: SweepConfig
+    paper: PaperLink
+    output: Path
+    resume: bool
+    placement: Placement
