@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from svmrepro.common.text import suggest
 from svmrepro.common.validation import check_keys, validated
-from svmrepro.datasets import normalise_dataset
+from svmrepro.datasets.settings import normalise_dataset
 from svmrepro.errors import InputError
 from svmrepro.harness.recipes import TARGET
 from svmrepro.harness.settings import OutputOptions, Placement, SweepConfig
@@ -46,6 +46,10 @@ def read_sweep_config(keys: dict) -> SweepConfig:
     config = validated(SweepConfig, keys | {"dataset": normalise_dataset(keys["dataset"])})
     has_test_file = config.dataset.get("test_path") is not None
     return config.model_copy(update={"repeats": 1}) if has_test_file else config
+
+
+def normalise(config: dict) -> SweepConfig:  # TEMPORARY
+    return read_sweep_config(dict(config))
 
 
 def _check_solver_layout(solvers: dict) -> None:

@@ -30,6 +30,8 @@ class Axis(NamedTuple):
         sets, or None if the solver ignores it.
     convert : callable
         Turns a value of the axis into that parameter's value.
+    converted : tuple of str, or None
+        The column and the symbol of the converted value, where it differs from the axis's own.
     """
 
     column: str
@@ -39,6 +41,7 @@ class Axis(NamedTuple):
     values: Callable[[SweepConfig], Sequence | None] = lambda config: None
     parameter: Callable[[Recipe], str | None] = lambda recipe: None
     convert: Callable[[Any], Any] = lambda value: value
+    converted: tuple[str, str] | None = None
 
 
 # In the order of the columns. Down a table, the first axis changes fastest.
@@ -59,6 +62,7 @@ AXES = (
         values=lambda config: config.kernel.sigma2,
         parameter=lambda recipe: None if recipe.get("kernel") == "linear" else "gamma",
         convert=lambda sigma2: 1 / (2 * sigma2),
+        converted=("gamma", "γ"),
     ),
 )
 

@@ -1,5 +1,6 @@
 """A recipe is an estimator as plain data: its class under `_target_`, then its parameters."""
 
+import contextlib
 import functools
 import pkgutil
 from collections.abc import Iterator
@@ -17,7 +18,9 @@ RESERVED_FIELDS = (TARGET, C_PARAMETER, "_convert_")
 
 @functools.cache
 def locate(target: str) -> Any:
-    return pkgutil.resolve_name(target)
+    # A user's module or class may change the working folder, on which relative paths depend.
+    with contextlib.chdir("."):
+        return pkgutil.resolve_name(target)
 
 
 def build(recipe: Any) -> Any:
@@ -27,7 +30,10 @@ def build(recipe: Any) -> Any:
     if not isinstance(recipe, dict):
         return recipe
     fields = {key: build(value) for key, value in recipe.items() if key not in RESERVED_FIELDS}
-    return locate(recipe[TARGET])(**fields) if TARGET in recipe else fields
+    if TARGET not in recipe:
+        return fields
+    with contextlib.chdir("."):
+        return locate(recipe[TARGET])(**fields)
 
 
 def targets_of(recipe: Any) -> list[str]:
