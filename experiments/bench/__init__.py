@@ -1,1 +1,18 @@
-"""Our solvers against their peers, and the cost of the harness."""
+"""Benchmarks: the solvers against their peers, and the harness's own cost.
+
+A module of races has `races(inputs)`, which yields `Race` objects. It may have `GROUP_TARGETS`,
+the least geometric mean of the ratios in each `Race.group`. Name it below, and it is run.
+"""
+
+from importlib import import_module
+from types import ModuleType
+
+RACE_MODULES = (
+    "proximal",
+    "margin",
+    "losses",
+)
+
+
+def race_module(name: str) -> ModuleType:
+    return import_module(f"{__name__}.{name}")

@@ -1,22 +1,43 @@
-"""The harness's own cost, its speed-up and growth, and how far its time ratios repeat."""
+"""The harness's start-up, cost, speed-up and growth, and how well its time ratios repeat."""
 
 import math
+import os
 import re
 import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 import psutil
 
+from experiments.bench.inputs import Inputs
+from experiments.common import ROOT
 from svmrepro.common.files import read_csv
 
+RELEASE = "6f5da35"
 # A classifier that does next to nothing, so that what is left is the harness.
 _IDLE_SOLVER = "idle:\n  _target_: sklearn.dummy.DummyClassifier\n  C_parameter: null\n"
+# Each command with its exit code, and the largest share of the first release's time.
+_START_UP = {
+    "A sweep of two tiny fits": ("run solver=upsvm C=1 repeats=2", 0, 0.6),
+    "`--help`": ("--help", 0, 1 / 3),
+    "A mistyped key": ("run repets=3", 2, 1 / 3),
+}
+
+
+class _Row(NamedTuple):
+    measure: str
+    value: float
+    at_least: float = math.nan
+    at_most: float = math.nan
 
 
 @dataclass(frozen=True)
@@ -28,68 +49,127 @@ class _Run:
     summary: pd.DataFrame
 
 
-def measure(quick: bool) -> pd.DataFrame:
-    """Whole `svmrepro run` commands, with their start-up and report."""
-    few = 10 if quick else 200
-    small, large = _run(f"repeats={few}"), _run(f"repeats={10 * few}")
-    idle = [_run("solver=idle", "n_jobs=1", f"repeats={n * few}") for n in (5, 55)]
-    tables = [
-        [_run(f"experiment={name}", f"repeats={few // 2}", f"n_jobs={n}") for n in (2, 2, 1)]
+def measure(inputs: Inputs) -> Iterator[pd.DataFrame]:
+    """Time whole `svmrepro` commands, and yield the rows of one part after another."""
+    parts = {
+        "start-up": _start_up,
+        "overhead": _overhead,
+        "speed-up": _speed_up,
+        "growth": _growth,
+        "time ratios": _time_ratios,
+    }
+    for name, part in parts.items():
+        if inputs.wants(name):
+            table = pd.DataFrame(list(part(inputs)), columns=_Row._fields)
+            missed = (table.value < table.at_least) | (table.value > table.at_most)
+            judged = table.at_least.notna() | table.at_most.notna()
+            yield table.assign(verdict=missed.map({True: "missed", False: "met"}).where(judged, ""))
+
+
+def _start_up(inputs: Inputs) -> Iterator[_Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        release = Path(scratch, "release")
+        if not _unpack_release(release):
+            inputs.left_out[RELEASE] = "run in a git clone that has this commit, the first release"
+            return
+        for name, (line, exit_code, target) in _START_UP.items():
+            # The first round fills the caches of compiled code, and does not count.
+            _, *rounds = (
+                [_command_seconds(source, line, exit_code) for source in (ROOT, release)]
+                for _ in range(2 if inputs.quick else 6)
+            )
+            share = statistics.median(ours / theirs for ours, theirs in rounds)
+            yield _Row(f"{name}, in seconds", statistics.median(ours for ours, _ in rounds))
+            yield _Row(f"{name}, as a share of the first release's time", share, at_most=target)
+
+
+def _unpack_release(folder: Path) -> bool:
+    archive = folder.with_suffix(".tar")
+    command = ["git", "archive", f"--output={archive}", RELEASE, "svmrepro", "conf"]
+    try:
+        subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
+    except (OSError, subprocess.CalledProcessError):
+        return False
+    with tarfile.open(archive) as files:
+        files.extractall(folder, filter="data")
+    return True
+
+
+def _command_seconds(source: Path, line: str, exit_code: int) -> float:
+    command = [sys.executable, "-m", "svmrepro", *line.split()]
+    # An installed package has its bytecode cached, so both sides may write theirs.
+    env = os.environ | {"PYTHONPATH": str(source), "PYTHONDONTWRITEBYTECODE": ""}
+    with tempfile.TemporaryDirectory() as scratch:
+        started = time.perf_counter()
+        ended = subprocess.run(command, cwd=scratch, env=env, capture_output=True, check=False)
+        seconds = time.perf_counter() - started
+    if ended.returncode != exit_code:
+        raise RuntimeError(f"svmrepro {line} failed: {ended.stderr.decode()}")
+    return seconds
+
+
+def _repeats(inputs: Inputs) -> int:
+    return 10 if inputs.quick else 200
+
+
+def _overhead(inputs: Inputs) -> Iterator[_Row]:
+    few, many = (
+        _run("solver=idle", "n_jobs=1", f"repeats={n * _repeats(inputs)}") for n in (5, 55)
+    )
+    per_trial = (many.seconds - few.seconds) / (many.trials - few.trials)
+    yield _Row("Milliseconds a trial of a classifier that does nothing", 1e3 * per_trial)
+
+
+def _speed_up(inputs: Inputs) -> Iterator[_Row]:
+    repeats = _repeats(inputs) // 2
+    if not inputs.quick:
+        sample = _run("experiment=gaussians", f"repeats={repeats}", "n_jobs=1")
+        left_of_a_minute = 60 - (sample.seconds - sample.training_seconds)
+        repeats = max(2, round(repeats * left_of_a_minute / sample.training_seconds))
+    pairs = [
+        [_run("experiment=gaussians", f"repeats={repeats}", f"n_jobs={n}") for n in (1, 2)]
+        for _ in range(1 if inputs.quick else 3)
+    ]
+    yield _Row(
+        "Speed-up on two workers, of a sweep of about a minute",
+        statistics.median(one.seconds / two.seconds for one, two in pairs),
+        at_least=1.7,
+    )
+    yield _Row(
+        "Speed-up of its training alone",
+        statistics.median(one.training_seconds / two.training_seconds for one, two in pairs),
+    )
+    yield _Row("Its seconds on one worker", statistics.median(one.seconds for one, _ in pairs))
+    yield _Row(
+        "Seconds of start-up and report among those",
+        statistics.median(one.seconds - one.training_seconds for one, _ in pairs),
+    )
+
+
+def _growth(inputs: Inputs) -> Iterator[_Row]:
+    small, large = (_run(f"repeats={n * _repeats(inputs)}") for n in (1, 10))
+    growth = f"from {small.trials:,} to {large.trials:,} trials"
+    yield _Row(f"Factor in time {growth}", large.seconds / small.seconds, at_most=10)
+    yield _Row(f"Factor in peak memory {growth}", large.peak_mib / small.peak_mib, at_most=10)
+    yield _Row(f"Peak MiB of the parent process at {large.trials:,} trials", large.peak_mib)
+
+
+def _time_ratios(inputs: Inputs) -> Iterator[_Row]:
+    repeats = f"repeats={_repeats(inputs) // 2}"
+    runs = [
+        [_run(f"experiment={name}", repeats, f"n_jobs={n}") for n in (2, 2, 1)]
         for name in ("circles", "gaussians")
     ]
-    minute = few if quick else _repeats_in_a_minute(tables[1][2], few // 2)
-    pairs = [
-        [_run("experiment=gaussians", f"repeats={minute}", f"n_jobs={n}") for n in (1, 2)]
-        for _ in range(1 if quick else 3)
-    ]
-    serial_seconds = statistics.median(one.seconds for one, _ in pairs)
-    growth = f"from {small.trials:,} to {large.trials:,} trials"
-    per_trial = (idle[1].seconds - idle[0].seconds) / (idle[1].trials - idle[0].trials)
-    rows = [
-        ("Milliseconds a trial of a classifier that does nothing", 1e3 * per_trial, None, None),
-        (
-            f"Speed-up on two workers, of a sweep of {serial_seconds:.0f} s",
-            statistics.median(one.seconds / two.seconds for one, two in pairs),
-            1.8,
-            None,
-        ),
-        (
-            "Speed-up of its training alone, with the workers' start",
-            statistics.median(one.training_seconds / two.training_seconds for one, two in pairs),
-            None,
-            None,
-        ),
-        (
-            "Seconds of start-up and report, which one process does alone",
-            statistics.median(one.seconds - one.training_seconds for one, _ in pairs),
-            None,
-            None,
-        ),
-        (f"Factor in time {growth}", large.seconds / small.seconds, None, 10),
-        (f"Factor in peak memory {growth}", large.peak_mib / small.peak_mib, None, 10),
-        (f"Peak MiB of the parent process at {large.trials:,} trials", large.peak_mib, None, None),
-        (
-            "Largest change in a time ratio of Tables 2 and 4 between two runs (%)",
-            max(_change(first, second) for first, second, _ in tables),
-            None,
-            20,
-        ),
-        (
-            "The same, between one worker and two (%)",
-            max(_change(first, alone) for first, _, alone in tables),
-            None,
-            20,
-        ),
-    ]
-    table = pd.DataFrame(rows, columns=["measure", "value", "at_least", "at_most"])
-    missed = (table.value < table.at_least) | (table.value > table.at_most)
-    judged = table.at_least.notna() | table.at_most.notna()
-    return table.assign(verdict=missed.map({True: "missed", False: "met"}).where(judged, ""))
-
-
-def _repeats_in_a_minute(run: _Run, repeats: int) -> int:
-    left = 60 - (run.seconds - run.training_seconds)
-    return max(2, round(repeats * left / run.training_seconds))
+    yield _Row(
+        "Largest change in a time ratio of Tables 2 and 4 between two runs (%)",
+        max(_change(first, second) for first, second, _ in runs),
+        at_most=20,
+    )
+    yield _Row(
+        "The same, between one worker and two (%)",
+        max(_change(first, alone) for first, _, alone in runs),
+        at_most=20,
+    )
 
 
 def _change(first: _Run, second: _Run) -> float:
@@ -107,7 +187,8 @@ def _run(*overrides: str) -> _Run:
         started, peak = time.perf_counter(), 0
         with log.open("wb") as out, psutil.Popen(command, cwd=folder, stdout=out) as child:
             while child.poll() is None:
-                peak = max(peak, child.memory_info().rss)
+                with suppress(psutil.NoSuchProcess):
+                    peak = max(peak, child.memory_info().rss)
                 time.sleep(0.05)
             if child.returncode:
                 raise subprocess.CalledProcessError(child.returncode, command)

@@ -1,59 +1,73 @@
 """The data that the races run on, and the ways in which two answers must agree."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import load_svmlight_file
-from sklearn.preprocessing import scale
+from scipy import sparse
 
 from experiments.bench.race import require
+from experiments.common import preset
+from svmrepro.datasets import load_dataset
 
-SPAMBASE, A9A = "spambase.data", "a9a"
+# What the reader cannot tell from these files by itself.
+_FILE_KEYS: dict[str, dict[str, Any]] = {
+    "agaricus-lepiota.data": {"label": 0},
+    "breast-cancer-wisconsin.data": {"drop": [0]},
+}
 
 
 @dataclass(frozen=True)
 class Inputs:
+    """The options of a run, and what it had to leave out, with advice for each."""
+
     quick: bool = False
     folder: Path | None = None
+    match: str = ""
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    def wants(self, work: str) -> bool:
+        """Whether `--match` picks this work. Ask before building data that are slow to build."""
+        return self.match.casefold() in work.casefold()
+
+    def complete(self) -> bool:
+        return not self.match and not self.left_out
 
     def rows(self, full: int) -> int:
         """The size to use: quick mode keeps a twentieth of anything large."""
         return min(full, max(1200, full // 20)) if self.quick else full
 
-    def spambase(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Standardised, with labels ±1."""
-        if (path := self._file(SPAMBASE)) is None:
+    def dataset(self, name: str, **keys: Any) -> tuple[Any, np.ndarray] | None:
+        """X and y of a whole file in the folder of `--data`, or None if it is not there.
+
+        `keys` are those of `dataset=file`, such as `scale="standard"`. X is unscaled by default,
+        and a CSR matrix if the file is in LIBSVM format. The labels are ±1, or 0, 1, 2 and so on.
+        """
+        if not (self.folder and (path := self.folder / name).is_file()):
+            self.left_out[name] = "pass --data with a folder that holds it"
             return None
-        table = np.loadtxt(path, delimiter=",")[:: 4 if self.quick else 1]
-        return scale(table[:, :-1]), 2 * table[:, -1] - 1
+        # With the file as its own test set, the training set is the whole file.
+        keys = {"scale": "none", "test_path": str(path)} | _FILE_KEYS.get(name, {}) | keys
+        split = load_dataset(preset("file", path=str(path), **keys)).split(0, 0)
+        n_rows = len(split.y_train)
+        rows = np.linspace(0, n_rows - 1, self.rows(n_rows)).round().astype(int)
+        X, y = split.X_train[rows], np.unique(split.y_train, return_inverse=True)[1]
+        return csr(X) if sparse.issparse(X) else X, (2 * y - 1 if y.max() == 1 else y)[rows]
 
-    def a9a(self) -> tuple[Any, np.ndarray] | None:
-        if (path := self._file(A9A)) is None:
-            return None
-        X, y = load_svmlight_file(path)
-        X, y = X[: self.rows(len(y))], y[: self.rows(len(y))]
-        X.indices, X.indptr = X.indices.astype("i4"), X.indptr.astype("i4")  # as SVC insists
-        return X, y
-
-    def _file(self, name: str) -> Path | None:
-        return self.folder / name if self.folder and (self.folder / name).is_file() else None
-
-    def left_out(self) -> list[str]:
-        """What this run cannot measure, and why."""
-        notes = [
-            f"{name}: pass --data with a folder that holds it"
-            for name in (SPAMBASE, A9A)
-            if self._file(name) is None
-        ]
-        return notes if has_intelex() else [*notes, "intelex: install the extra of that name"]
+    def has_intelex(self) -> bool:
+        if find_spec("sklearnex") is None:
+            self.left_out["intelex"] = "install the extra of that name"
+        return "intelex" not in self.left_out
 
 
-def has_intelex() -> bool:
-    return find_spec("sklearnex") is not None
+def csr(X: Any) -> sparse.csr_matrix:
+    """A sparse copy with 32-bit indices, on which SVC insists."""
+    X = sparse.csr_matrix(X)
+    X.indices, X.indptr = X.indices.astype("i4"), X.indptr.astype("i4")
+    return X
 
 
 def fitting(model: Any, X: Any, y: np.ndarray) -> Callable[[], Any]:

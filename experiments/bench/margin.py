@@ -11,8 +11,8 @@ from sklearn.svm import SVC
 
 from experiments.bench.inputs import (
     Inputs,
+    csr,
     fitting,
-    has_intelex,
     same_accuracy,
     same_labels,
     within,
@@ -34,15 +34,18 @@ def races(inputs: Inputs) -> Iterator[Race]:
         yield against_svc(work, split.X_train, split.y_train, C=C, **EXAMPLE_2_KERNEL)
     split = example_1()
     yield against_svc("circles, linear", split.X_train, split.y_train, kernel="linear")
-    if spambase := inputs.spambase():
+    if inputs.wants("spambase") and (spambase := inputs.dataset("spambase.data", scale="standard")):
         yield against_svc("spambase", *spambase)
     yield against_svc("digits", *load_digits(return_X_y=True))
-    if (a9a := inputs.a9a()) and has_intelex():
-        X, y = a9a
-        yield _against_intelex("a9a, dense", X.toarray(), y)
-        yield _against_intelex("a9a, sparse", X, y)
-    yield _at_the_second_papers_size(inputs.rows(100_000), 0 if inputs.quick else 81.3)
-    yield _prediction(inputs.rows(4000), inputs.rows(100_000))
+    for work, convert in (("a9a, dense", lambda X: csr(X).toarray()), ("a9a, sparse", csr)):
+        if inputs.wants(work) and inputs.has_intelex() and (a9a := inputs.dataset("a9a")):
+            yield _against_intelex(work, convert(a9a[0]), a9a[1])
+    n_rows = inputs.rows(100_000)
+    if inputs.wants(work := f"Gaussians, {n_rows:,}"):
+        yield _at_the_second_papers_size(work, n_rows, inputs)
+    n_train = inputs.rows(4000)
+    if inputs.wants(work := f"predict, {n_rows:,} rows, trained on {n_train:,}"):
+        yield _prediction(work, n_train, n_rows)
 
 
 def _intelex(**options: Any) -> Any:
@@ -96,26 +99,26 @@ def _against_intelex(work: str, X: Any, y: np.ndarray) -> Race:
     return Race(work, calls, [match], threads=2)
 
 
-def _at_the_second_papers_size(n_rows: int, least_accuracy: float) -> Race:
+def _at_the_second_papers_size(work: str, n_rows: int, inputs: Inputs) -> Race:
     split = example_2(n_rows, n_test=n_rows)
     kinds = {"UPSVM": UPSVM, "SVM": SVM, "SVC": SVC} | (
-        {"intelex": _intelex} if has_intelex() else {}
+        {"intelex": _intelex} if inputs.has_intelex() else {}
     )
     calls = {
         name: fitting(kind(**EXAMPLE_2_KERNEL), split.X_train, split.y_train)
         for name, kind in kinds.items()
     }
-    accurate = same_accuracy(split.X_test, split.y_test, least_accuracy)
+    accurate = same_accuracy(split.X_test, split.y_test, 0 if inputs.quick else 81.3)
     large_margin = Match("SVM", ("intelex",), same_labels(split.X_test[::20]), 1, 1024)
     matches = [
         Match("UPSVM", ("SVC", "intelex"), accurate, 50),
         large_margin,
         replace(large_margin, peers=("SVC",)),
     ]
-    return Race(f"Gaussians, {n_rows:,}", calls, matches, threads=2)
+    return Race(work, calls, matches, threads=2, once=("SVC", "intelex"))
 
 
-def _prediction(n_train: int, n_test: int) -> Race:
+def _prediction(work: str, n_train: int, n_test: int) -> Race:
     split = example_2(n_train, n_test=n_test)
     ours, peer = (kind(**EXAMPLE_2_KERNEL).fit(split.X_train, split.y_train) for kind in (SVM, SVC))
 
@@ -124,7 +127,7 @@ def _prediction(n_train: int, n_test: int) -> Race:
         return within(ours.decision_function(some), peer.decision_function(some), 1e-2)
 
     return Race(
-        f"predict, {n_test:,} rows, {len(ours.support_):,} support vectors",
+        work,
         {"SVM": lambda: ours.predict(split.X_test), "SVC": lambda: peer.predict(split.X_test)},
         [Match("SVM", ("SVC",), agree, 5, 64)],
     )

@@ -3,31 +3,29 @@
 import math
 import statistics
 from collections.abc import Iterable
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.bench.inputs import has_intelex
-from experiments.bench.margin import GROUP_TARGETS
+from experiments.bench import RACE_MODULES, race_module
 from svmrepro.common.files import write_text
-from svmrepro.harness.storage.manifest import cpu_name
 from svmrepro.report.figures.style import INK, PAGE_WIDTH, legend, solver_looks
 from svmrepro.report.wording import duration, rounded
 
-_SOLVERS = {"UPSVM": "upsvm", "UPSVMCV": "upsvm_cv", "SVM": "smo"}
+_SOLVERS = {"UPSVM": "upsvm", "UPSVMCV": "upsvm_cv", "SVM": "smo"}  # their colours in reports
 _TARGET: dict[str, Any] = {"color": INK, "marker": "|", "markersize": 8, "linestyle": ""}
 
 
 def draw(table: pd.DataFrame) -> Figure:
     rows = table.dropna(subset="ratio").reset_index()
     figure = Figure(figsize=(PAGE_WIDTH, 0.19 * len(rows) + 1), layout="constrained")
-    axes, looks = figure.subplots(), solver_looks(_SOLVERS.values())
+    solvers = {name: _SOLVERS.get(name, name) for name in rows.ours}
+    axes, looks = figure.subplots(), solver_looks(solvers.values())
     axes.axvline(1, color=INK, linewidth=0.6)
     for place, row in enumerate(rows.itertuples()):
-        look = looks[_SOLVERS[row.ours]]
+        look = looks[solvers[row.ours]]
         axes.plot([row.ratio_low, row.ratio_high], [place, place], color=look["color"])
         axes.plot(row.ratio, place, **look)
         end = (max(row.ratio_high, row.target), place)
@@ -41,25 +39,22 @@ def draw(table: pd.DataFrame) -> Figure:
     axes.margins(x=0.17)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(axis="y")
-    named = {name: looks[solver] for name, solver in _SOLVERS.items()}
+    named = {name: looks[solver] for name, solver in solvers.items()}
     legend(figure, {}, {**named, "target": _TARGET})
     return figure
 
 
 def solver_tables(table: pd.DataFrame) -> str:
-    peers = ["scikit-learn", *(["scikit-learn-intelex"] if has_intelex() else [])]
-    versions = ", ".join(f"{p} {metadata.version(p)}" for p in ["numpy", "scipy", "numba", *peers])
     header = "Ours|Work|Against|Threads|Our time|Theirs|Ratio (10–90%)|Peak MiB, ours / theirs"
-    blocks = [
-        f"Measured on {cpu_name()}, with {versions}.",
-        _markdown([*header.split("|"), "Target", "Verdict"], map(_cells, table.to_dict("records"))),
-    ]
-    for group, target in GROUP_TARGETS.items():
+    cells = map(_cells, table.to_dict("records"))
+    blocks = [_with_machines(table, [*header.split("|"), "Target", "Verdict"], cells)]
+    targets = [getattr(race_module(name), "GROUP_TARGETS", {}) for name in RACE_MODULES]
+    for group, target in (pair for of_module in targets for pair in of_module.items()):
         ratios = table[table.group == group].ratio
         if len(ratios) and ratios.notna().all():
             mean = statistics.geometric_mean(ratios)
             blocks.append(
-                f"{group}, over its {len(ratios)} one-thread fits: {rounded(mean)}× in the "
+                f"{group}, over its {len(ratios)} rows: {rounded(mean)}× in the "
                 f"geometric mean (target {target:g}×, {'met' if mean >= target else 'missed'}), "
                 f"and {rounded(ratios.min())}× at the least."
             )
@@ -72,11 +67,11 @@ def harness_table(table: pd.DataFrame) -> str:
             row.measure,
             rounded(row.value),
             _limit("≥", row.at_least) + _limit("≤", row.at_most),
-            row.verdict,
+            row.verdict if isinstance(row.verdict, str) else "",
         ]
         for row in table.itertuples()
     )
-    return _markdown(["The harness", "Measured", "Target", "Verdict"], rows)
+    return _with_machines(table, ["The harness", "Measured", "Target", "Verdict"], rows)
 
 
 def replace_tables(page: Path, part: str, tables: str) -> None:
@@ -104,6 +99,17 @@ def _cells(row: dict) -> list[str]:
         ", ".join(filter(None, targets)),
         row["verdict"],
     ]
+
+
+def _with_machines(table: pd.DataFrame, header: list[str], rows: Iterable[list[str]]) -> str:
+    """The Markdown table below the machines that measured it. Several get a number in each row."""
+    machines = (table.cpu + ", with " + table.versions).fillna("a machine that was not recorded")
+    numbers, names = pd.factorize(machines)
+    if len(names) == 1:
+        return f"Measured on {names[0]}.\n\n{_markdown(header, rows)}"
+    listed = "\n".join(f"{number}. {name}" for number, name in enumerate(names, 1))
+    rows = ([*cells, str(number + 1)] for cells, number in zip(rows, numbers, strict=True))
+    return f"Measured on these machines:\n\n{listed}\n\n{_markdown([*header, 'Machine'], rows)}"
 
 
 def _markdown(header: list[str], rows: Iterable[list[str]]) -> str:

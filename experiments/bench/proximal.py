@@ -16,15 +16,22 @@ from svmrepro import UPSVM, UPSVMCV
 
 
 def races(inputs: Inputs) -> Iterator[Race]:
-    yield _tall_and_dense(inputs.rows(2_000_000), 10)
-    yield _against_the_bare_product(inputs.rows(500_000), 100)
-    split = example_2(inputs.rows(10_000), n_test=10_000)
-    work = f"Gaussians, {len(split.y_train):,}"
-    yield _against_kernel_ridge(work, split.X_train, split.y_train, split.X_test, 1 / 8, 50)
-    if spambase := inputs.spambase():
+    n_rows = inputs.rows(2_000_000)
+    if inputs.wants(work := f"linear, {n_rows:,} × 10"):
+        yield _tall_and_dense(work, n_rows, 10)
+    n_rows = inputs.rows(500_000)
+    if inputs.wants(work := f"linear, {n_rows:,} × 100"):
+        yield _against_the_bare_product(work, n_rows, 100)
+    n_rows = inputs.rows(10_000)
+    if inputs.wants(work := f"Gaussians, {n_rows:,}"):
+        split = example_2(n_rows, n_test=10_000)
+        yield _against_kernel_ridge(work, split.X_train, split.y_train, split.X_test, 1 / 8, 50)
+    if inputs.wants("spambase") and (spambase := inputs.dataset("spambase.data", scale="standard")):
         X, y = spambase
         yield _against_kernel_ridge("spambase", X, y, X, 1 / X.shape[1], 1.5)
-    yield _against_a_tenth(inputs.rows(1_000_000))
+    n_rows = inputs.rows(1_000_000)
+    if inputs.wants(work := f"Gaussians, {n_rows:,}"):
+        yield _against_a_tenth(work, n_rows)
     yield _against_grid_search(inputs.rows(2000), 3 if inputs.quick else 30)
 
 
@@ -34,9 +41,9 @@ def _linear_problem(n_rows: int, n_features: int) -> tuple[np.ndarray, np.ndarra
     return X, np.where(X[:, 0] + rng.standard_normal(n_rows) > 0, 1, -1)
 
 
-def _tall_and_dense(n_rows: int, n_features: int) -> Race:
+def _tall_and_dense(work: str, n_rows: int, n_features: int) -> Race:
     X, y = _linear_problem(n_rows, n_features)
-    work, half_of_X = f"linear, {n_rows:,} × {n_features}", X.nbytes / 2**21  # so no copy fits
+    half_of_X = X.nbytes / 2**21  # so no copy fits
     return against_ridge(work, X, y, limit=1e-8, target=5, memory_mib=half_of_X)
 
 
@@ -56,7 +63,7 @@ def against_ridge(
     )
 
 
-def _against_the_bare_product(n_rows: int, n_features: int) -> Race:
+def _against_the_bare_product(work: str, n_rows: int, n_features: int) -> Race:
     X, y = _linear_problem(n_rows, n_features)
 
     def agree(ours: Any, product: np.ndarray) -> str:
@@ -65,7 +72,7 @@ def _against_the_bare_product(n_rows: int, n_features: int) -> Race:
         return within(ours.coef_[0], np.linalg.solve(matrix, (y - y.mean()) @ X), 1e-8)
 
     return Race(
-        f"linear, {n_rows:,} × {n_features}",
+        work,
         {"UPSVM": fitting(UPSVM(kernel="linear"), X, y), "X.T @ X": lambda: X.T @ X},
         [Match("UPSVM", ("X.T @ X",), agree, 1 / 1.3)],
     )
@@ -87,11 +94,11 @@ def _against_kernel_ridge(
     return Race(work, {"UPSVM": fitting(model, X, y), "KernelRidge": peer}, [match])
 
 
-def _against_a_tenth(n_rows: int) -> Race:
+def _against_a_tenth(work: str, n_rows: int) -> Race:
     large, small = example_2(n_rows, n_test=100_000), example_2(n_rows // 10)
     tenth = f"itself at {n_rows // 10:,}"
     return Race(
-        f"Gaussians, {n_rows:,}",
+        work,
         {
             "UPSVM": fitting(UPSVM(**EXAMPLE_2_KERNEL), large.X_train, large.y_train),
             tenth: fitting(UPSVM(**EXAMPLE_2_KERNEL), small.X_train, small.y_train),
@@ -116,4 +123,5 @@ def _against_grid_search(n_rows: int, n_values: int) -> Race:
             peer: fitting(search, split.X_train, split.y_train),
         },
         [Match("UPSVMCV", (peer,), same_accuracy(split.X_test, split.y_test), 25)],
+        once=(peer,),
     )

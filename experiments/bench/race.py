@@ -1,4 +1,4 @@
-"""Timing contenders side by side, and comparing them once their answers are known to agree."""
+"""Times our solver and its peers in turns, and compares the times if their answers agree."""
 
 import ctypes
 import gc
@@ -25,7 +25,7 @@ _STATUS = Path("/proc/self/status")
 
 
 class DisagreementError(Exception):
-    """Two contenders gave different answers, so their times say nothing."""
+    """Two solvers gave different answers, so their times say nothing."""
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,11 @@ class Race:
     matches: list[Match]
     threads: int = 1
     group: str = ""  # rows of one group are also judged by their geometric mean
+    once: tuple[str, ...] = ()  # slow calls, which are timed once, with no warm-up
 
 
 @dataclass
-class _Laps:
+class _Timings:
     seconds: list[float] = field(default_factory=list)
     peak_mib: float = math.nan
     result: Any = None
@@ -65,19 +66,21 @@ def require(agreed: bool, finding: str) -> str:
 
 def run_race(race: Race, budget: float) -> list[dict]:
     """Take turns for about `budget` seconds. A call that needs ten times that runs only once."""
-    laps = {name: _Laps() for name in race.calls}
+    timings = {name: _Timings() for name in race.calls}
     with threadpool_limits(race.threads):
         for name, call in race.calls.items():
-            seconds = _first_lap(call, laps[name])
-            if seconds > 10 * budget:
-                laps[name].seconds.append(seconds)
-        quick = [name for name in race.calls if not laps[name].seconds]
+            seconds = _first_call(call, timings[name])
+            if name in race.once or seconds > 10 * budget:
+                timings[name].seconds.append(seconds)
+        quick = [name for name in race.calls if not timings[name].seconds]
         started, rounds = time.perf_counter(), 0
         while quick and (rounds < 3 or time.perf_counter() - started < budget):
             for name in quick if rounds % 2 else reversed(quick):
-                laps[name].seconds.append(_timed(race.calls[name])[0])
+                timings[name].seconds.append(_timed(race.calls[name])[0])
             rounds += 1
-    return [_compare(race, match, laps) for match in race.matches if laps.keys() & match.peers]
+    return [
+        _compare(race, match, timings) for match in race.matches if timings.keys() & match.peers
+    ]
 
 
 def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
@@ -86,18 +89,18 @@ def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - started, result
 
 
-def _first_lap(call: Callable[[], Any], laps: _Laps) -> float:
-    """Warm up, and on Linux note by how much the call raises the process's resident memory."""
+def _first_call(call: Callable[[], Any], timings: _Timings) -> float:
+    """Time the first call, and on Linux note by how much it raises the resident memory."""
     gc.collect()
     if _STATUS.exists():
         # Memory that the allocator has kept from earlier calls would hide this one's.
         getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
         Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
     before, started = _high_water_mib(), clock()
-    seconds, laps.result = _timed(call)
-    laps.peak_mib = _high_water_mib() - before
+    seconds, timings.result = _timed(call)
+    timings.peak_mib = _high_water_mib() - before
     spent_compiling = seconds - (clock() - started) > 1e-3
-    return _first_lap(call, laps) if spent_compiling else seconds
+    return _first_call(call, timings) if spent_compiling else seconds
 
 
 def _high_water_mib() -> float:
@@ -106,10 +109,10 @@ def _high_water_mib() -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", _STATUS.read_text())[0]) / 1024
 
 
-def _compare(race: Race, match: Match, laps: dict[str, _Laps]) -> dict:
-    present = [name for name in match.peers if name in laps]
-    against = min(present, key=lambda name: statistics.median(laps[name].seconds))
-    ours, peer = laps[match.ours], laps[against]
+def _compare(race: Race, match: Match, timings: dict[str, _Timings]) -> dict:
+    present = [name for name in match.peers if name in timings]
+    against = min(present, key=lambda name: statistics.median(timings[name].seconds))
+    ours, peer = timings[match.ours], timings[against]
     row = {
         "work": race.work,
         "group": race.group,
@@ -140,7 +143,7 @@ def _compare(race: Race, match: Match, laps: dict[str, _Laps]) -> dict:
     }
 
 
-def _paired(ours: _Laps, peer: _Laps) -> np.ndarray:
+def _paired(ours: _Timings, peer: _Timings) -> np.ndarray:
     """Our times, round by round; a peer that ran once is set against each of them."""
     same_rounds = len(ours.seconds) == len(peer.seconds)
     return np.array(ours.seconds) if same_rounds else np.array(ours.seconds)[:, None]
