@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from svmrepro.estimators import parameters
-from svmrepro.estimators.base import KernelClassifier
+from svmrepro.estimators.classifier import KernelClassifier
 from svmrepro.estimators.multiclass import Problem
 from svmrepro.estimators.validation import TrainingSet
 from svmrepro.kernels import offset_of, prepare, shifted
-from svmrepro.solvers.smo.svm import Options, solve_svm
+from svmrepro.solvers.smo.accuracy import EPSILON, rounding_warning
+from svmrepro.solvers.smo.formulations import solve_svm
+from svmrepro.solvers.smo.solve import Options
 from svmrepro.solvers.solution import Solution
 
 
@@ -20,36 +22,71 @@ class SVM(KernelClassifier):
     Parameters
     ----------
     C : float, default=1.0
-        The weight of the errors. `inf` asks for the hard margin.
+        The weight of the training errors. `inf` asks for the hard margin.
     kernel : {"rbf", "linear", "poly", "precomputed"}, default="rbf"
-    gamma, degree, coef0, class_weight, tol, cache_size
-        As in scikit-learn's `SVC`. The paper's σ² is `gamma = 1 / (2 * σ²)`.
+    gamma : {"scale", "auto"} or float, default="scale"
+        The coefficient of the RBF and polynomial kernels, as in scikit-learn's `SVC`. An RBF
+        kernel of width σ² has `gamma = 1 / (2 * σ²)`.
+    degree : int, default=3
+        The degree of the polynomial kernel.
+    coef0 : float, default=0.0
+        The constant term of the polynomial kernel.
+    class_weight : dict or "balanced", optional
+        A factor on C for each class.
     p : {1, 2}, default=1
-        The errors cost C/p · Σξᵖ.
+        The errors ξ cost C/p · Σξᵖ.
     selection : {"second_order", "max_violating", "max_gain", "platt"}, default="second_order"
         How each pair of multipliers is chosen.
     working_set_size : int or "auto", default="auto"
         2 is plain SMO. A larger set is solved by pair steps and Newton steps.
         "auto" picks the quickest for second-order selection, and is 2 for the other rules.
+    tol : float, default=1e-3
+        The KKT gap at which the solver stops.
     max_iter : int or "auto", default="auto"
-        The most steps for each plane. "auto" is finite, and -1 sets no limit.
+        The most steps for each binary classifier. "auto" is finite, and -1 sets no limit.
+    cache_size : float, default=200
+        Megabytes of memory for columns of the kernel matrix.
     multi_class : {"ovo", "ovr", "dag"}, default="ovo"
+        One binary classifier for each pair of classes, with a vote ("ovo") or by elimination
+        ("dag"), or one for each class against the rest ("ovr").
 
     Attributes
     ----------
-    support_, support_vectors_, n_support_, dual_coef_, coef_, intercept_
-        As in `SVC`. Against the rest, `dual_coef_` has a row for each class.
-    free_support_, bounded_support_ : ndarray
-        The rows in `support_` whose multipliers are all below C, and the others.
+    classes_ : ndarray of shape (n_classes,)
+    support_ : ndarray of shape (n_support,)
+        The positions of the support vectors in X, sorted by class.
+    support_vectors_ : ndarray or sparse matrix of shape (n_support, n_features)
+        Absent with a precomputed kernel.
+    n_support_ : ndarray of shape (n_classes,)
+        The number of support vectors in each class.
+    dual_coef_ : ndarray of shape (n_classes - 1, n_support)
+        The signed multipliers, laid out as in `SVC`. With "ovr" and more than two classes, it has
+        a row for each class.
+    coef_ : ndarray of shape (n_binary_classifiers, n_features)
+        For the linear kernel only.
+    intercept_ : ndarray of shape (n_binary_classifiers,)
+    free_support_, bounded_support_ : ndarray of shape (n_free,) and (n_support - n_free,)
+        The entries of `support_` whose multipliers are all below C, and the others.
     kkt_gap_ : float
         The largest violation of the optimality conditions; at most `tol` once converged.
-    duality_gap_, dual_objective_ : float
-        The optimum lies between the objective and the objective plus the gap. Summed over planes.
+    dual_objective_, duality_gap_ : float
+        The optimum lies between the objective and the objective plus the gap. Both are summed
+        over the binary classifiers.
     n_iter_, n_kernel_evaluations_ : int
-        The steps taken and the entries of the kernel matrix computed. Summed over planes.
-    status_ : {"ok", "not_converged", "saturated", "one_class"}
+        The steps taken and the entries of the kernel matrix computed, summed likewise.
+    status_ : {"ok", "inexact", "not_converged", "saturated", "one_class"}
+        Every status but "ok" comes with a warning that names the cause.
     solve_seconds_ : float
         The time of the solve with its kernel matrix, without validation or compilation.
+
+    Examples
+    --------
+    >>> from svmrepro import SVM
+    >>> model = SVM(C=10, kernel="linear").fit([[0], [1], [3], [4]], ["a", "a", "b", "b"])
+    >>> model.predict([[1.5], [2.5]]).tolist()
+    ['a', 'b']
+    >>> model.support_.tolist(), model.status_
+    ([1, 2], 'ok')
     """
 
     _rules = parameters.LARGE_MARGIN
@@ -93,14 +130,19 @@ class SVM(KernelClassifier):
             float(self.tol),
             None if max_iter == "auto" else int(max_iter),
             self.cache_size,
+            check_kernel=self._kernel.is_precomputed,
         )
 
     def _solve(self, data: TrainingSet) -> list[tuple[Problem, Solution]]:
         points, options = prepare(self._kernel, data.X), self._options()
-        offset = offset_of(data.X) if self.kernel == "linear" else None
+        common_offset = offset_of(data.X) if self._kernel.is_linear else None
         solved = []
         for problem in self._problems(data):
-            part = problem.select(points)
+            part, offset = problem.select(points), common_offset
+            if offset is not None and np.ptp(norms := part.diagonal()) < 0.01 * norms.min():
+                # Two classes that lie together, far from the centre of all, need their own centre.
+                X = problem.select(data.X)
+                part, offset = prepare(self._kernel, X), offset_of(X)
             costs = np.full(len(part), float(self.C))
             if problem.weights is not None:
                 costs *= problem.weights
@@ -108,10 +150,17 @@ class SVM(KernelClassifier):
                 solution = solve_svm(part, y.astype(float), costs, self.p, options)
                 if offset is not None:
                     vectors = shifted(data.X[problem.in_data(solution.support)], offset)
-                    w = vectors.T @ solution.dual_coef
-                    solution = replace(solution, coef=w, intercept=solution.intercept - offset @ w)
+                    solution = self._with_coef(solution, vectors.T @ solution.dual_coef, offset)
                 solved.append((problem, solution))
         return solved
+
+    def _with_coef(self, solution: Solution, coef: np.ndarray, offset: np.ndarray) -> Solution:
+        """Turn a linear solution for the centred samples into one for the samples as given."""
+        # The intercept cancels terms of this size in every decision value.
+        error = EPSILON * (np.abs(offset) @ np.abs(coef[:, 0]))
+        warning = solution.warning or rounding_warning(error, self.tol)
+        intercept = solution.intercept - offset @ coef
+        return replace(solution, coef=coef, intercept=intercept, warning=warning)
 
     def _store(self, data: TrainingSet, solved: list[tuple[Problem, Solution]]) -> None:
         super()._store(data, solved)

@@ -10,7 +10,7 @@ class Certificate:
     """How near to optimal a large-margin solution is, and what it cost."""
 
     converged: bool
-    saturated: bool
+    saturated: bool  # whether every multiplier of one class is at its upper bound
     kkt_gap: float
     duality_gap: float
     dual_objective: float
@@ -23,7 +23,7 @@ class Certificate:
 class Solution:
     """f(x) = x @ coef + intercept, or else K(x, X[support]) @ dual_coef + intercept.
 
-    Each array has a last axis of targets: one for two classes, one a class against the rest.
+    The last axis of each array runs over binary classifiers that were fitted to the same samples.
     """
 
     intercept: ndarray

@@ -7,27 +7,27 @@ from numpy import ndarray
 
 from svmrepro.runtime.compiled import compiled
 from svmrepro.runtime.threads import spans
-from svmrepro.solvers.smo.dual import Dual, Run
-from svmrepro.solvers.smo.slots import reserve
+from svmrepro.solvers.smo.dual import Control, Dual
+from svmrepro.solvers.smo.slots import CacheArrays, SlotTable, reserve
 
 
 class ColumnCache:
-    """Columns of K + diag(ridge), each stored as a row. The least recently used makes way."""
+    """Columns of K + diag(ridge), each stored as a row. The least recently used is evicted."""
 
-    def __init__(self, dual: Dual, run: Run) -> None:
-        self._dual, self._run = dual, run
+    def __init__(self, dual: Dual, control: Control) -> None:
+        self._dual, self._control = dual, control
         size = len(dual)
-        self.capacity = min(size, max(2, run.cache_floats // size))
+        self.capacity = min(size, max(2, control.cache_floats // size))
         self.columns = np.empty((self.capacity, size))
         self.slots = np.full(size, -1)
         owners, last_used = np.zeros((2, self.capacity), dtype=int)
-        self._ledger = self.slots, owners, last_used, np.zeros(2, dtype=int)
+        self._table = SlotTable(self.slots, owners, last_used, np.zeros(1, int), np.zeros(1, int))
 
     @cached_property
-    def arrays(self) -> tuple:
+    def arrays(self) -> CacheArrays:
         """The cache as compiled code sees it, for `fetch`."""
-        source = self._dual.points.column_source()
-        return self.columns, self._dual.diagonal, self._ledger, source, self._run.evaluations
+        source, evaluations = self._dual.points.column_source(), self._control.evaluations
+        return CacheArrays(self.columns, self._dual.diagonal, self._table, source, evaluations)
 
     def fill(self) -> None:
         """Fill an empty cache with the whole matrix as one block, if it fits."""
@@ -35,19 +35,19 @@ class ColumnCache:
         if self.capacity == size:
             self._dual.points.square(self.columns)
             self.columns.reshape(-1)[:: size + 1] = self._dual.diagonal
-            reserve(self._ledger, np.arange(size))
-            self._run.evaluations += size**2
+            reserve(self._table, np.arange(size))
+            self._control.evaluations += size**2
 
     def load(self, rows: ndarray) -> ndarray:
         """Fetch the columns of `rows`, which must all fit, and return their slots."""
         dual = self._dual
         missing = rows[self.slots[rows] < 0]
-        reserve(self._ledger, rows)
+        reserve(self._table, rows)
         for batch in spans(len(missing), max(32, 2**21 // len(dual))):
             new = missing[batch]
             self.columns[self.slots[new]] = dual.points[new].block(dual.points)
             self.columns[self.slots[new], new] = dual.diagonal[new]
-        self._run.evaluations += len(missing) * len(dual)
+        self._control.evaluations += len(missing) * len(dual)
         return self.slots[rows]
 
     def subtract(self, rows: ndarray, factors: ndarray, target: ndarray) -> None:

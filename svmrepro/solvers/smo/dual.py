@@ -1,12 +1,4 @@
-"""The dual problem and the bookkeeping of one solve.
-
-With signed multipliers βᵢ = yᵢαᵢ, Eq. 5 reads
-
-    maximise  yᵀβ − ½βᵀ(K + diag(ridge))β   subject to  Σβ = 0,  lower ≤ β ≤ upper.
-
-Its gradient is g = y − (K + diag(ridge))β. A point is optimal when no multiplier that can rise
-has a larger g than one that can fall; the excess is the KKT gap.
-"""
+"""The problem of `solve_qp` while it is being solved, and the work that the solve has done."""
 
 from dataclasses import dataclass, field
 
@@ -14,16 +6,16 @@ import numpy as np
 from numpy import ndarray
 
 from svmrepro.kernels import Points
-from svmrepro.solvers.smo.pairs import extremes
+from svmrepro.solvers.smo.pairs import State, violating_pair
 
 
 @dataclass(slots=True)
 class Dual:
-    """The whole problem, or the part of it that is left when other multipliers are held."""
+    """The whole problem, or the part of it that is left when other multipliers are fixed."""
 
     points: Points
     ridge: ndarray | None
-    diagonal: ndarray
+    diagonal: ndarray  # of K + diag(ridge)
     lower: ndarray
     upper: ndarray
     beta: ndarray
@@ -38,41 +30,51 @@ class Dual:
         vectors = (self.diagonal, self.lower, self.upper, self.beta, self.gradient)
         return Dual(self.points[rows], ridge, *(vector[rows] for vector in vectors))
 
-    def state(self) -> tuple[ndarray, ndarray, ndarray, ndarray]:
+    @property
+    def state(self) -> State:
         """The arrays that the compiled loops work on."""
-        return self.beta, self.gradient, self.lower, self.upper
+        return State(self.beta, self.gradient, self.lower, self.upper)
 
     def free(self) -> ndarray:
         """Which multipliers lie strictly between their bounds."""
         return (self.lower < self.beta) & (self.beta < self.upper)
 
     def violating_pair(self) -> tuple[int, int]:
-        """The multipliers that most want to rise and to fall; −1 where none can."""
-        return extremes(self.state())
+        """The largest gradient's row among those that can rise, and the smallest's among those
+        that can fall; −1 where there is none.
+        """
+        return violating_pair(self.state)
 
     def gap(self) -> float:
-        """The KKT gap, or less than zero."""
+        """The KKT gap, which is negative if the optimality conditions hold with room to spare."""
         rising, falling = self.violating_pair()
         return self.gradient[rising] - self.gradient[falling] if min(rising, falling) >= 0 else -1.0
 
-    def threshold(self) -> float:
-        """The intercept b: the gradient on the free multipliers, or the middle of its range."""
-        free = self.gradient[self.free()]
-        if len(free):
-            return free.sum() / len(free)
-        rising, falling = self.violating_pair()
-        return (self.gradient[rising] + self.gradient[falling]) / 2
+    def intercept(self) -> float:
+        """The mean gradient of the free multipliers, or else the middle of the optimal range."""
+        ends = self.gradient[self.free()]
+        if len(ends) == 0:
+            ends = self.gradient[[k for k in self.violating_pair() if k >= 0]]
+        return ends.sum() / max(1, len(ends))
+
+    def recompute_gradient(self, linear: ndarray, control: "Control") -> None:
+        """Compute the gradient from the multipliers, free of the errors that updates add up."""
+        support = np.flatnonzero(self.beta)
+        self.gradient[:] = linear - self.points.apply(self.points[support], self.beta[support])
+        if self.ridge is not None:
+            self.gradient -= self.ridge * self.beta
+        control.evaluations += len(self) * len(support)
 
 
 @dataclass(slots=True)
-class Run:
+class Control:
     """The settings of one solve, and the work that it has done."""
 
     selection: str
     working_set_size: int | None  # None: chosen as the solve goes
     cache_floats: int
     max_steps: int
-    ceiling: float  # a multiplier this large proves that no hard margin exists
+    ceiling: float  # a multiplier this large shows that the problem has no optimum
     steps: int = 0
     diverged: bool = False
     # The entries of K computed: an array, so that compiled code can add to it.
@@ -87,7 +89,7 @@ class Run:
         return min(self.steps_left(), max(16, 2**21 // n_rows))
 
     def record(self, steps: int, dual: Dual) -> None:
-        """Count steps, and watch a hard margin's multipliers."""
+        """Count steps, and stop the solve if a multiplier has reached the ceiling or is NaN."""
         self.steps += steps
-        if self.ceiling < np.inf and np.abs(dual.beta).max() >= self.ceiling:
+        if self.ceiling < np.inf and not np.abs(dual.beta).max() < self.ceiling:
             self.diverged = True

@@ -1,4 +1,4 @@
-"""The true maximal-gain pair: the clipped gain of all n(n − 1) pairs is tried at every step."""
+"""The maximal-gain rule: every step tries all pairs, and takes the one that gains most."""
 
 import numpy as np
 from numpy import ndarray
@@ -6,14 +6,14 @@ from numpy import ndarray
 from svmrepro.runtime.compiled import compiled
 from svmrepro.runtime.threads import spans
 from svmrepro.solvers.smo.cache import ColumnCache
-from svmrepro.solvers.smo.dual import Dual, Run
-from svmrepro.solvers.smo.pairs import clipped_step, take_step
+from svmrepro.solvers.smo.dual import Control, Dual
+from svmrepro.solvers.smo.pairs import State, clipped_step, take_step
 
 
-def max_gain_steps(dual: Dual, cache: ColumnCache, tol: float, run: Run) -> None:
+def max_gain_steps(dual: Dual, cache: ColumnCache, tol: float, control: Control) -> None:
     """Take the pair step that raises the dual objective most, until the gap is within `tol`."""
-    state = dual.state()
-    while dual.gap() > tol and run.steps_left():
+    state = dual.state
+    while dual.gap() > tol and control.steps_left():
         floor = dual.gradient[dual.violating_pair()[1]]
         rising = np.flatnonzero((dual.beta < dual.upper) & (dual.gradient > floor))
         best = (0.0, -1, -1, 0.0)
@@ -25,13 +25,14 @@ def max_gain_steps(dual: Dual, cache: ColumnCache, tol: float, run: Run) -> None
             return
         slot_i, slot_j = cache.load(np.array([i, j]))
         take_step(state, i, j, step, cache.columns[slot_i], cache.columns[slot_j])
-        run.record(1, dual)
+        control.record(1, dual)
 
 
 @compiled
 def _best_pair(
-    state: tuple, diagonal: ndarray, columns: ndarray, rows: ndarray, slots: ndarray
+    state: State, diagonal: ndarray, columns: ndarray, rows: ndarray, slots: ndarray
 ) -> tuple[float, int, int, float]:
+    """The best (gain, i, j, step) with i among `rows`, whose columns are in `slots`."""
     beta, gradient, lower, _ = state
     best = (0.0, -1, -1, 0.0)
     for index, i in enumerate(rows):

@@ -1,30 +1,31 @@
-"""The direction search along Newton's direction in all the free multipliers at once.
+"""Newton steps, which move all the free multipliers at once.
 
 At large C, pair steps zigzag among a few free multipliers. Here these move together, to their
-optimum or until one meets a bound. That one is deleted from the factor, and the rest go on.
+optimum or until one meets a bound. That one is removed from the Cholesky factor,
+and the rest go on.
 """
 
 import numpy as np
 from numpy import ndarray
 
 from svmrepro.runtime.compiled import compiled, compiled_sum, compiled_with_arrays
-from svmrepro.solvers.smo.pairs import FLAT, move
+from svmrepro.solvers.smo.pairs import FLAT, State, move
 
-# Added to the diagonal, as a share of it, since the free patterns may be linearly dependent.
+# Added to the diagonal, as a share of it, since the free samples may be linearly dependent.
 _JITTER = 1e-12
 
 
 @compiled_with_arrays
 def newton_steps(
-    state: tuple, columns: ndarray, free: ndarray, slots: ndarray, max_steps: int
+    state: State, columns: ndarray, free: ndarray, slots: ndarray, max_steps: int
 ) -> int:
     """Improve the multipliers `free`, whose columns are in `slots`. Returns the steps taken."""
     beta, gradient, _, _ = state
     size = len(free)
     hessian, factor = np.empty((size, size)), np.empty((size, size))
-    start, slopes, alive = np.empty(size), np.empty(size), np.empty(size)
+    start, slopes, moving = np.empty(size), np.empty(size), np.empty(size)
     for a in range(size):
-        start[a], slopes[a], alive[a] = beta[free[a]], gradient[free[a]], 1.0
+        start[a], slopes[a], moving[a] = beta[free[a]], gradient[free[a]], 1.0
         for b in range(size):
             hessian[a, b] = factor[a, b] = columns[slots[a], free[b]]
     if not _factorise(factor):
@@ -32,12 +33,12 @@ def newton_steps(
     direction, scratch = np.empty(size), np.empty(size)
     steps = 0
     while steps < min(max_steps, size - 1):
-        _find_direction(factor, slopes, alive, direction, scratch)
+        _find_direction(factor, slopes, moving, direction, scratch)
         blocked = _search(state, free, hessian, direction, slopes, scratch)
         steps += 1
         if blocked < 0:
             break
-        alive[blocked] = 0.0
+        moving[blocked] = 0.0
         _delete(factor, blocked, scratch)
     for a in range(size):
         _add(gradient, start[a] - beta[free[a]], columns[slots[a]], np.int64(0))
@@ -77,6 +78,7 @@ def _factorise(matrix: ndarray) -> bool:
 
 @compiled
 def _solve(factor: ndarray, x: ndarray) -> None:
+    """Overwrite x with (RᵀR)⁻¹x."""
     for a in range(len(x)):
         x[a] /= factor[a, a]
         _add(x, -x[a], factor[a], a + 1)
@@ -86,36 +88,36 @@ def _solve(factor: ndarray, x: ndarray) -> None:
 
 @compiled
 def _find_direction(
-    factor: ndarray, slopes: ndarray, alive: ndarray, direction: ndarray, scratch: ndarray
+    factor: ndarray, slopes: ndarray, moving: ndarray, direction: ndarray, scratch: ndarray
 ) -> None:
-    """Newton's direction among the live multipliers, with a sum of zero."""
+    """Newton's direction in the multipliers where `moving` is 1, with a sum of zero."""
     zero = np.int64(0)
-    count = _dot(alive, alive, zero)
-    level = _dot(slopes, alive, zero) / count
-    for a in range(len(alive)):
+    count = _dot(moving, moving, zero)
+    level = _dot(slopes, moving, zero) / count
+    for a in range(len(moving)):
         slopes[a] -= level
-        direction[a], scratch[a] = slopes[a] * alive[a], alive[a]
+        direction[a], scratch[a] = slopes[a] * moving[a], moving[a]
     _solve(factor, direction)
     _solve(factor, scratch)
-    _add(direction, -_dot(direction, alive, zero) / _dot(scratch, alive, zero), scratch, zero)
-    _add(direction, -_dot(direction, alive, zero) / count, alive, zero)
+    _add(direction, -_dot(direction, moving, zero) / _dot(scratch, moving, zero), scratch, zero)
+    _add(direction, -_dot(direction, moving, zero) / count, moving, zero)
 
 
 @compiled
 def _search(
-    state: tuple,
+    state: State,
     free: ndarray,
     hessian: ndarray,
     direction: ndarray,
     slopes: ndarray,
-    bend: ndarray,
+    slope_change: ndarray,
 ) -> int:
-    """Step by μ = clip(gᵀv / vᵀKv, 0, μ_max). Returns the multiplier that blocked, or −1."""
+    """Go to the optimum along `direction`. Returns the multiplier that met a bound first, or −1."""
     beta, _, lower, upper = state
     zero = np.int64(0)
     for a in range(len(free)):
-        bend[a] = _dot(hessian[a], direction, zero) if direction[a] else 0.0
-    step = _dot(slopes, direction, zero) / max(_dot(bend, direction, zero), FLAT)
+        slope_change[a] = _dot(hessian[a], direction, zero) if direction[a] else 0.0
+    step = _dot(slopes, direction, zero) / max(_dot(slope_change, direction, zero), FLAT)
     blocked = -1
     for a, k in enumerate(free):
         if direction[a]:
@@ -126,19 +128,19 @@ def _search(
         return -1
     for a, k in enumerate(free):
         move(state, k, step * direction[a])
-    _add(slopes, -step, bend, zero)
+    _add(slopes, -step, slope_change, zero)
     return blocked
 
 
 @compiled
-def _delete(factor: ndarray, gone: int, carry: ndarray) -> None:
-    """Replace row and column `gone` by the identity's, rotating that row into those below."""
+def _delete(factor: ndarray, removed: int, carry: ndarray) -> None:
+    """Replace row and column `removed` by the identity's, rotating that row into those below."""
     size = len(carry)
     for a in range(size):
-        carry[a] = factor[gone, a]
-        factor[gone, a] = factor[a, gone] = 0.0
-    factor[gone, gone] = 1.0
-    for a in range(gone + 1, size):
+        carry[a] = factor[removed, a]
+        factor[removed, a] = factor[a, removed] = 0.0
+    factor[removed, removed] = 1.0
+    for a in range(removed + 1, size):
         row = factor[a]
         length = np.sqrt(row[a] ** 2 + carry[a] ** 2)
         cosine, sine = row[a] / length, carry[a] / length

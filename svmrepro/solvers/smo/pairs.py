@@ -1,14 +1,16 @@
-"""SMO: the direction search along eᵢ − eⱼ, with first- or second-order choice of the pair.
+"""SMO steps: raise one multiplier and lower another by the same amount.
 
 LLVM does not vectorise an argmax, but it does an integer maximum. So each candidate's score
 becomes an integer of the same order, whose lowest bits are replaced by its index.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import ndarray
 
 from svmrepro.runtime.compiled import compiled
-from svmrepro.solvers.smo.slots import fetch
+from svmrepro.solvers.smo.slots import CacheArrays, fetch
 
 _NONE = np.iinfo(np.int64).min
 _MAGNITUDE = np.iinfo(np.int64).max
@@ -18,8 +20,18 @@ _SHIFT = 2**62
 FLAT = 1e-150
 
 
+class State(NamedTuple):
+    """The vectors that the compiled loops work on. The first two are changed in place."""
+
+    beta: ndarray
+    gradient: ndarray
+    lower: ndarray
+    upper: ndarray
+
+
 @compiled
 def _index_mask(size: int) -> int:
+    """The low bits of a key, enough to hold any index below `size`."""
     mask = 1
     while mask < size:
         mask = 2 * mask + 1
@@ -34,11 +46,12 @@ def _key(score: float, index: int, mask: int) -> np.int64:
 
 @compiled
 def _update_and_scan(
-    state: tuple, step: float, column_i: ndarray, column_j: ndarray, level: float
+    state: State, step: float, column_i: ndarray, column_j: ndarray, level: float
 ) -> tuple[int, int]:
-    """Move the gradient and find the maximal violating pair in one pass.
+    """Update the gradient and find the maximal violating pair in one pass.
 
-    Scores are taken from `level`, near the intercept, so the bits given up do not matter.
+    A score is the gradient less `level`. With `level` near the intercept the scores that matter
+    are small, so little is lost with the bits that the index replaces.
     """
     beta, gradient, lower, upper = state
     mask = _index_mask(len(beta))
@@ -54,15 +67,15 @@ def _update_and_scan(
 
 
 @compiled
-def extremes(state: tuple) -> tuple[int, int]:
+def violating_pair(state: State) -> tuple[int, int]:
     """The maximal violating pair, with −1 where no multiplier can rise, or none can fall."""
-    beta, gradient = state[:2]
-    i, _ = _update_and_scan(state, 0.0, beta, beta, 0.0)
-    return _update_and_scan(state, 0.0, beta, beta, gradient[i])
+    # A step of zero only scans. The first scan finds the level for the second.
+    i, _ = _update_and_scan(state, 0.0, state.beta, state.beta, 0.0)
+    return _update_and_scan(state, 0.0, state.beta, state.beta, state.gradient[i])
 
 
 @compiled
-def _best_partner(state: tuple, i: int, column: ndarray, diagonal: ndarray) -> int:
+def _best_partner(state: State, i: int, column: ndarray, diagonal: ndarray) -> int:
     """The j whose unclipped Newton step with i gains most."""
     beta, gradient, lower, _ = state
     mask = _index_mask(len(beta))
@@ -78,7 +91,7 @@ def _best_partner(state: tuple, i: int, column: ndarray, diagonal: ndarray) -> i
 
 
 @compiled
-def clipped_step(state: tuple, i: int, j: int, curvature: float) -> float:
+def clipped_step(state: State, i: int, j: int, curvature: float) -> float:
     """Newton's step along eᵢ − eⱼ, cut short at the bounds."""
     beta, gradient, lower, upper = state
     newton = (gradient[i] - gradient[j]) / max(curvature, FLAT)
@@ -86,7 +99,7 @@ def clipped_step(state: tuple, i: int, j: int, curvature: float) -> float:
 
 
 @compiled
-def move(state: tuple, k: int, change: float) -> None:
+def move(state: State, k: int, change: float) -> None:
     """Change one multiplier, landing exactly on a bound that it misses by rounding alone."""
     beta, _, lower, upper = state
     value = beta[k] + change
@@ -100,28 +113,30 @@ def move(state: tuple, k: int, change: float) -> None:
 
 @compiled
 def take_step(
-    state: tuple, i: int, j: int, step: float, column_i: ndarray, column_j: ndarray
+    state: State, i: int, j: int, step: float, column_i: ndarray, column_j: ndarray
 ) -> tuple[int, int]:
     """Raise βᵢ and lower βⱼ by `step`, and return the next maximal violating pair."""
     move(state, i, step)
     move(state, j, -step)
-    return _update_and_scan(state, step, column_i, column_j, state[1][i])
+    return _update_and_scan(state, step, column_i, column_j, state.gradient[i])
 
 
 @compiled
 def pair_steps(
-    state: tuple, cache: tuple, second_order: bool, tol: float, max_steps: int
+    state: State, cache: CacheArrays, second_order: bool, tol: float, max_steps: int
 ) -> tuple[int, int]:
     """Step until the gap is within `tol`, `max_steps` are taken or a column must be loaded.
 
     Returns the steps taken, and that column or −1.
     """
-    gradient = state[1]
-    columns, diagonal = cache[:2]
-    i, j = extremes(state)
+    gradient, columns, diagonal = state.gradient, cache.columns, cache.diagonal
+    i, j = violating_pair(state)
     for steps in range(max_steps):
         if min(i, j) < 0 or not gradient[i] - gradient[j] > tol:
-            return steps, -1
+            # The last scan was coarse if the step began at a huge gradient, as a far sample has.
+            i, j = violating_pair(state)
+            if min(i, j) < 0 or not gradient[i] - gradient[j] > tol:
+                return steps, -1
         slot_i = fetch(cache, i)
         if slot_i < 0:
             return steps, i

@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmrepro.solvers.smo.cache import ColumnCache
-from svmrepro.solvers.smo.dual import Dual, Run
+from svmrepro.solvers.smo.dual import Control, Dual
 from svmrepro.solvers.smo.max_gain import max_gain_steps
 from svmrepro.solvers.smo.newton import newton_steps
 from svmrepro.solvers.smo.pairs import pair_steps
@@ -13,36 +13,38 @@ from svmrepro.solvers.smo.platt import platt_sweeps
 _MOST_FREE_FOR_NEWTON = 600
 
 
-def solve_by_rule(dual: Dual, tol: float, run: Run, *, at_once: bool) -> None:
-    """Step until the gap is within `tol`, or the run's steps are used up.
+def solve_by_rule(dual: Dual, tol: float, control: Control, *, at_once: bool) -> None:
+    """Step until the gap is within `tol`, or no steps are left.
 
     The kernel matrix is computed `at_once` if it fits the cache, or else as columns are needed.
     """
-    cache = ColumnCache(dual, run)
+    cache = ColumnCache(dual, control)
     if at_once:
         cache.fill()
-    if run.selection == "max_gain":
-        max_gain_steps(dual, cache, tol, run)
-    elif run.selection == "platt":
-        platt_sweeps(dual, cache, tol, run)
-        # His tests can stop short of the gap that the other rules promise.
-        take_pair_steps(dual, cache, tol, run, run.max_steps)
-    elif run.working_set_size != 2 and cache.capacity == len(dual):
-        _alternate_with_newton(dual, cache, tol, run)
+    if control.selection == "max_gain":
+        max_gain_steps(dual, cache, tol, control)
+    elif control.selection == "platt":
+        platt_sweeps(dual, cache, tol, control)
+        # Platt's stopping tests can leave a gap above `tol`.
+        take_pair_steps(dual, cache, tol, control, control.max_steps)
+    elif control.working_set_size != 2 and cache.capacity == len(dual):
+        _alternate_with_newton(dual, cache, tol, control)
     else:
-        take_pair_steps(dual, cache, tol, run, run.max_steps)
+        take_pair_steps(dual, cache, tol, control, control.max_steps)
 
 
-def take_pair_steps(dual: Dual, cache: ColumnCache, tol: float, run: Run, count: int) -> bool:
+def take_pair_steps(
+    dual: Dual, cache: ColumnCache, tol: float, control: Control, count: int
+) -> bool:
     """Take up to `count` steps, fetching columns as needed. Returns whether `tol` was met."""
-    stop = run.steps + count
-    second_order = run.selection == "second_order"
-    while allowed := min(stop - run.steps, run.slice_of_steps(len(dual))):
+    stop = control.steps + count
+    second_order = control.selection == "second_order"
+    while allowed := min(stop - control.steps, control.slice_of_steps(len(dual))):
         # The loop's choice of pair is exact to about nine digits, so it aims a little lower.
         steps, missing = pair_steps(
-            dual.state(), cache.arrays, second_order, tol * (1 - 1e-6), allowed
+            dual.state, cache.arrays, second_order, tol * (1 - 1e-6), allowed
         )
-        run.record(steps, dual)
+        control.record(steps, dual)
         if missing >= 0:
             cache.load(np.array([missing]))
         elif steps < allowed:
@@ -50,17 +52,17 @@ def take_pair_steps(dual: Dual, cache: ColumnCache, tol: float, run: Run, count:
     return False
 
 
-def _alternate_with_newton(dual: Dual, cache: ColumnCache, tol: float, run: Run) -> None:
-    """Give pair steps and Newton steps about equal time, so that neither can cost much."""
+def _alternate_with_newton(dual: Dual, cache: ColumnCache, tol: float, control: Control) -> None:
+    """Give pair steps and Newton steps about equal time, since either may be the quicker."""
     size = len(dual)
     count = size // 2 + 16
-    while not take_pair_steps(dual, cache, tol, run, count) and run.steps_left():
+    while not take_pair_steps(dual, cache, tol, control, count) and control.steps_left():
         free = np.flatnonzero(dual.free())
         n_free, steps = len(free), 0
         # Costs are in pair steps, one of which takes about as long as 4·size multiplications.
         cost = n_free * (n_free**2 / 6 + 40 * n_free + size) / (4 * size)
         if 2 < n_free <= _MOST_FREE_FOR_NEWTON and cost <= 2 * count:
             slots = cache.load(free)
-            steps = newton_steps(dual.state(), cache.columns, free, slots, run.steps_left())
-            run.record(steps, dual)
+            steps = newton_steps(dual.state, cache.columns, free, slots, control.steps_left())
+            control.record(steps, dual)
         count = max(32, int(cost + steps * n_free * (n_free + 60) / (2 * size)))

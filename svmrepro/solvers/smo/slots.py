@@ -1,24 +1,42 @@
-"""The column cache's bookkeeping, compiled so that the pair loops need not leave for Python.
+"""The column cache's bookkeeping, compiled so that the pair loops need not return to Python."""
 
-A ledger is (each row's slot, each slot's row, when each slot was last used, `counters`).
-"""
+from typing import NamedTuple
 
 from numpy import ndarray
 
-from svmrepro.kernels.loops import dense_column
+from svmrepro.kernels import ColumnSource
+from svmrepro.kernels.dense import dense_column
 from svmrepro.runtime.compiled import compiled
 
-_CLOCK, _FILLED = 0, 1
+
+class SlotTable(NamedTuple):
+    """Which column each slot of the cache holds. A counter is an array, so that it can change."""
+
+    slots: ndarray  # for each sample, the slot of its column, or −1
+    owners: ndarray  # for each slot, its sample
+    last_used: ndarray  # for each slot, the clock at its last use
+    clock: ndarray
+    n_filled: ndarray
+
+
+class CacheArrays(NamedTuple):
+    """A `ColumnCache` as compiled code takes it."""
+
+    columns: ndarray
+    diagonal: ndarray
+    table: SlotTable
+    source: ColumnSource
+    evaluations: ndarray
 
 
 @compiled
-def fetch(cache: tuple, row: int) -> int:
-    """The slot of a column, computed here if need be; −1 if Python must `load` it."""
-    columns, diagonal, ledger, source, evaluations = cache
-    missing = ledger[0][row] < 0
-    if missing and len(source[0]) == 0:
+def fetch(cache: CacheArrays, row: int) -> int:
+    """The slot of a column, which is computed here if need be; −1 if `ColumnCache.load` must."""
+    columns, diagonal, table, source, evaluations = cache
+    missing = table.slots[row] < 0
+    if missing and len(source.features) == 0:
         return -1
-    slot = _use(ledger, row)
+    slot = _use(table, row)
     if missing:
         dense_column(source, row, columns[slot])
         columns[slot, row] = diagonal[row]
@@ -27,13 +45,13 @@ def fetch(cache: tuple, row: int) -> int:
 
 
 @compiled
-def _use(ledger: tuple, row: int) -> int:
+def _use(table: SlotTable, row: int) -> int:
     """Mark a column as just used, giving it an empty slot, or else the oldest, if it has none."""
-    slots, owners, last_used, counters = ledger
+    slots, owners, last_used, clock, n_filled = table
     if slots[row] < 0:
-        slot = counters[_FILLED]
+        slot = n_filled[0]
         if slot < len(owners):
-            counters[_FILLED] += 1
+            n_filled[0] += 1
         else:
             slot = 0
             for other in range(len(owners)):
@@ -41,17 +59,17 @@ def _use(ledger: tuple, row: int) -> int:
                     slot = other
             slots[owners[slot]] = -1
         slots[row], owners[slot] = slot, row
-    counters[_CLOCK] += 1
-    last_used[slots[row]] = counters[_CLOCK]
+    clock[0] += 1
+    last_used[slots[row]] = clock[0]
     return slots[row]
 
 
 @compiled
-def reserve(ledger: tuple, rows: ndarray) -> None:
+def reserve(table: SlotTable, rows: ndarray) -> None:
     """Give every row a slot."""
     # Those already cached come first, so that the others cannot evict them.
     for row in rows:
-        if ledger[0][row] >= 0:
-            _use(ledger, row)
+        if table.slots[row] >= 0:
+            _use(table, row)
     for row in rows:
-        _use(ledger, row)
+        _use(table, row)

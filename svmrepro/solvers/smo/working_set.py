@@ -3,34 +3,37 @@
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.solvers.smo.dual import Dual, Run
+from svmrepro.solvers.smo.dual import Control, Dual
 
-# Up to this size, neither working sets nor shrinking repay their passes through Python.
+# Up to this size, working sets and shrinking cost more time in Python than they save.
 SMALL_PROBLEM = 1024
 _SMALLEST_AUTOMATIC = 256
 _LARGEST_AUTOMATIC = 2048
-_BLUR = 0.1  # of the gap
+_RANDOM_SHARE = 0.1  # of the gap: the noise in the ranking of the candidates
 
 
-def working_set_size(dual: Dual, run: Run) -> int:
-    """How many multipliers to take. All of them means stepping over the problem itself."""
-    if run.working_set_size is not None:
-        return len(dual) if run.working_set_size == 2 else run.working_set_size
+def working_set_size(dual: Dual, control: Control) -> int:
+    """The size of the next working set, or `len(dual)` to take steps in the whole problem."""
+    if control.working_set_size is not None:
+        return len(dual) if control.working_set_size == 2 else control.working_set_size
     if len(dual) <= SMALL_PROBLEM:
         return len(dual)
     # The free multipliers depend on one another: a set that leaves some out converges slowly.
     n_free = int(np.count_nonzero(dual.free()))
     size = max(_SMALLEST_AUTOMATIC, 2 * n_free)
-    if size > min(_LARGEST_AUTOMATIC, len(dual) // 2) and n_free * len(dual) <= run.cache_floats:
+    if (
+        size > min(_LARGEST_AUTOMATIC, len(dual) // 2)
+        and n_free * len(dual) <= control.cache_floats
+    ):
         return len(dual)
-    return min(size, _LARGEST_AUTOMATIC, max(_SMALLEST_AUTOMATIC, int(run.cache_floats**0.5)))
+    return min(size, _LARGEST_AUTOMATIC, max(_SMALLEST_AUTOMATIC, int(control.cache_floats**0.5)))
 
 
 def choose_working_set(dual: Dual, size: int, rng: np.random.Generator) -> ndarray:
     """The maximal violating pair, free multipliers, and violators: half to rise, half to fall.
 
-    The worst violators lie side by side, and moving a few of them satisfies the rest. So all
-    that lie beyond the middle of the gap count the same, and chance decides among them.
+    The worst violators tend to be similar samples, and moving a few of them satisfies the rest.
+    So the choice is random among all whose gradient lies beyond the middle of the gap.
     """
     pair = np.array(dual.violating_pair())
     top, bottom = dual.gradient[pair]
@@ -41,7 +44,8 @@ def choose_working_set(dual: Dual, size: int, rng: np.random.Generator) -> ndarr
     def take(candidates: ndarray, direction: int, count: int) -> ndarray:
         rows = np.flatnonzero(candidates)
         if count < len(rows):
-            distance = np.maximum(-direction * excess[rows], 0) + _BLUR * rng.random(len(rows))
+            noise = _RANDOM_SHARE * rng.random(len(rows))
+            distance = np.maximum(-direction * excess[rows], 0) + noise
             rows = rows[np.argpartition(distance, count)[:count]]
         can_rise[rows] = can_fall[rows] = False
         return rows

@@ -1,0 +1,125 @@
+"""The one quadratic programme behind every large-margin model:
+
+    maximise    linearᵀβ − ½βᵀ(K + diag(ridge))β
+    subject to  lower ≤ β ≤ upper  and  Σβ = Σstart.
+
+Its gradient is g = linear − (K + diag(ridge))β. A point is optimal when no multiplier that can
+rise has a larger g than one that can fall. The largest such difference is the KKT gap.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import ndarray
+
+from svmrepro.errors import IllConditionedError
+from svmrepro.kernels import Points
+from svmrepro.runtime.threads import serial_blas
+from svmrepro.solvers.smo import accuracy
+from svmrepro.solvers.smo.decomposition import optimise
+from svmrepro.solvers.smo.dual import Control, Dual
+
+
+class UnboundedError(IllConditionedError):
+    """The multipliers reached their ceiling or overflowed."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to solve. None stands for an automatic choice."""
+
+    selection: str = "second_order"
+    working_set_size: int | None = None
+    tol: float = 1e-3
+    max_steps: int | None = None
+    cache_megabytes: float = 200
+    check_kernel: bool = False  # for a K that may not be positive semi-definite
+
+    def step_limit(self, n_samples: int) -> int:
+        """`max_steps`, or by default a limit that is lower where each step costs more."""
+        few = self.selection == "max_gain" or 2 < (self.working_set_size or 0) < 32
+        automatic = max(10**5 if few else 5 * 10**6, 100 * n_samples)
+        return automatic if self.max_steps is None else self.max_steps
+
+
+@dataclass
+class QPResult:
+    """Where a solve ended. It is optimal if `gap` is within `tol` and there is no `warning`."""
+
+    beta: ndarray
+    gradient: ndarray  # of every sample, also of those whose bounds are equal
+    intercept: float  # the multiplier of the constraint on Σβ
+    objective: float
+    gap: float
+    steps: int
+    evaluations: int  # the entries of K computed
+    warning: str
+
+
+def solve_qp(
+    points: Points,
+    linear: ndarray,
+    lower: ndarray,
+    upper: ndarray,
+    start: ndarray | None = None,
+    *,
+    ridge: ndarray | None = None,
+    ceiling: float = np.inf,
+    options: Options = Options(),
+) -> QPResult:
+    """Solve the problem above from `start`, by default zero, which must lie within the bounds.
+
+    Every vector has an entry for each of `points`, and none is changed. Raises `UnboundedError`
+    if a multiplier reaches `ceiling`, which a caller with infinite bounds should set.
+    """
+    beta = np.zeros(len(points)) if start is None else np.array(start, dtype=float)
+    if not ((lower <= beta) & (beta <= upper)).all():
+        raise ValueError("The start of solve_qp must lie between the lower and upper bounds.")
+    diagonal = points.diagonal() if ridge is None else points.diagonal() + ridge
+    dual = Dual(points, ridge, diagonal, lower, upper, beta, np.array(linear, dtype=float))
+    size = options.working_set_size or (None if options.selection == "second_order" else 2)
+    cache_floats, tol = int(options.cache_megabytes * 2**20 / 8), options.tol
+    control = Control(options.selection, size, cache_floats, options.step_limit(len(beta)), ceiling)
+    indefinite, asymmetry, magnitudes = False, 0.0, np.abs(points.diagonal())
+    start_sum, norm, warning = 0.0, 0.0, ""
+    with serial_blas():
+        if options.check_kernel:
+            indefinite, asymmetry, magnitudes = accuracy.inspect_kernel(points, magnitudes)
+        if start is not None:
+            start_sum, norm = beta.sum(), np.abs(beta).sum()
+            dual.recompute_gradient(linear, control)
+        optimise(dual, tol, control)
+        norm += np.abs(beta).sum()
+        # Nearly always, even this coarse bound shows that rounding errors do not matter.
+        error = accuracy.EPSILON * (magnitudes.max() * norm + np.abs(linear).max())
+        if not error + asymmetry * norm < 1e-3 * tol and _correct_drift(dual, linear, tol, control):
+            error = accuracy.gap_error(dual, linear, magnitudes, tol)
+            warning = accuracy.rounding_warning(error, tol)
+    # The objective is NaN or infinite if any multiplier or any entry of the gradient is.
+    objective = float(beta @ (linear + dual.gradient) / 2)
+    if control.diverged or not np.isfinite(objective):
+        if indefinite:
+            raise IllConditionedError(f"The problem has no optimum: {accuracy.INDEFINITE}")
+        raise UnboundedError(
+            "The multipliers grew without limit. Either the kernel matrix is not positive "
+            f"semi-definite, or rounding errors swamp it. {accuracy.ADVICE}"
+        )
+    if indefinite:
+        warning = f"may have missed the optimum, because {accuracy.INDEFINITE}"
+    elif abs(beta.sum() - start_sum) > 1e-8 * np.abs(beta).sum():
+        warning = f"is inexact: rounding errors changed the multipliers' sum. {accuracy.ADVICE}"
+    gap, work = float(max(dual.gap(), 0.0)), (control.steps, int(control.evaluations[0]))
+    return QPResult(beta, dual.gradient, dual.intercept(), objective, gap, *work, warning)
+
+
+def _correct_drift(dual: Dual, linear: ndarray, tol: float, control: Control) -> bool:
+    """Recompute the gradient, which large updates make drift, and go on if the gap reopens.
+
+    Returns whether the gap of the recomputed gradient is within `tol`.
+    """
+    for attempts_left in (2, 1, 0):
+        dual.recompute_gradient(linear, control)
+        if dual.gap() <= tol or not (attempts_left and control.steps_left()):
+            break
+        optimise(dual, tol / 2, control)
+    return dual.gap() <= tol
