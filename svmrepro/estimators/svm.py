@@ -130,7 +130,8 @@ class SVM(KernelClassifier):
             float(self.tol),
             None if max_iter == "auto" else int(max_iter),
             self.cache_size,
-            check_kernel=self._kernel.is_precomputed,
+            check_kernel=self._kernel.is_precomputed
+            or (self._kernel.coef0 < 0 and not self._kernel.may_be_centered),
         )
 
     def _solve(self, data: TrainingSet) -> list[tuple[Problem, Solution]]:
@@ -181,11 +182,13 @@ class SVM(KernelClassifier):
 
     def _diagnose(self, data: TrainingSet, solutions: list[Solution]) -> tuple[str, str]:
         certificates = [solution.certificate for solution in solutions if solution.certificate]
-        if not all(certificate.converged for certificate in certificates):
+        if self.kkt_gap_ > self.tol:
+            capped = any(certificate.out_of_steps for certificate in certificates)
             return "not_converged", (
                 f"stopped after {self.n_iter_:,} steps with a KKT gap of {self.kkt_gap_:.3g}, "
-                f"above tol={self.tol:g}. Scale the features (with StandardScaler, for example), "
-                "lower C or raise max_iter."
+                f"above tol={self.tol:g}{'' if capped else ', because of rounding errors'}. "
+                "Scale the features (with StandardScaler, for example), remove samples that lie "
+                f"far from the rest, lower C or raise {'max_iter' if capped else 'tol'}."
             )
         if any(certificate.saturated for certificate in certificates):
             return "saturated", (

@@ -9,7 +9,7 @@ from numpy import ndarray
 class Certificate:
     """How near to optimal a large-margin solution is, and what it cost."""
 
-    converged: bool
+    out_of_steps: bool
     saturated: bool  # whether every multiplier of one class is at its upper bound
     kkt_gap: float
     duality_gap: float

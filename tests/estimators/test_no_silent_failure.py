@@ -180,16 +180,24 @@ def script(body):
     return [sys.executable, "-c", start + textwrap.dedent(body)]
 
 
-@pytest.mark.parametrize("options", ["working_set_size=2", "selection='platt'", ""])
-def test_ctrl_c_stops_a_fit_that_would_never_end(options):
-    model = f"SVM(1e6, max_iter=-1, kernel='linear', {options})"
+@pytest.mark.parametrize(
+    ("n", "options"),
+    [
+        (500, "kernel='linear', working_set_size=2"),
+        (500, "kernel='linear', selection='platt'"),
+        (200_000, "gamma=100.0"),
+    ],
+)
+def test_ctrl_c_stops_a_fit_that_would_take_hours(n, options):
+    # The labels are noise. With the linear kernel, pair steps of about 1 must carry hundreds of
+    # multipliers to 1e12, and the RBF fit is huge. Neither depends on rounding errors to last.
     body = f"""
         import signal
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        X, y = rng.normal(size=(500, 3)) * [1e9, 1, 1], np.arange(500) % 2
-        {model}.fit(np.eye(2), [0, 1])
+        X, y = rng.normal(size=({n}, 3)), np.arange({n}) % 2
+        SVM(1e12, max_iter=5000, {options}).fit(X[:1500], y[:1500])
         print(flush=True)
-        {model}.fit(X, y)
+        SVM(1e12, max_iter=-1, {options}).fit(X, y)
     """
     with subprocess.Popen(script(body), stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         try:

@@ -33,7 +33,7 @@ def solve_svm(points: Points, y: ndarray, costs: ndarray, p: int, options: Optio
     bounded = np.abs(result.beta) >= (costs * (1 - 1e-12) if p == 1 else np.inf)
     other_labels = y[~bounded]
     certificate = Certificate(
-        converged=result.gap <= options.tol,
+        out_of_steps=result.steps >= options.step_limit(len(y)),
         saturated=bool(abs(other_labels.sum()) == len(other_labels)),
         kkt_gap=result.gap,
         duality_gap=np.inf if np.isnan(duality_gap) else float(max(duality_gap, 0.0)),

@@ -31,7 +31,8 @@ def platt_sweeps(dual: Dual, cache: ColumnCache, tol: float, control: Control) -
     """Sweep until a pass over all samples changes nothing. The gap may still exceed `tol`."""
     sweep = Sweep(float(dual.intercept()))
     while sweep.position >= 0 and (allowed := control.slice_of_steps(len(dual))):
-        sweep, steps, missing = _sweep(dual.state, cache.arrays, sweep, tol, control.steps, allowed)
+        ended, steps, missing = _sweep(dual.state, cache.arrays, sweep, tol, control.steps, allowed)
+        sweep = Sweep(*ended)
         control.record(steps, dual)
         if missing >= 0:
             cache.load(np.array([missing]))
@@ -40,8 +41,8 @@ def platt_sweeps(dual: Dual, cache: ColumnCache, tol: float, control: Control) -
 @compiled
 def _sweep(
     state: State, cache: CacheArrays, sweep: Sweep, tol: float, clock: int, max_searches: int
-) -> tuple[Sweep, int, int]:
-    """Returns where to resume, the steps taken, and a column that must be loaded or −1."""
+) -> tuple[tuple, int, int]:
+    """Returns the fields of the next `Sweep`, the steps taken, and a column to load or −1."""
     beta, gradient, lower, upper = state
     columns, diagonal = cache.columns, cache.diagonal
     intercept, k, over_all, changed = sweep
@@ -67,7 +68,8 @@ def _sweep(
         if k == len(beta):
             k = -1 if over_all and not changed else 0
             over_all, changed = not changed, False
-    return Sweep(intercept, k, over_all, changed), steps, missing
+    # A plain tuple: numba runs Python code to return a Sweep, and crashes if Ctrl-C is pending.
+    return (intercept, k, over_all, changed), steps, missing
 
 
 @compiled

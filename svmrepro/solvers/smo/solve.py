@@ -101,8 +101,8 @@ def solve_qp(
         if indefinite:
             raise IllConditionedError(f"The problem has no optimum: {accuracy.INDEFINITE}")
         raise UnboundedError(
-            "The multipliers grew without limit. Either the kernel matrix is not positive "
-            f"semi-definite, or rounding errors swamp it. {accuracy.ADVICE}"
+            "The multipliers grew without limit. Either rounding errors swamp the kernel matrix, "
+            f"or it is not positive semi-definite. {accuracy.ADVICE}"
         )
     if indefinite:
         warning = f"may have missed the optimum, because {accuracy.INDEFINITE}"

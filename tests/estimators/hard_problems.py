@@ -5,30 +5,30 @@ import numpy as np
 
 from svmrepro import SVM
 
-STRAINS = ["offset", "scale", "column", "far row", "two groups", "weights", "cost"]
+DIFFICULTIES = ["offset", "scale", "column", "far row", "two groups", "weights", "cost"]
 
 
-def hostile_problem(seed, n=24):
-    """Returns an unfitted model, X, y and the weights, with one strain or two."""
+def hard_problem(seed, n=24):
+    """Returns an unfitted model, X, y and the weights, with one difficulty or two."""
     rng = np.random.default_rng(seed)
     y = np.resize([1, -1, -1], n)
     X = rng.normal(size=(n, 3)) + rng.choice([0.5, 2]) * y[:, None]
-    strains = {STRAINS[seed % len(STRAINS)], rng.choice([*STRAINS, *[""] * 7])}
+    difficulties = {DIFFICULTIES[seed % len(DIFFICULTIES)], rng.choice([*DIFFICULTIES, *[""] * 7])}
     C, weights, gamma = 10 ** rng.uniform(-2, 3), None, 10 ** rng.uniform(-2, 0.5)
-    if "far row" in strains:
+    if "far row" in difficulties:
         X[rng.integers(n), 0] = rng.choice([-1, 1]) * 10 ** rng.uniform(2, 14)
-    if "two groups" in strains:
+    if "two groups" in difficulties:
         X[: n // 2, 1] += 10 ** rng.uniform(1, 10)
-    if "column" in strains:
+    if "column" in difficulties:
         X[:, 2] *= 10 ** rng.uniform(-8, 8)
-    if "offset" in strains:
+    if "offset" in difficulties:
         X += 10 ** rng.uniform(0, 14)
-    if "scale" in strains:
+    if "scale" in difficulties:
         scale = 10 ** rng.uniform(-8, 8)
         X, gamma = X * scale, gamma / scale**2
-    if "weights" in strains:
+    if "weights" in difficulties:
         weights = 10 ** (rng.uniform(1, 10) * rng.uniform(-1, 1, n))
-    if "cost" in strains:
+    if "cost" in difficulties:
         C = np.inf if rng.random() < 0.2 else 10 ** rng.uniform(-14, 16)
     model = SVM(C, kernel=str(rng.choice(["linear", "rbf", "poly"])), gamma=gamma, coef0=1.0)
     model.set_params(p=int(rng.choice([1, 2])), max_iter=30_000)
