@@ -7,45 +7,46 @@ from pathlib import Path
 from rich.console import Console
 
 from svmrepro.datasets import Dataset, load_dataset
-from svmrepro.harness import verify as agreement
+from svmrepro.harness import verify
 from svmrepro.harness.backends.scheduler import Workers
 from svmrepro.harness.progress import say
+from svmrepro.harness.settings import Job
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.harness.storage.tables import Outcomes
-from svmrepro.harness.sweep import Job, assemble, plan_on, train_missing
-from svmrepro.report import reproduction_tables, run_tables
+from svmrepro.harness.sweep import assemble, plan_on, train_missing
+from svmrepro.papers.reports import reproduction_tables, run_tables
 
-# For each file, so that a flood from one hides nothing about another.
+# The limit is for each file, so that many differences in one do not hide those in another.
 _MAX_SHOWN = 10
 
 
 def verify_run(saved: SavedRun, job: Job, workers: Workers, console: Console) -> int:
     """Print what differs in the job's folder, and return how many things do."""
     folder, config = job.output, job.config
-    dataset = load_dataset(config["dataset"])
-    # What needs no training is said first.
-    found = _show(console, folder, _data_differences(saved, config["dataset"], dataset))
-    found += _show(console, folder, agreement.table_differences(folder, run_tables(saved)))
+    dataset = load_dataset(config.dataset)
+    # The checks that need no training come first, so that the user need not wait for them.
+    found = _show(console, folder, _data_differences(saved, config.dataset, dataset))
+    found += _show(console, folder, verify.table_differences(folder, run_tables(saved)))
 
     outcomes: Outcomes = {setting: {} for setting in plan_on(dataset, config)}
     train_missing(config, dataset, outcomes, workers, console)
     fresh = assemble(config, job.paper, dataset, outcomes)
-    if changes := agreement.changes(saved.manifest, fresh.manifest):
+    if changes := verify.environment_changes(saved.manifest, fresh.manifest):
         say(console, f"Changed since the run: {'; '.join(changes)}.")
-        say(console, f"Tolerance for each trial: {agreement.TOLERANCE}.")
+        say(console, f"Tolerance for each trial: {verify.TOLERANCE}.")
     else:
         say(console, "Tolerance: none, since the machine, the versions and the code are the same.")
-    differences = agreement.run_differences(saved, fresh, outcomes, exact=not changes)
+    differences = verify.run_differences(saved, fresh, outcomes, exact=not changes)
     return found + _show(console, folder, differences)
 
 
 def verify_reproduction(runs: dict[str, SavedRun], folder: Path, console: Console) -> int:
-    """The same for the paper's tables above the presets' folders."""
-    return _show(console, folder, agreement.table_differences(folder, reproduction_tables(runs)))
+    """Print what differs in the tables of the top folder, and return how many things do."""
+    return _show(console, folder, verify.table_differences(folder, reproduction_tables(runs)))
 
 
 def _data_differences(saved: SavedRun, section: dict, dataset: Dataset) -> list[str]:
-    before = saved.manifest["data_hashes"].get(section["name"])
+    before = saved.manifest.data_hashes.get(section["name"])
     if before == dataset.fingerprint:
         return []
     files = " and ".join(filter(None, map(section.get, ("path", "test_path"))))

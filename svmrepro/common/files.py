@@ -1,22 +1,24 @@
-"""How output is written: whole or not at all."""
+"""Writing files whole or not at all, and CSV tables that keep text as text."""
+
+from __future__ import annotations
 
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
 import psutil
 
 from svmrepro.errors import InputError
 
-# What a spreadsheet would evaluate, a signed number aside. Leading apostrophes are part of the
-# pattern, so that adding one more can be undone.
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A cell that a spreadsheet would evaluate, other than a signed number. The pattern includes
+# leading apostrophes, so that reading can tell the one that writing added from the user's own.
 _FORMULA = re.compile(r"'*(?![+-]\d*\.?\d+(e[+-]?\d+)?\Z)[=+\-@\t\r]")
-# From 3.1 on, pandas always reads floats exactly, and warns about the option.
-_PANDAS_VERSION = tuple(map(int, pd.__version__.split(".")[:2]))
-_EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS_VERSION < (3, 1) else {}
 
 
 @contextmanager
@@ -47,35 +49,45 @@ def _remove_abandoned(folder: Path, prefix: str) -> None:
             path.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
-    with atomic_path(path) as temporary:
-        temporary.write_text(text, encoding="utf-8", newline="\n")
+def as_bytes(content: bytes | str | pd.DataFrame) -> bytes:
+    """Text becomes UTF-8. A frame becomes CSV, with an apostrophe before any would-be formula."""
+    if not isinstance(content, bytes | str):
+        content = _map_text(content, _escape_formula).to_csv(index=False, lineterminator="\n")
+    return content if isinstance(content, bytes) else content.encode(errors="backslashreplace")
 
 
-def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    """Write `frame` without its index. Text that looks like a formula gets an apostrophe."""
+def write_file(path: Path, content: bytes | str | pd.DataFrame) -> None:
     with atomic_path(path) as temporary:
-        _map_text(frame, _guard).to_csv(temporary, index=False, lineterminator="\n")
+        temporary.write_bytes(as_bytes(content))
+
+
+# The same function under names that say, at the call, which kind of file is written.
+write_text = write_csv = write_file
 
 
 def read_csv(path: Path, text_columns: Sequence[str] = ()) -> pd.DataFrame:
-    """Undo `write_csv`. Only an empty cell is missing; `text_columns` never become numbers."""
+    """Read a frame that we wrote. Only an empty cell is missing, and `text_columns` stay text."""
+    import pandas as pd
+
+    # From 3.1 on, pandas always reads floats exactly, and warns about the option.
+    version = tuple(map(int, pd.__version__.split(".")[:2]))
+    exact_floats = {"float_precision": "round_trip"} if version < (3, 1) else {}
     frame = pd.read_csv(
         path,
         dtype=dict.fromkeys(text_columns, str),
         keep_default_na=False,
         na_values=[""],
         low_memory=False,
-        **_EXACT_FLOATS,
+        **exact_floats,
     )
-    return _map_text(frame, _unguard)
+    return _map_text(frame, _unescape_formula)
 
 
-def _guard(text: str) -> str:
+def _escape_formula(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def _unguard(text: str) -> str:
+def _unescape_formula(text: str) -> str:
     return text.removeprefix("'") if _FORMULA.match(text) else text
 
 

@@ -1,78 +1,64 @@
 """One sweep from start to finish: plan, reuse, train, store, and write the folder."""
 
 import functools
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 
 from rich.console import Console
 
 from svmrepro.datasets import Dataset, load_dataset
 from svmrepro.errors import InputError
+from svmrepro.harness.backends.local import InProcess
 from svmrepro.harness.backends.scheduler import Finished, Workers
-from svmrepro.harness.backends.workers import Placement, open_workers
-from svmrepro.harness.measure.trial import FAILED
+from svmrepro.harness.backends.workers import open_workers
+from svmrepro.harness.measure.outcome import FAILED, Outcome
 from svmrepro.harness.plan import Setting, interleave, plan_settings, unweighted_solvers
 from svmrepro.harness.progress import introduce, monitor, say
-from svmrepro.harness.storage import run_folder as folder
+from svmrepro.harness.settings import Job, PaperLink, SweepConfig
 from svmrepro.harness.storage import tables
-from svmrepro.harness.storage.manifest import make_manifest, setting_key
-from svmrepro.harness.storage.trial_cache import STORE, Store, open_store
-
-
-@dataclass(frozen=True)
-class Job:
-    """A checked sweep.
-
-    Attributes
-    ----------
-    config : dict
-        Everything that decides the results. It is saved as config.yaml.
-    paper : dict
-        `preset` and `left_out`: which of the paper's tables this answers to, and why it may not.
-    output, resume, placement
-        Where and how to run.
-    """
-
-    config: dict
-    paper: dict
-    output: Path
-    resume: bool
-    placement: Placement
+from svmrepro.harness.storage.manifest import make_manifest
+from svmrepro.harness.storage.names import BOUNDARIES, CONFIG, POINTS, STORE, TRIALS
+from svmrepro.harness.storage.own_files import check_replaceable, refuse_own_inputs
+from svmrepro.harness.storage.run_folder import SavedRun, read_run, write_run
+from svmrepro.harness.storage.trial_cache import Store, open_store, setting_key
 
 
 class Sweep:
-    """A job whose data are loaded and whose folder is held, so that only training is left."""
+    """A job whose data are loaded and whose folder is locked, so that only training is left."""
 
-    def __init__(self, job: Job, dataset: Dataset, store: Store) -> None:
+    def __init__(self, job: Job, dataset: Dataset, settings: list[Setting], store: Store) -> None:
         self._job = job
         self._dataset = dataset
         self._store = store
-        self._keys: dict[Setting, str] = {
-            setting: setting_key(setting, dataset, job.config["seed"])
-            for setting in plan_on(dataset, job.config)
-        }
+        self._keys = {one: setting_key(one, dataset, job.config.seed) for one in settings}
 
-    def run(self, console: Console, workers: Workers | None = None) -> folder.SavedRun:
+    def run(self, console: Console, workers: Workers | None = None) -> SavedRun:
         """Train what the store lacks, write the folder, and return it as a reader would find it.
 
-        Sweeps that share `workers` pay once for starting them.
+        Several sweeps can share `workers`, which then start only once.
         """
         job = self._job
         introduce(console, self._dataset.summary())
         for name in unweighted_solvers(job.config):
             say(console, f"Warning: {name} has no class_weight, so the sweep cannot weight it.")
+        if not self._store.is_locked:
+            say(
+                console,
+                f"Warning: the file system of {job.output} has no locks, so nothing keeps a second "
+                "run out of that folder. Start only one at a time.",
+            )
         outcomes = {setting: self._reusable(key) for setting, key in self._keys.items()}
         with nullcontext(workers) if workers else open_workers(job.placement) as available:
             train_missing(job.config, self._dataset, outcomes, available, console, self._save)
-        folder.write_run(job.output, assemble(job.config, job.paper, self._dataset, outcomes))
-        return folder.read_run(job.output)
+        write_run(job.output, assemble(job.config, job.paper, self._dataset, outcomes))
+        return read_run(job.output)
 
-    def _reusable(self, key: str) -> dict[int, dict]:
-        stored = self._store.load(key, self._job.config["repeats"]) if self._job.resume else {}
-        return {repeat: found for repeat, found in stored.items() if found.get("status") != FAILED}
+    def _reusable(self, key: str) -> dict[int, Outcome]:
+        stored = self._store.load(key, self._job.config.repeats) if self._job.resume else {}
+        return {repeat: outcome for repeat, outcome in stored.items() if outcome.status != FAILED}
 
     def _save(self, finished: Finished) -> None:
         self._store.save(
@@ -82,59 +68,92 @@ class Sweep:
 
 @contextmanager
 def open_sweep(job: Job) -> Iterator[Sweep]:
-    """Do everything that can refuse the job, and hold its folder until the block ends."""
-    has_store = (job.output / STORE).is_file()
-    folder.check_ours(job.output, has_store)
+    """Make every check that can refuse the job, and lock its folder until the block ends."""
+    config, folder = job.config, job.output
+    paths = filter(None, map(config.dataset.get, ("path", "test_path")))
+    # Unlike Path.expanduser, this does not raise for the home folder of an unknown user.
+    refuse_own_inputs(folder, [Path(os.path.expanduser(path)) for path in paths])  # noqa: PTH111
+    check_replaceable(folder, [CONFIG, TRIALS])
     with ExitStack() as held:
         # A folder in use is refused before a large file is read, and bad data leave no folder.
-        store = held.enter_context(open_store(job.output)) if has_store else None
-        dataset = load_dataset(job.config["dataset"])
-        _class_weight(job.config, dataset)
-        check_writable(job.output)
-        yield Sweep(job, dataset, store or held.enter_context(open_store(job.output)))
+        store = None
+        if (folder / STORE).is_file():
+            check_writable(folder)
+            store = held.enter_context(open_store(folder))
+        dataset = load_dataset(config.dataset)
+        settings = plan_on(dataset, config)
+        if dataset.split(config.seed, 0).X_train.shape[1] == 2:
+            check_replaceable(folder, [POINTS, BOUNDARIES])
+        check_writable(folder)
+        yield Sweep(job, dataset, settings, store or held.enter_context(open_store(folder)))
 
 
-def plan_on(dataset: Dataset, config: dict) -> list[Setting]:
-    return plan_settings(config | {"class_weight": _class_weight(config, dataset)})
+def run_in_memory(
+    config: SweepConfig, workers: Workers | None = None, dataset: Dataset | None = None
+) -> SavedRun:
+    """Train a sweep, and neither write nor print anything.
+
+    By default this process trains, on the data set that `config` names.
+    """
+    dataset = dataset or load_dataset(config.dataset)
+    outcomes: tables.Outcomes = {setting: {} for setting in plan_on(dataset, config)}
+    train_missing(config, dataset, outcomes, workers or InProcess(), Console(quiet=True))
+    return assemble(config, PaperLink(preset=None, left_out=None), dataset, outcomes)
+
+
+def plan_on(dataset: Dataset, config: SweepConfig) -> list[Setting]:
+    """The sweep's settings, with its class weights under the labels that `dataset` uses."""
+    if not isinstance(typed := config.class_weight, dict):
+        return plan_settings(config)
+    try:
+        weights = {dataset.label_of(label): weight for label, weight in typed.items()}
+    except InputError as error:
+        raise InputError(f"class_weight: {error}") from error
+    if len(weights) < len(typed):
+        raise InputError(f"class_weight names a class twice among {', '.join(map(str, typed))}.")
+    return plan_settings(config.model_copy(update={"class_weight": weights}))
 
 
 def train_missing(
-    config: dict,
+    config: SweepConfig,
     dataset: Dataset,
     outcomes: tables.Outcomes,
     workers: Workers,
     console: Console,
     save: Callable[[Finished], None] | None = None,
 ) -> None:
-    """Fill in the repeats that `outcomes` lacks, and hand them to `save` as they finish."""
-    name = config["dataset"]["name"]
-    planned = interleave(list(outcomes), config["seed"], config["repeats"])
+    """Fill in the repeats that `outcomes` lacks, and pass them to `save` as they finish."""
+    name = config.dataset["name"]
+    planned = interleave(list(outcomes), config.seed, config.repeats)
     missing = [trial for trial in planned if trial.repeat not in outcomes[trial.setting]]
     if reused := len(planned) - len(missing):
         say(console, f"{name}: Reused {reused} of {len(planned)} trials")
     if not missing:
         return
     batches = workers.train(dataset, missing, functools.partial(say, console))
-    with monitor(console, name, len(missing)) as watcher, closing(batches):
+    with monitor(console, name, len(missing)) as progress, closing(batches):
         for finished in batches:
+            finished = [
+                (t, Outcome(**o) if isinstance(o, dict) else o) for t, o in finished
+            ]  # TEMPORARY
             if save:
                 save(finished)
             for trial, outcome in finished:
                 outcomes[trial.setting][trial.repeat] = outcome
-                watcher.finished(trial, outcome.get("error"))
+                progress.finished(trial, outcome.error)
 
 
 def assemble(
-    config: dict, paper: dict, dataset: Dataset, outcomes: tables.Outcomes
-) -> folder.SavedRun:
+    config: SweepConfig, paper: PaperLink, dataset: Dataset, outcomes: tables.Outcomes
+) -> SavedRun:
     every = [outcome for by_repeat in outcomes.values() for outcome in by_repeat.values()]
     manifest = make_manifest(config, dataset, paper, every)
-    return folder.SavedRun(
+    return SavedRun(
         config,
         manifest,
-        tables.trials_table(outcomes, manifest["machines"]),
-        tables.points_table(dataset.split(config["seed"], 0)),
-        tables.boundaries_table(outcomes),
+        tables.trials_table(outcomes, manifest.machines),
+        tables.points_table(dataset.split(config.seed, 0)),
+        tables.boundaries_table(outcomes, tables.drawn_settings(outcomes)),
     )
 
 
@@ -146,16 +165,3 @@ def check_writable(output: Path) -> None:
         raise InputError(
             f"Cannot write to the folder {output}: {error.strerror}. Choose another output."
         ) from error
-
-
-def _class_weight(config: dict, dataset: Dataset) -> dict | str | None:
-    """The class weights under the labels that the estimators will see."""
-    if not isinstance(typed := config["class_weight"], dict):
-        return typed
-    try:
-        weights = {dataset.label_of(label): weight for label, weight in typed.items()}
-    except InputError as error:
-        raise InputError(f"class_weight: {error}") from error
-    if len(weights) < len(typed):
-        raise InputError(f"class_weight names a class twice among {', '.join(map(str, typed))}.")
-    return weights

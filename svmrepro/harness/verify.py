@@ -1,55 +1,48 @@
 """Whether a saved run agrees with the same run trained again. Each finding is one line."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
 from svmrepro.common.files import read_csv
-from svmrepro.harness.measure.trial import FAILED
-from svmrepro.harness.storage.run_folder import (
-    BOUNDARIES,
-    MANIFEST,
-    POINTS,
-    SETTING_COLUMNS,
-    TRIALS,
-    SavedRun,
-)
-from svmrepro.harness.storage.tables import Outcomes
+from svmrepro.harness.axes import setting_columns
+from svmrepro.harness.measure.outcome import FAILED, Outcome
+from svmrepro.harness.storage.manifest import Manifest
+from svmrepro.harness.storage.names import BOUNDARIES, MANIFEST, POINTS, TRIALS
+from svmrepro.harness.storage.run_folder import SavedRun
+from svmrepro.harness.storage.tables import Outcomes, boundaries_table, drawn_settings
 
 # Where the last bits differ, an iterative solver takes another path and stops at another point
 # within its own tolerance. docs/runs.md says how far that was seen to move each quantity.
-_FLIPPED_POINTS, _FLIPPED_SHARE = 2, 0.001
-_PLANE_SHARE = 0.02
-_SUPPORT_POINTS, _SUPPORT_SHARE = 3, 0.02
-_STEPS, _STEPS_FACTOR = 50, 3
+_CHANGED_PREDICTIONS, _CHANGED_SHARE = 2, 0.001
+_COEFFICIENT_SHARE = 0.02
+_SUPPORT_VECTORS, _SUPPORT_SHARE = 3, 0.02
+_ITERATIONS, _ITERATIONS_FACTOR = 50, 3
 _BOUNDARY_SHARE = 0.05
 _ROUNDING = 1e-9
 TOLERANCE = (
-    f"accuracy, {_FLIPPED_POINTS} points + {_FLIPPED_SHARE:.1%} of all points; "
-    f"a plane, {_PLANE_SHARE:.0%} of its largest coefficient; "
-    f"n_support, {_SUPPORT_POINTS} + {_SUPPORT_SHARE:.0%}; "
-    f"n_iter, {_STEPS} + a factor of {_STEPS_FACTOR}"
+    f"accuracy, {_CHANGED_PREDICTIONS} samples + {_CHANGED_SHARE:.1%} of all samples; "
+    f"w and b, {_COEFFICIENT_SHARE:.0%} of the largest coefficient; "
+    f"n_support, {_SUPPORT_VECTORS} + {_SUPPORT_SHARE:.0%}; "
+    f"n_iter, {_ITERATIONS} + a factor of {_ITERATIONS_FACTOR}"
 )
 
-_TRIAL = [*SETTING_COLUMNS, "repeat"]
-_SCORES = ("accuracy", "balanced_accuracy", "train_accuracy")
 _NOT_COMPARED = ("fit_seconds", "solve_seconds", "machine", "error")
 _DATA_FACTS = ("rows", "test_rows", "features", "classes", "folds")
 
 
-def changes(saved: dict, fresh: dict) -> list[str]:
-    """What differs between two manifests' versions and machines. Without any, bits must agree."""
+def environment_changes(saved: Manifest, fresh: Manifest) -> list[str]:
+    """The versions and machines that differ. If none does, numbers must agree to the last bit."""
 
-    def facts(manifest: dict) -> dict:
-        return manifest["versions"] | {
-            "source code": manifest.get("code"),
-            "CPU": " and ".join(map(str, manifest["machines"])),
-            "BLAS": manifest["blas"],
-        }
+    def facts(manifest: Manifest) -> dict:
+        machines = " and ".join(manifest.machines)
+        others = {"source code": manifest.code, "CPU": machines, "BLAS": manifest.blas}
+        return manifest.versions | others
 
     before, now = facts(saved), facts(fresh)
     found = [
@@ -57,7 +50,7 @@ def changes(saved: dict, fresh: dict) -> list[str]:
         for name in before | now
         if before.get(name) != now.get(name)
     ]
-    if not found and (saved["numerics"] != fresh["numerics"] or len(fresh["numerics"]) > 1):
+    if not found and (saved.numerics != fresh.numerics or len(fresh.numerics) > 1):
         return ["the instruction set or the C library that a trial ran on"]
     return found
 
@@ -65,12 +58,12 @@ def changes(saved: dict, fresh: dict) -> list[str]:
 def run_differences(
     saved: SavedRun, fresh: SavedRun, outcomes: Outcomes, exact: bool
 ) -> Iterator[str]:
-    """`fresh` is assembled from `outcomes`."""
+    """Compare a saved run with `fresh`, the run that the retrained `outcomes` give."""
     yield from _manifest_differences(saved.manifest, fresh.manifest)
     yield from _trial_differences(saved.trials, fresh.trials, outcomes, exact)
     drawings = (
         (POINTS, saved.points, fresh.points),
-        (BOUNDARIES, saved.boundaries, fresh.boundaries),
+        (BOUNDARIES, saved.boundaries, _expected_boundaries(saved.boundaries, outcomes)),
     )
     for name, old, new in drawings:
         if old is None and new is None:
@@ -81,6 +74,13 @@ def run_differences(
             yield from _cell_differences(name, old, new, "retraining gives")
         else:
             yield from _boundary_differences(old, new)
+
+
+def _expected_boundaries(saved: pd.DataFrame | None, outcomes: Outcomes) -> pd.DataFrame | None:
+    """The contours that are drawn, and any others that are saved. The first release saved all."""
+    in_file = set() if saved is None else set(_rows(saved, setting_columns(saved)))
+    also_saved = [one for one in outcomes if tuple(one.columns().values()) in in_file]
+    return boundaries_table(outcomes, [*drawn_settings(outcomes), *also_saved])
 
 
 def table_differences(folder: Path, expected: dict[str, pd.DataFrame]) -> Iterator[str]:
@@ -98,11 +98,12 @@ def table_differences(folder: Path, expected: dict[str, pd.DataFrame]) -> Iterat
             yield f"{name} has none of its columns"
 
 
-def _manifest_differences(saved: dict, fresh: dict) -> Iterator[str]:
-    def facts(manifest: dict) -> dict:
-        data, paper = manifest.get("data") or {}, manifest["paper"]
-        compared = {"preset": paper["preset"], "comparison with the paper": not paper["left_out"]}
-        return compared | {f"data's {fact}": data.get(fact) for fact in _DATA_FACTS}
+def _manifest_differences(saved: Manifest, fresh: Manifest) -> Iterator[str]:
+    def facts(manifest: Manifest) -> dict:
+        paper = manifest.paper
+        compared = {"preset": paper.preset, "comparison with the paper": not paper.left_out}
+        data = {f"data's {fact}": getattr(manifest.data, fact, None) for fact in _DATA_FACTS}
+        return compared | data
 
     now = facts(fresh)
     for name, value in facts(saved).items():
@@ -113,50 +114,56 @@ def _manifest_differences(saved: dict, fresh: dict) -> Iterator[str]:
 def _trial_differences(
     saved: pd.DataFrame, fresh: pd.DataFrame, outcomes: Outcomes, exact: bool
 ) -> Iterator[str]:
-    columns = [column for column in fresh if column not in (*_TRIAL, *_NOT_COMPARED)]
-    plane = [column for column in columns if column == "b" or column.startswith("w")]
+    key_columns = [*setting_columns(fresh), "repeat"]
+    columns = [column for column in fresh if column not in (*key_columns, *_NOT_COMPARED)]
     unmatched = {
-        (setting.solver, setting.C, setting.sigma2, repeat): outcome
+        (*setting.columns().values(), repeat): outcome
         for setting, by_repeat in outcomes.items()
         for repeat, outcome in by_repeat.items()
     }
-    for values in saved.astype(object).where(saved.notna(), None).itertuples(index=False):
-        row = dict(zip(saved, values, strict=True))
-        trial = tuple(row[column] for column in _TRIAL)
-        outcome = unmatched.pop(trial, None)
+    for trial, cells in zip(_rows(saved, key_columns), _rows(saved, columns), strict=True):
+        row, outcome = dict(zip(columns, cells, strict=True)), unmatched.pop(trial, None)
+        where = f"{TRIALS}, {_name(key_columns, trial)}"
         if outcome is None:
-            yield f"{TRIALS}, {_name(trial)}: saved twice, or not a trial of this configuration"
-        elif outcome["status"] == FAILED:
-            yield f"{TRIALS}, {_name(trial)}: retraining failed: {outcome['error']}"
+            yield f"{where}: saved twice, or not a trial of this configuration"
+        elif outcome.status == FAILED:
+            yield f"{where}: retraining failed: {outcome.error}"
         elif row["status"] == FAILED:
-            yield f"{TRIALS}, {_name(trial)}: saved as failed, but trains now"
+            yield f"{where}: saved as failed, but trains now"
         else:
-            for column in columns:
-                old, new = row.get(column), outcome.get(column)
-                if old != new and (exact or not _close(column, old, outcome, plane)):
+            retrained = outcome.columns()
+            for column, old in row.items():
+                new = retrained.get(column)
+                if old != new and (exact or not _within_tolerance(column, old, new, outcome)):
                     yield (
-                        f"{TRIALS}, {_name(trial)}: {column} is saved as {_shown(old)}, "
+                        f"{where}: {column} is saved as {_shown(old)}, "
                         f"but retraining gives {_shown(new)}"
                     )
     for trial in unmatched:
-        yield f"{TRIALS}, {_name(trial)}: missing"
+        yield f"{TRIALS}, {_name(key_columns, trial)}: missing"
 
 
-def _close(column: str, old: float | None, outcome: dict, plane: list[str]) -> bool:
-    new = outcome.get(column)
-    if old is None or new is None or column == "status":
+def _rows(frame: pd.DataFrame, columns: list[str]) -> Iterable[tuple]:
+    """Each row's cells in `columns`. A missing one is None, since NaN never equals NaN."""
+    cells = frame.reindex(columns=columns)
+    return cells.astype(object).where(cells.notna(), None).itertuples(index=False, name=None)
+
+
+def _within_tolerance(column: str, old: Any, new: Any, outcome: Outcome) -> bool:
+    if old is None or new is None:
         return False
-    if column in _SCORES:
-        size = outcome["sizes"][column]
-        flipped = abs(old - new) * size / 100
-        # No machine gets a fraction of a point right, so this finds an edit below the tolerance.
-        whole = column == "balanced_accuracy" or abs(math.remainder(min(flipped, size), 1)) < 1e-6
-        return whole and flipped <= _FLIPPED_POINTS + _FLIPPED_SHARE * size + 1e-6
+    if size := outcome.score_denominators.get(column):
+        changed = abs(old - new) * size / 100
+        # Predictions change one whole sample at a time, so this finds an edit below the tolerance.
+        whole = column == "balanced_accuracy" or abs(math.remainder(min(changed, size), 1)) < 1e-6
+        return whole and changed <= _CHANGED_PREDICTIONS + _CHANGED_SHARE * size + 1e-6
     if column == "n_support":
-        return abs(old - new) <= _SUPPORT_POINTS + _SUPPORT_SHARE * new
+        return abs(old - new) <= _SUPPORT_VECTORS + _SUPPORT_SHARE * new
     if column == "n_iter":
-        return max(old, new) <= _STEPS + _STEPS_FACTOR * min(old, new)
-    return abs(old - new) <= _PLANE_SHARE * max(abs(outcome.get(name, 0)) for name in plane)
+        return max(old, new) <= _ITERATIONS + _ITERATIONS_FACTOR * min(old, new)
+    if column in outcome.coefficients:
+        return abs(old - new) <= _COEFFICIENT_SHARE * max(map(abs, outcome.coefficients.values()))
+    return False
 
 
 def _cell_differences(
@@ -183,17 +190,18 @@ def _same_cell(old: object, new: object) -> bool:
 
 
 def _boundary_differences(saved: pd.DataFrame, fresh: pd.DataFrame) -> Iterator[str]:
-    """Vertices come and go with the last bits, so each decision boundary is judged as a whole."""
+    """Compare each decision boundary as a whole, since rounding can add or remove a vertex."""
     limit = _BOUNDARY_SHARE * np.ptp(fresh[["x1", "x2"]].to_numpy(), axis=0).max()
     old, new = _decision_boundaries(saved), _decision_boundaries(fresh)
     for setting in old | new:
         pairs = (old.get(setting), new.get(setting)), (new.get(setting), old.get(setting))
         if not all(_median_distance(*pair) <= limit for pair in pairs):
-            yield f"{BOUNDARIES}, {_name(setting)}: retraining gives another boundary"
+            name = _name(setting_columns(fresh), setting)
+            yield f"{BOUNDARIES}, {name}: retraining gives another boundary"
 
 
 def _decision_boundaries(lines: pd.DataFrame) -> dict[tuple, np.ndarray]:
-    groups = lines[lines["level"] == 0].groupby(list(SETTING_COLUMNS), dropna=False)
+    groups = lines[lines["level"] == 0].groupby(setting_columns(lines), dropna=False)
     return {
         tuple(None if pd.isna(part) else part for part in setting): rows[["x1", "x2"]].to_numpy()
         for setting, rows in groups
@@ -206,10 +214,11 @@ def _median_distance(start: np.ndarray | None, end: np.ndarray | None) -> float:
     return float(np.median(KDTree(end).query(start)[0]))
 
 
-def _name(trial: tuple) -> str:
-    solver, *axes = trial
-    named = zip(_TRIAL[1:], axes, strict=False)
-    return " ".join([str(solver), *(f"{axis}={at:g}" for axis, at in named if at is not None)])
+def _name(columns: list[str], cells: tuple) -> str:
+    """A setting or a trial in words, such as "smo C=0.1 repeat=3"."""
+    values = (f"{cell:g}" if isinstance(cell, float) else cell for cell in cells[1:])
+    named = zip(columns[1:], values, strict=True)
+    return " ".join([cells[0], *(f"{axis}={value}" for axis, value in named if value is not None)])
 
 
 def _shown(cell: object) -> str:

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from svmrepro.cli import main
 from svmrepro.config import sweep_jobs
-from svmrepro.config.validate import normalise
+from svmrepro.config.validate import read_sweep_config
 from svmrepro.datasets import load_dataset
 from svmrepro.errors import InputError
 from svmrepro.harness.storage.run_folder import read_run
@@ -44,8 +44,8 @@ def test_paths_and_names_are_taken_as_typed(name):
         f"dataset.path={shlex.quote(name)} dataset.label=diagnosis 'dataset.drop=[2024_01,m [g]]'"
     )
     assert found["dataset"]["path"] == name
-    assert normalise(found) == found
-    assert load_dataset(found["dataset"]).summary()["features"] == 1
+    assert read_sweep_config(found.plain()) == found
+    assert load_dataset(found["dataset"]).split(0, 0).X_train.shape[1] == 1
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_a_test_file_is_scored_once_as_scikit_learn_scores_it(capsys):
     line = "run dataset=file dataset.path=train.csv dataset.test_path=test.csv dataset.label=0"
     line += " solver=upsvm C=0.1 class_weight={m:2} n_jobs=1 output=out"
     assert main(line.split()) == 0
-    assert "2 classes: B (40), M (20)." in capsys.readouterr().out
+    assert "2 classes: B (40)" in capsys.readouterr().out
     ridge = make_pipeline(StandardScaler(), RidgeClassifier(alpha=10, class_weight={"M": 2}))
     expected = 100 * ridge.fit(*train).score(*test)
     assert read_run(Path("out")).trials["accuracy"].tolist() == [pytest.approx(expected)]

@@ -10,8 +10,9 @@ from sklearn.datasets import load_wine
 
 from svmrepro.cli import main
 from svmrepro.common.files import read_csv, write_csv
+from svmrepro.harness.storage import tables
 from svmrepro.harness.storage.run_folder import read_run
-from svmrepro.report import run_tables
+from svmrepro.papers.reports import run_tables
 
 FORMAT_1 = Path(__file__).parents[1] / "saved_run_v1"
 FILE = ["dataset=file", "~dataset.n_train", "~dataset.n_test", "solver=upsvm"]
@@ -201,3 +202,16 @@ def test_a_run_of_format_1_still_opens(tmp_path, verify):
     for column in ("accuracy", "accuracy_se", "seconds"):
         assert rebuilt[column].tolist() == pytest.approx(old[column].tolist())
     assert verify(folder)[0] == 0
+
+
+def test_the_first_release_saved_more_boundaries_and_they_are_checked(saved, verify, monkeypatch):
+    with monkeypatch.context() as first_release:
+        first_release.setattr(tables, "drawn_settings", list)
+        folder = saved("solver=upsvm", "repeats=1", f"C={list(range(1, 19))}")
+    lines = read_csv(folder / "boundaries.csv")
+    assert (lines["C"].nunique(), verify(folder)[0]) == (18, 0)
+    edit_cell(folder / "boundaries.csv", "x1", lambda x: x + 1, row=lines["C"].tolist().index(2))
+    assert verify(folder)[0] == 1
+    for lacking, exit_code in ((2, 0), (1, 1)):
+        write_csv(folder / "boundaries.csv", lines[lines["C"] != lacking])
+        assert verify(folder)[0] == exit_code

@@ -1,5 +1,6 @@
 """A folder that is damaged, newer or somebody else's is named and left as it is."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -80,6 +81,7 @@ def test_a_users_table_named_like_one_that_the_run_lacks_is_kept(sweep, folder):
         ("manifest.json", '{"format_version": 2}'),
         ("manifest.json", '{"format_version": 1}'),
         ("manifest.json", "{"),
+        ("manifest.json", "[]"),
         ("config.yaml", "!!python/name:os.getcwd"),
         ("config.yaml", "dataset: &loop [*loop]"),
         ("config.yaml", "dataset: 3"),
@@ -91,3 +93,30 @@ def test_reading_a_damaged_run_names_the_file(sweep, folder, name, text):
     (folder / name).write_text(text)
     with pytest.raises(InputError, match=name):
         read_run(folder)
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "named"),
+    [
+        ("data", {"classes": [1, 2]}, "data.classes"),
+        ("data", {"notes": [1]}, "data.notes"),
+        ("versions", {"numpy": []}, "versions.numpy"),
+        ("paper", {"preset": 3}, "paper.preset"),
+        ("solvers", {"upsvm": 3}, "solvers.upsvm"),
+        ("files", {"trials.csv": 3}, "files.trials.csv"),
+    ],
+)
+def test_a_faulty_field_of_the_manifest_is_named(sweep, folder, field, value, named):
+    sweep("dataset=wine", "~dataset.n_train", "~dataset.n_test", "solver=upsvm", "repeats=1")
+    fields = json.loads((folder / "manifest.json").read_bytes())
+    fields[field] |= value
+    (folder / "manifest.json").write_text(json.dumps(fields))
+    with pytest.raises(InputError, match=f"manifest.json: .*{named}"):
+        read_run(folder)
+
+
+def test_fields_of_a_later_release_are_ignored(sweep, folder):
+    run, _ = sweep("solver=upsvm")
+    fields = json.loads((folder / "manifest.json").read_bytes())
+    (folder / "manifest.json").write_text(json.dumps(fields | {"added": 1}))
+    assert read_run(folder).manifest == run.manifest

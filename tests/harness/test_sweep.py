@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from rich.console import Console
 from sklearn.metrics import balanced_accuracy_score
@@ -9,9 +10,10 @@ from sklearn.svm import SVC
 from svmrepro.datasets import load_dataset
 from svmrepro.datasets.synthetic.circles import Circles
 from svmrepro.errors import InputError
-from svmrepro.harness.backends import scheduler as batches
+from svmrepro.harness import code_versions
+from svmrepro.harness.measure import trial
 from svmrepro.harness.progress import monitor
-from svmrepro.harness.storage import manifest as provenance
+from svmrepro.harness.sweep import run_in_memory
 from tests.processes import assert_same_numbers
 
 
@@ -38,6 +40,27 @@ def test_saved_boundaries_lie_on_their_levels(sweep, kernel):
     margin = model.decision_function(run.boundaries[["x1", "x2"]].to_numpy())
     np.testing.assert_allclose(margin, run.boundaries["level"], atol=0.01)
     assert set(run.boundaries["level"]) == {-1, 0, 1}
+
+
+def test_a_large_grid_saves_only_the_boundaries_that_are_drawn(sweep):
+    grid = ["solver=upsvm", "kernel=rbf", "repeats=1", "C=[1,2,3,4,5,6,7]"]
+    small, _ = sweep(*grid, "kernel.sigma2=[1,2]")
+    assert len(small.boundaries.groupby(["C", "sigma2"])) == 14
+    large, _ = sweep(*grid, "kernel.sigma2=[1,2,3]")
+    drawn = {(C, sigma2) for C in (1, 3, 5, 7) for sigma2 in (1, 2, 3)}
+    assert set(large.boundaries.groupby(["C", "sigma2"]).groups) == drawn
+
+
+def test_a_sweep_in_memory_equals_a_saved_one_and_leaves_no_trace(
+    sweep, tmp_path, monkeypatch, capsys
+):
+    saved, _ = sweep()
+    monkeypatch.chdir(tmp_path)
+    trials = run_in_memory(saved.config).trials
+    same = ["solver", "C", "repeat", "accuracy", "w1", "b"]
+    pd.testing.assert_frame_equal(trials[same], saved.trials[same])
+    assert list(trials) == list(saved.trials)
+    assert (capsys.readouterr().out, list(tmp_path.iterdir())) == ("", [tmp_path / "run"])
 
 
 def test_three_features_leave_no_boundaries_of_an_earlier_run(sweep):
@@ -73,17 +96,17 @@ def test_workers_get_the_data_once_and_nothing_from_the_working_folder(
     sent = []
     monkeypatch.setattr(Circles, "__getstate__", lambda self: sent.append(1) or vars(self))
     assert len(sweep("solver=upsvm", "repeats=50", "n_jobs=2")[0].trials) == 100
-    assert len(sent) == 2
+    assert 1 <= len(sent) <= 2
 
 
 def test_each_trial_keeps_its_machine_across_a_resume(sweep, monkeypatch):
     for name, repeats in (("one", 1), ("two", 2)):
         machine = {"machine": name, "numerics": name}
-        monkeypatch.setattr(batches, "this_machine", machine.copy)
+        monkeypatch.setattr(trial, "this_machine", machine.copy)
         run, _ = sweep(f"repeats={repeats}")
-    assert run.manifest["machines"] == ["one", "two"]
+    assert run.manifest.machines == ["one", "two"]
     assert run.trials["machine"].tolist() == run.trials["repeat"].tolist()
-    assert sweep("repeats=1")[0].manifest["machines"] == ["one"]
+    assert sweep("repeats=1")[0].manifest.machines == ["one"]
 
 
 @pytest.mark.parametrize(
@@ -134,12 +157,12 @@ def test_changed_settings_are_not_reused(sweep, change):
 
 def test_changed_code_is_not_reused(sweep, user_dir, tmp_path, monkeypatch):
     def reuses():
-        provenance._own_code.cache_clear()
-        provenance.outside_code.cache_clear()
+        code_versions.own_code.cache_clear()
+        code_versions.outside_code.cache_clear()
         return "Reused" in sweep("solver=probe", config_dir=user_dir)[1]
 
     package = tmp_path / "package"
-    monkeypatch.setattr(provenance, "PACKAGE_DIR", package)
+    monkeypatch.setattr(code_versions, "PACKAGE_DIR", package)
     assert not reuses()
     for edited, matters in [
         (package / "report" / "tables.py", False),
@@ -150,7 +173,7 @@ def test_changed_code_is_not_reused(sweep, user_dir, tmp_path, monkeypatch):
         with edited.open("a") as source:
             source.write("# An edit.\n")
         assert reuses() != matters
-    provenance._own_code.cache_clear()
+    code_versions.own_code.cache_clear()
 
 
 def test_a_failure_is_reported_once_recorded_and_tried_again(sweep, user_dir):

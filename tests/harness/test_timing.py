@@ -46,7 +46,7 @@ def test_one_warm_up_on_a_sample_comes_first_and_all_fits_get_one_thread(monkeyp
     fits = []
     dataset = load_dataset(sweep_jobs(["dataset.n_train=1000"])[0].config["dataset"])
     monkeypatch.setattr(recipes, "locate", lambda _: scripted([60, 1, 2], fits))
-    setting = Setting("scripted", None, None, {"_target_": "scripted"}, {}, ())
+    setting = Setting("scripted", {}, {"_target_": "scripted"}, {}, ())
     outcomes = [run_trial(dataset, Trial(setting, 0, repeat)) for repeat in (0, 1)]
-    assert [outcome["solve_seconds"] for outcome in outcomes] == [1, 2]
+    assert [outcome.solve_seconds for outcome in outcomes] == [1, 2]
     assert [(fit["rows"], fit["threads"]) for fit in fits] == [(400, 1), (1000, 1), (1000, 1)]

@@ -1,10 +1,10 @@
-"""The contours of a classifier of two features, kept so that a report can draw it untrained."""
+"""The contours of a classifier of two features, saved so that a report needs no training."""
 
 from typing import Any
 
-import contourpy
 import numpy as np
-from scipy import sparse
+
+from svmrepro.harness.measure.outcome import Contour
 
 _GRID_SIZE = 81
 _PADDING = 0.1
@@ -16,18 +16,20 @@ def planar_points(X: Any) -> np.ndarray | None:
     """X as a dense array if it has two features."""
     if X.shape[1] != 2:
         return None
-    return X.toarray() if sparse.issparse(X) else np.asarray(X)
+    return X.toarray() if hasattr(X, "toarray") else np.asarray(X)
 
 
-def trace_boundaries(model: Any, points: np.ndarray, y: np.ndarray) -> list[dict]:
-    """Polylines around `points`, each as {"level": ..., "points": [[x1, x2], ...]}.
+def trace_boundaries(model: Any, points: np.ndarray, y: np.ndarray) -> list[Contour]:
+    """Trace the contours of a fitted model over the region that `points` cover.
 
     With two classes and a decision function, they are its levels -1, 0 and 1. Otherwise they are
     the outlines of the predicted classes, at level 0.
     """
+    import contourpy
+
     labels = np.unique(y)
     has_margin = len(labels) == 2 and hasattr(model, "decision_function")
-    # The corners alone fix a plane's contours.
+    # A linear model's contours are straight, so the grid's four corners are enough.
     size = 2 if has_margin and hasattr(model, "coef_") else _GRID_SIZE
     extent = np.ptp(points, axis=0)
     extent = np.where(extent > 0, extent, 1)
@@ -36,10 +38,10 @@ def trace_boundaries(model: Any, points: np.ndarray, y: np.ndarray) -> list[dict
     grid = np.column_stack([x1.ravel(), x2.ravel()])
 
     if has_margin:
-        margin = model.decision_function(grid)
+        margin = np.asarray(model.decision_function(grid))
         surfaces = [(level, margin - level) for level in (-1, 0, 1)]
     else:
-        predicted = model.predict(grid)
+        predicted = np.asarray(model.predict(grid))
         # The first class's outline consists of pieces of the others'.
         surfaces = [(0, (predicted == label) - 0.5) for label in labels[1:]]
 

@@ -1,6 +1,7 @@
 """How a fit is timed."""
 
 import copy
+import numbers
 import statistics
 import time
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import numpy as np
 # A solve is repeated until it has filled this much time, or has run this often.
 _ENOUGH_SECONDS = 1e-3
 _MAX_FITS = 5
-# The warm-up shares these rows among the classes, so that it stays short however many there are.
+# The warm-up shares this many samples among the classes, so that it is always short.
 _WARM_UP_ROWS = 400
 _MIN_ROWS_PER_CLASS = 2
 
@@ -28,18 +29,19 @@ def timed_fit(estimator: Any, X: Any, y: np.ndarray) -> TimedFit:
     fits: list[float] = []
     solves: list[float] = []
     while len(fits) < _MAX_FITS and sum(solves or fits) < _ENOUGH_SECONDS:
-        # Fresh copies, so that no fit finds or leaves anything for another.
+        # Each fit gets fresh copies, so that it cannot reuse or spoil another's work.
         model, features, labels = copy.deepcopy(estimator), X.copy(), y.copy()
         start = time.perf_counter()
         model.fit(features, labels)
         fits.append(time.perf_counter() - start)
-        if hasattr(model, "solve_seconds_"):
-            solves.append(float(model.solve_seconds_))
+        reported = getattr(model, "solve_seconds_", None)
+        if isinstance(reported, numbers.Real) and 0 <= float(reported) < np.inf:
+            solves.append(float(reported))
     return TimedFit(model, statistics.median(fits), statistics.median(solves) if solves else None)
 
 
 def warm_up(estimator: Any, X: Any, y: np.ndarray) -> None:
-    """Fit a few rows off the clock, which pays for lazy imports and compilation."""
+    """Fit a few samples untimed, so that imports and compilation do not count in a trial."""
     labels = np.unique(y)
     share = max(_MIN_ROWS_PER_CLASS, _WARM_UP_ROWS // len(labels))
     by_class = [np.flatnonzero(y == label)[:share] for label in labels]

@@ -1,44 +1,61 @@
 """One trial, as a worker runs it: train one estimator on one repeat and measure it."""
 
+from __future__ import annotations
+
 import contextlib
+import dataclasses
 import functools
+import traceback
 import warnings
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from svmrepro.common.hashing import digest
-from svmrepro.datasets import Dataset, Split
+from svmrepro.common.text import printable
 from svmrepro.harness.measure.contours import planar_points, trace_boundaries
+from svmrepro.harness.measure.machine import this_machine
+from svmrepro.harness.measure.outcome import FAILED, Outcome
 from svmrepro.harness.measure.timing import timed_fit, warm_up
-from svmrepro.harness.plan import Trial
 
-FAILED = "failed"
-MAX_SAVED_WEIGHTS = 10
+if TYPE_CHECKING:
+    from svmrepro.datasets import Dataset, Split
+    from svmrepro.harness.plan import Trial
+
+_MAX_SAVED_WEIGHTS = 10
 
 # The solvers that this process has warmed up, each with the thread pools loaded by then.
-_warm: dict[tuple[str, str], ThreadpoolController] = {}
+_warmed_up: dict[tuple[str, str], ThreadpoolController] = {}
 
 
-def run_trial(dataset: Dataset, trial: Trial) -> dict:
-    """The trial's outcome as JSON data. An exception becomes the status `failed`, with its text."""
+def run_trial(dataset: Dataset, trial: Trial) -> Outcome:
+    """Train and measure. An exception becomes the status `failed`, with its text."""
     try:
-        with warnings.catch_warnings(record=True) as caught:
+        # A solver may change the working folder, on which the user's relative paths depend.
+        with contextlib.chdir(Path.cwd()), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            split, estimator = _split(dataset, trial.seed, trial.repeat), trial.estimator()
+            split = _split(dataset, trial.seed, trial.repeat)
+            estimator = trial.estimator(split.X_train)
             # One thread makes times comparable, and the last bits independent of n_jobs.
-            with _warmed_pools(dataset, trial, split).limit(limits=1):
+            with _pools_after_warm_up(dataset, trial, estimator, split).limit(limits=1):
                 caught.clear()
-                return _measure(estimator, split, caught, with_boundaries=trial.repeat == 0)
+                outcome = _measure(estimator, split, caught, with_boundaries=trial.repeat == 0)
     except (Exception, SystemExit) as error:
-        return {"status": FAILED, "error": f"{type(error).__name__}: {error}"}
+        outcome = Outcome.failure(f"{type(error).__name__}: {_message(error)}")
+    machine: dict[str, Any] = this_machine()
+    return dataclasses.replace(outcome, **machine)
+
+
+def _message(error: BaseException) -> str:
+    """Like str(error), which an outside solver's exception class may break."""
+    return str(traceback.TracebackException(type(error), error, None))
 
 
 @functools.lru_cache(maxsize=1)
 def _split(dataset: Dataset, seed: int, repeat: int) -> Split:
-    """Trials arrive in the order of their repeats, so the last split is the one worth keeping."""
+    """Trials arrive in the order of their repeats, so only the last split is worth keeping."""
     with _default_pools().limit(limits=1):
         return dataset.split(seed, repeat)
 
@@ -49,47 +66,72 @@ def _default_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _warmed_pools(dataset: Dataset, trial: Trial, split: Split) -> ThreadpoolController:
+def _pools_after_warm_up(
+    dataset: Dataset, trial: Trial, estimator: Any, split: Split
+) -> ThreadpoolController:
+    """Warm the solver up, once a process, and return the thread pools that it has loaded."""
     setting = trial.setting
     key = dataset.fingerprint, digest([setting.recipe, setting.from_sweep.get("kernel")])
-    if key not in _warm:
-        # The sample may be too small for the solver. A true fault shows again in the timed fit.
+    if key not in _warmed_up:
+        # The warm-up may have too few samples for the solver. A real fault recurs in the timed fit.
         with contextlib.suppress(Exception, SystemExit), ThreadpoolController().limit(limits=1):
-            warm_up(trial.estimator(), split.X_train, split.y_train)
-        _warm[key] = ThreadpoolController()
-    return _warm[key]
+            warm_up(estimator, split.X_train, split.y_train)
+        _warmed_up[key] = ThreadpoolController()
+    return _warmed_up[key]
 
 
 def _measure(
     estimator: Any, split: Split, caught: list[warnings.WarningMessage], with_boundaries: bool
-) -> dict:
+) -> Outcome:
     fit = timed_fit(estimator, split.X_train, split.y_train)
     model = fit.model
-    on_train, on_test = (model.predict(X.copy()) for X in (split.X_train, split.X_test))
-    correct = on_test == split.y_test
     labels, class_sizes = np.unique(split.y_test, return_counts=True)
+    known = {*np.unique(split.y_train).tolist(), *labels.tolist()}
+    on_train, on_test = (_predict(model, X, known) for X in (split.X_train, split.X_test))
+    status = _status(model, on_train, caught)
+    if status == FAILED:
+        return Outcome.failure("The solver set its status_ to failed.")
+    correct = on_test == split.y_test
     recalls = [_percent(correct[split.y_test == label]) for label in labels]
-    n_iter = getattr(model, "n_iter_", None)
-    outcome: dict[str, Any] = {
-        "accuracy": _percent(correct),
-        "balanced_accuracy": sum(recalls) / len(recalls),
-        "train_accuracy": _percent(on_train == split.y_train),
-        "fit_seconds": fit.fit_seconds,
-        "solve_seconds": fit.solve_seconds,
-        "status": _status(model, on_train, caught),
-        "n_iter": None if n_iter is None else int(np.sum(n_iter)),
-        "n_support": len(model.support_) if hasattr(model, "support_") else None,
-        **_plane(model),
-        # One changed prediction moves each score by at most 100 over these.
-        "sizes": {
+    boundaries = []
+    if with_boundaries and (points := planar_points(split.X_train)) is not None:
+        # The grid reaches past the data, where a solver may refuse to predict. Its scores stand.
+        with contextlib.suppress(Exception):
+            boundaries = trace_boundaries(model, points, split.y_train)
+    return Outcome(
+        accuracy=_percent(correct),
+        balanced_accuracy=sum(recalls) / len(recalls),
+        train_accuracy=_percent(on_train == split.y_train),
+        fit_seconds=fit.fit_seconds,
+        solve_seconds=fit.solve_seconds,
+        status=status,
+        n_iter=_iterations(model),
+        n_support=len(model.support_) if np.ndim(getattr(model, "support_", None)) else None,
+        coefficients=_coefficients(model),
+        score_denominators={
             "accuracy": len(on_test),
             "balanced_accuracy": len(labels) * int(class_sizes.min()),
             "train_accuracy": len(on_train),
         },
-    }
-    if with_boundaries and (points := planar_points(split.X_train)) is not None:
-        outcome["boundaries"] = trace_boundaries(model, points, split.y_train)
-    return outcome
+        boundaries=boundaries,
+    )
+
+
+def _predict(model: Any, X: Any, labels: set) -> np.ndarray:
+    """One label for each sample. A list or a column is accepted, and anything else is an error."""
+    predicted, n_samples = np.asarray(model.predict(X.copy())), X.shape[0]
+    if predicted.shape not in ((n_samples,), (n_samples, 1)):
+        raise ValueError(
+            f"predict returned the shape {predicted.shape} for {n_samples} samples, "
+            "but must return one label for each."
+        )
+    # Python's own comparison, since NumPy's would turn numbers into text to match text.
+    if strays := set(predicted.ravel().tolist()) - labels:
+        raise ValueError(
+            f"predict returned {min(map(repr, strays))}, which is not one of the labels: "
+            f"{', '.join(map(repr, sorted(labels)))}."
+        )
+    return predicted.ravel()
 
 
 def _percent(correct: np.ndarray) -> float:
@@ -97,21 +139,33 @@ def _percent(correct: np.ndarray) -> float:
 
 
 def _status(model: Any, on_train: np.ndarray, caught: list[warnings.WarningMessage]) -> str:
-    if hasattr(model, "status_"):
-        status = str(model.status_)
+    """The model's `status_` if that is a word, and otherwise what its warnings say."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    reported = getattr(model, "status_", None)
+    if isinstance(reported, str) and reported.strip():
+        status = printable(reported.strip())
     else:
         capped = any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
         status = "not_converged" if capped else "ok"
     return "one_class" if status == "ok" and (on_train == on_train[0]).all() else status
 
 
-def _plane(model: Any) -> dict[str, float]:
-    """w1, w2, ... and b of a small linear model of two classes, where f(x) = w.x + b."""
+def _iterations(model: Any) -> int | None:
+    """The sum of `n_iter_`, or None if the model has no such count."""
+    counts = np.asarray(getattr(model, "n_iter_", None))
+    is_count = counts.dtype.kind in "iuf" and 0 <= counts.sum() < 2**53
+    return int(counts.sum()) if is_count else None
+
+
+def _coefficients(model: Any) -> dict[str, float]:
+    """w1, w2, ... and b of a small linear binary classifier, where f(x) = w.x + b."""
     coef, intercept = getattr(model, "coef_", None), getattr(model, "intercept_", None)
     if coef is None or intercept is None or np.size(intercept) != 1:
         return {}
-    if np.prod(coef.shape) > MAX_SAVED_WEIGHTS:
+    if np.prod(np.shape(coef)) > _MAX_SAVED_WEIGHTS:
         return {}
     weights = np.ravel(coef.toarray() if hasattr(coef, "toarray") else coef)
-    plane = {f"w{index}": float(weight) for index, weight in enumerate(weights, start=1)}
-    return {**plane, "b": float(np.ravel(intercept)[0])}
+    named = {f"w{index}": float(weight) for index, weight in enumerate(weights, start=1)}
+    named["b"] = float(np.ravel(intercept)[0])
+    return named if np.isfinite(list(named.values())).all() else {}

@@ -1,1 +1,1 @@
-"""The run folder, its manifest and the cache of finished trials."""
+"""A run's folder, its manifest, and the store of finished trials."""

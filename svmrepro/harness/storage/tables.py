@@ -1,49 +1,79 @@
 """From outcomes to the tables that a run's folder holds."""
 
+import numpy as np
 import pandas as pd
 
 from svmrepro.datasets import Split
+from svmrepro.harness.axes import axis_columns
 from svmrepro.harness.measure.contours import planar_points
-from svmrepro.harness.measure.trial import MAX_SAVED_WEIGHTS
+from svmrepro.harness.measure.outcome import MEASURED_COLUMNS, Outcome
 from svmrepro.harness.plan import Setting
-from svmrepro.harness.storage.run_folder import BOUNDARY_COLUMNS, POINT_COLUMNS, TRIAL_COLUMNS
 
 # Each setting's outcomes by repeat.
-Outcomes = dict[Setting, dict[int, dict]]
+Outcomes = dict[Setting, dict[int, Outcome]]
 
-_OPTIONAL_COLUMNS = (*(f"w{index + 1}" for index in range(MAX_SAVED_WEIGHTS)), "b", "error")
+# The figure of boundaries has a grid of panels, with at most this many a side.
+_PANELS_A_SIDE = 4
 
 
 def trials_table(outcomes: Outcomes, machines: list[str]) -> pd.DataFrame:
     """One row a trial, whose `machine` is a position in `machines`."""
+    positions = {name: position for position, name in enumerate(machines)}
     frame = pd.DataFrame(
-        {"solver": setting.solver, "C": setting.C, "sigma2": setting.sigma2, "repeat": repeat}
-        | by_repeat[repeat]
+        setting.columns()
+        | {"repeat": repeat}
+        # These come first so that the columns that only some trials have follow `machine`.
+        | dict.fromkeys(MEASURED_COLUMNS)
+        | {"machine": positions.get(outcome.machine or "")}
+        | outcome.columns()
         for setting, by_repeat in outcomes.items()
-        for repeat in sorted(by_repeat)
+        for repeat, outcome in sorted(by_repeat.items())
     )
-    extra = [column for column in _OPTIONAL_COLUMNS if column in frame]
-    frame = frame.reindex(columns=[*TRIAL_COLUMNS, "machine", *extra])
-    frame["machine"] = frame["machine"].map({name: place for place, name in enumerate(machines)})
-    return frame.astype(dict.fromkeys(("n_iter", "n_support", "machine"), "Int64"))
+    last = [column for column in ("b", "error") if column in frame]
+    frame = frame[[*frame.columns.drop(last), *last]]
+    blank = dict.fromkeys(frame.columns[frame.isna().all()], float)
+    return frame.astype(blank | dict.fromkeys(("n_iter", "n_support", "machine"), "Int64"))
 
 
 def points_table(split: Split) -> pd.DataFrame | None:
     points = planar_points(split.X_train)
     if points is None:
         return None
-    return pd.DataFrame(dict(zip(POINT_COLUMNS, (*points.T, split.y_train), strict=True)))
+    return pd.DataFrame({"x1": points[:, 0], "x2": points[:, 1], "label": split.y_train})
 
 
-def boundaries_table(outcomes: Outcomes) -> pd.DataFrame | None:
-    lines = [
-        (setting, line)
-        for setting, by_repeat in outcomes.items()
-        for line in by_repeat[0].get("boundaries", [])
-    ]
+def boundaries_table(outcomes: Outcomes, settings: list[Setting]) -> pd.DataFrame | None:
+    """One row for each vertex of the contours of `settings`.
+
+    The contours of all settings are numbered, so that a number does not depend on which are kept.
+    """
+    kept = set(settings)
+    contours = [(setting, line) for setting in outcomes for line in outcomes[setting][0].boundaries]
     rows = [
-        (setting.solver, setting.C, setting.sigma2, line["level"], number, *point)
-        for number, (setting, line) in enumerate(lines)
-        for point in line["points"]
+        setting.columns() | {"level": contour["level"], "line": number, "x1": x1, "x2": x2}
+        for number, (setting, contour) in enumerate(contours)
+        if setting in kept
+        for x1, x2 in contour["points"]
     ]
-    return pd.DataFrame(rows, columns=BOUNDARY_COLUMNS) if rows else None
+    return pd.DataFrame(rows) if rows else None
+
+
+def drawn_settings(outcomes: Outcomes) -> list[Setting]:
+    """The settings whose contours are saved: all of a small grid, or those that a report draws."""
+    grid = pd.DataFrame(setting.columns() for setting in outcomes)
+    if grid["solver"].value_counts().max() <= _PANELS_A_SIDE**2:
+        return list(outcomes)
+    has_boundary = np.array(
+        [any(line["level"] == 0 for line in outcomes[one][0].boundaries) for one in outcomes]
+    )
+    drawn = has_boundary.copy()
+    for column in axis_columns(grid):
+        drawn &= grid[column].isna() | grid[column].isin(spread(grid[column][has_boundary]))
+    return [setting for setting, is_drawn in zip(outcomes, drawn, strict=True) if is_drawn]
+
+
+def spread(values: pd.Series) -> list[float]:
+    """The values of an axis that get a panel: a few, from least to greatest. [NaN] if none."""
+    distinct = sorted(values.dropna().unique()) or [np.nan]
+    picks = np.linspace(0, len(distinct) - 1, min(len(distinct), _PANELS_A_SIDE))
+    return [distinct[round(pick)] for pick in picks]

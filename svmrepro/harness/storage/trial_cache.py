@@ -1,50 +1,109 @@
-"""The SQLite file that keeps finished trials, so that no run trains them twice."""
+"""The store: an SQLite file that keeps finished trials, so that no run trains them twice.
+
+It is also the folder's lock. SQLite's exclusive lock ends with its process, so it is never stale.
+"""
 
 import json
+import random
 import sqlite3
+import sys
+import tempfile
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+from svmrepro.common.hashing import digest
+from svmrepro.datasets import Dataset
 from svmrepro.errors import InputError
-from svmrepro.harness.storage.run_folder import FORMAT_VERSION, newer_format
+from svmrepro.harness.code_versions import code_versions
+from svmrepro.harness.measure.outcome import Outcome
+from svmrepro.harness.plan import Setting
+from svmrepro.harness.recipes import targets_of
+from svmrepro.harness.storage.names import FORMAT_VERSION, STORE, refuse_newer_format
 
-STORE = "trials.sqlite"
-_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
+_LOCK_TRIES, _LONGEST_PAUSE_SECONDS = 10, 0.1
 
 
+def setting_key(setting: Setting, dataset: Dataset, seed: int) -> str:
+    """Two trials with the same key and repeat number have the same outcome, times aside."""
+    code = code_versions(targets_of(setting.recipe))
+    return digest([setting.identity(), seed, dataset.fingerprint, code])
+
+
+@dataclass(frozen=True)
 class Store:
-    """Outcomes by setting key and repeat. Only the parent process touches it."""
+    """Outcomes by setting key and repeat. Only the parent process uses it.
 
-    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
-        self._connection = connection
-        self._path = path
+    `is_locked` is false on a file system without locks, where another run could enter the folder.
+    """
 
-    def load(self, key: str, repeats: int) -> dict[int, dict]:
-        with _explained(self._path):
-            rows = self._connection.execute(
-                "SELECT repeat, CAST(outcome AS BLOB) FROM trials WHERE key = ? AND repeat < ?",
-                (key, repeats),
-            )
-            return {repeat: json.loads(outcome) for repeat, outcome in rows}
+    connection: sqlite3.Connection
+    path: Path
+    is_locked: bool
 
-    def save(self, rows: Iterable[tuple[str, int, dict]]) -> None:
-        """Commit outcomes, each after its key and its repeat."""
-        encoded = [(key, repeat, json.dumps(outcome)) for key, repeat, outcome in rows]
-        with _explained(self._path), self._connection:
-            self._connection.executemany("REPLACE INTO trials VALUES (?, ?, ?)", encoded)
+    def load(self, key: str, repeats: int) -> dict[int, Outcome]:
+        """The outcomes by repeat. A damaged row is left out, and so its trial is trained again."""
+        query = "SELECT repeat, CAST(outcome AS BLOB) FROM trials WHERE key = ? AND repeat < ?"
+        outcomes = {}
+        with _plain_errors(self.path):
+            for repeat, text in self.connection.execute(query, (key, repeats)):
+                with suppress(ValueError, TypeError, KeyError, AttributeError):
+                    fields = json.loads(text)
+                    if fields.pop("checksum") == digest([key, repeat, fields]):
+                        outcomes[repeat] = Outcome(**fields)
+        return outcomes
+
+    def save(self, trials: Iterable[tuple[str, int, Outcome]]) -> None:
+        """Commit trials, each given as its setting's key, its repeat and its outcome."""
+        rows = []
+        for key, repeat, outcome in trials:
+            fields = vars(outcome) | {"checksum": digest([key, repeat, vars(outcome)])}
+            rows.append((key, repeat, json.dumps(fields)))
+        with _plain_errors(self.path), self.connection:
+            self.connection.executemany("REPLACE INTO trials VALUES (?, ?, ?)", rows)
 
 
 @contextmanager
 def open_store(folder: Path) -> Iterator[Store]:
     """Open or create the folder's store, and keep any other run out of the folder meanwhile."""
-    path = folder / STORE
-    with _explained(path):
-        connection = sqlite3.connect(path, timeout=0)
+    path = folder.absolute() / STORE
+    has_locks = _has_locks(folder)
+    with _plain_errors(path):
+        connection = _connect(path, has_locks)
     with closing(connection):
-        with _explained(path):
-            _prepare(connection, path)
-        yield Store(connection, path)
+        yield Store(connection, path, has_locks)
+
+
+def _has_locks(folder: Path) -> bool:
+    """Try to lock a new file. SQLite reports a file system without locks as a busy database."""
+    if sys.platform == "win32":
+        return True
+    import fcntl
+
+    with tempfile.TemporaryFile(dir=folder) as probe:
+        try:
+            fcntl.lockf(probe, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return False
+    return True
+
+
+def _connect(path: Path, has_locks: bool, tries: int = _LOCK_TRIES) -> sqlite3.Connection:
+    address = path.as_uri() + ("" if has_locks else "?vfs=unix-none")
+    connection = sqlite3.connect(address, timeout=0, uri=True)
+    try:
+        _prepare(connection, path)
+    except BaseException as error:
+        connection.close()
+        if tries == 1 or not _is_busy(error):
+            raise
+        # Two runs that start together can each hold a read lock that blocks the other's write
+        # lock. Waiting would not free either, so both let go, and one comes back first.
+        time.sleep(random.SystemRandom().uniform(0, _LONGEST_PAUSE_SECONDS))
+        return _connect(path, has_locks, tries - 1)
+    return connection
 
 
 def _prepare(connection: sqlite3.Connection, path: Path) -> None:
@@ -52,10 +111,9 @@ def _prepare(connection: sqlite3.Connection, path: Path) -> None:
     # log, which makes a commit for each trial cheap, work without shared memory.
     connection.execute("PRAGMA locking_mode = EXCLUSIVE")
     (version,) = connection.execute("PRAGMA user_version").fetchone()
-    if version > FORMAT_VERSION:
-        raise newer_format(path, version)
-    tables = [name for (name,) in connection.execute(_TABLES)]
-    if (version, tables) not in ((0, []), (FORMAT_VERSION, ["trials"])):
+    refuse_newer_format(path, version)
+    tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+    if (version, tables) not in ((0, []), (FORMAT_VERSION, [("trials",)])):
         raise InputError(f"{path} is not a store of svmrepro. Choose another output.")
     (finding,) = connection.execute("PRAGMA quick_check(1)").fetchone()
     if finding != "ok":
@@ -70,14 +128,29 @@ def _prepare(connection: sqlite3.Connection, path: Path) -> None:
         PRAGMA user_version = {FORMAT_VERSION};
         COMMIT;
     """)
+    # A changed byte in a key leaves the index at odds with the table, and later writes would fail.
+    if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+        # A plain REINDEX would fail if the damage has made two keys equal.
+        connection.executescript("""
+            BEGIN;
+            CREATE TEMP TABLE saved AS SELECT * FROM trials NOT INDEXED;
+            DELETE FROM trials;
+            REPLACE INTO trials SELECT * FROM saved;
+            COMMIT;
+        """)
+
+
+def _is_busy(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _plain_errors(path: Path) -> Iterator[None]:
+    """Turn SQLite's errors into messages that name the cause and the way out."""
     try:
         yield
     except sqlite3.OperationalError as error:
-        if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+        if _is_busy(error):
             raise InputError(
                 f"Another run is using {path.parent}. Wait for it, or choose another output."
             ) from error
@@ -85,7 +158,7 @@ def _explained(path: Path) -> Iterator[None]:
             f"Cannot write {path}: {error}. Check the disk's free space and the folder's "
             "permissions. The same command then reuses what was stored."
         ) from error
-    except (sqlite3.DatabaseError, json.JSONDecodeError, UnicodeError) as error:
+    except (sqlite3.DatabaseError, UnicodeError) as error:
         raise InputError(
             f"{path} is damaged: {error}. Move it away to train again, or choose another output."
         ) from error

@@ -1,0 +1,69 @@
+"""The record of one trial, as a worker returns it and the store keeps it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self, TypedDict
+
+from svmrepro.common.text import printable
+
+FAILED = "failed"
+
+
+class Contour(TypedDict):
+    """One polyline, along which the decision function equals `level`."""
+
+    level: int
+    points: list[list[float]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """What one trial measured. A failed trial has an `error` and no numbers.
+
+    The fields from `accuracy` to `n_support` are the columns of trials.csv, in its order.
+
+    Attributes
+    ----------
+    coefficients : dict
+        w1, w2, ... and b, for a small linear binary classifier.
+    score_denominators : dict
+        For each score, a number n such that one changed prediction moves it by at most 100 / n.
+    boundaries : list of Contour
+        Traced in the first repeat, if there are two features.
+    machine, blas, numerics : str
+        Where the trial ran. See `this_machine`.
+    """
+
+    accuracy: float | None = None
+    balanced_accuracy: float | None = None
+    train_accuracy: float | None = None
+    fit_seconds: float | None = None
+    solve_seconds: float | None = None
+    status: str
+    n_iter: int | None = None
+    n_support: int | None = None
+    error: str | None = None
+    coefficients: dict[str, float] = field(default_factory=dict)
+    score_denominators: dict[str, int] = field(default_factory=dict)
+    boundaries: list[Contour] = field(default_factory=list)
+    machine: str | None = None
+    blas: str | None = None
+    numerics: str | None = None
+
+    @classmethod
+    def failure(cls, error: str) -> Self:
+        return cls(status=FAILED, error=printable(error, keep="\n"))
+
+    def columns(self) -> dict[str, Any]:
+        """This trial's cells in trials.csv, by column."""
+        cells = {name: getattr(self, name) for name in MEASURED_COLUMNS}
+        return cells | self.coefficients | ({"error": self.error} if self.error else {})
+
+    def __getitem__(self, name: str) -> Any:  # TEMPORARY
+        return getattr(self, name)
+
+    def __or__(self, other: dict) -> Self:  # TEMPORARY
+        return self
+
+
+_FIELDS = list(Outcome.__annotations__)
+MEASURED_COLUMNS = _FIELDS[: _FIELDS.index("error")]
