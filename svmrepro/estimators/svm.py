@@ -140,7 +140,8 @@ class SVM(KernelClassifier):
         solved = []
         for problem in self._problems(data):
             part, offset = problem.select(points), common_offset
-            if offset is not None and np.ptp(norms := part.diagonal()) < 0.01 * norms.min():
+            is_linear_pair = offset is not None and problem.rows is not None
+            if is_linear_pair and part.diagonal().min() > 0.99 * part.diagonal().max():
                 # Two classes that lie together, far from the centre of all, need their own centre.
                 X = problem.select(data.X)
                 part, offset = prepare(self._kernel, X), offset_of(X)

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from svmrepro.kernels import Kernel, prepare
 from svmrepro.solvers.smo.cache import ColumnCache
 from svmrepro.solvers.smo.dual import Control, Dual
-from svmrepro.solvers.smo.slots import fetch
+from svmrepro.solvers.smo.slots import fetch, with_names
 from tests.reference import kernel_matrix, random_problem
 
 
@@ -17,8 +17,9 @@ def test_the_cache_keeps_to_its_size_and_evicts_the_least_recently_used(compiled
     dual = Dual(prepare(Kernel("rbf", 0.125), X), ridge, 1 + ridge, *zeros)
     control = Control("second_order", 2, cache_floats=160, max_steps=1, ceiling=np.inf)
     cache, recent, misses = ColumnCache(dual, control), [], 0
+    arrays = with_names(cache.arrays)
     for row in np.random.default_rng(0).integers(0, 6, 100):
-        slot = fetch(cache.arrays, row) if compiled_code else cache.load(np.array([row]))[0]
+        slot = fetch(arrays, row) if compiled_code else cache.load(np.array([row]))[0]
         misses += row not in recent
         recent = [*(other for other in recent if other != row), row][-3:]
         assert_allclose(cache.columns[slot], K[row])

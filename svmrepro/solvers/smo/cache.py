@@ -8,7 +8,7 @@ from numpy import ndarray
 from svmrepro.runtime.compiled import compiled
 from svmrepro.runtime.threads import spans
 from svmrepro.solvers.smo.dual import Control, Dual
-from svmrepro.solvers.smo.slots import CacheArrays, SlotTable, reserve
+from svmrepro.solvers.smo.slots import SlotTable, reserve
 
 
 class ColumnCache:
@@ -24,10 +24,10 @@ class ColumnCache:
         self._table = SlotTable(self.slots, owners, last_used, np.zeros(1, int), np.zeros(1, int))
 
     @cached_property
-    def arrays(self) -> CacheArrays:
-        """The cache as compiled code sees it, for `fetch`."""
-        source, evaluations = self._dual.points.column_source(), self._control.evaluations
-        return CacheArrays(self.columns, self._dual.diagonal, self._table, source, evaluations)
+    def arrays(self) -> tuple:
+        """The fields of `CacheArrays`, for compiled code to pass to `with_names`."""
+        table, source = tuple(self._table), tuple(self._dual.points.column_source())
+        return self.columns, self._dual.diagonal, table, source, self._control.evaluations
 
     def fill(self) -> None:
         """Fill an empty cache with the whole matrix as one block, if it fits."""

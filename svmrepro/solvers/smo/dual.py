@@ -20,6 +20,10 @@ class Dual:
     upper: ndarray
     beta: ndarray
     gradient: ndarray
+    state: State = field(init=False)  # the same arrays, for the compiled loops
+
+    def __post_init__(self) -> None:
+        self.state = State(self.beta, self.gradient, self.lower, self.upper)
 
     def __len__(self) -> int:
         return len(self.beta)
@@ -29,11 +33,6 @@ class Dual:
         ridge = None if self.ridge is None else self.ridge[rows]
         vectors = (self.diagonal, self.lower, self.upper, self.beta, self.gradient)
         return Dual(self.points[rows], ridge, *(vector[rows] for vector in vectors))
-
-    @property
-    def state(self) -> State:
-        """The arrays that the compiled loops work on."""
-        return State(self.beta, self.gradient, self.lower, self.upper)
 
     def free(self) -> ndarray:
         """Which multipliers lie strictly between their bounds."""

@@ -5,6 +5,7 @@ Eq. 5 of "Learning Algorithm of SVM Reduce the Optimization Error and Give the M
 the QP". Each formulation returns its result and its duality gap.
 """
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +26,7 @@ _FAR = 1e4
 
 def solve_svm(points: Points, y: ndarray, costs: ndarray, p: int, options: Options) -> Solution:
     """Solve for ±1 labels `y` and a C for each sample, all infinite for the hard margin."""
-    if costs.min() == np.inf:
+    if costs[0] == np.inf and costs.min() == np.inf:
         result, duality_gap = _hard_margin(points, y, options)
     else:
         result, duality_gap = (_l1 if p == 1 else _l2)(points, y, costs, options)
@@ -36,7 +37,7 @@ def solve_svm(points: Points, y: ndarray, costs: ndarray, p: int, options: Optio
         out_of_steps=result.steps >= options.step_limit(len(y)),
         saturated=bool(abs(other_labels.sum()) == len(other_labels)),
         kkt_gap=result.gap,
-        duality_gap=np.inf if np.isnan(duality_gap) else float(max(duality_gap, 0.0)),
+        duality_gap=math.inf if math.isnan(duality_gap) else float(max(duality_gap, 0.0)),
         dual_objective=result.objective,
         bounded=bounded[support],
         steps=result.steps,
@@ -48,7 +49,8 @@ def solve_svm(points: Points, y: ndarray, costs: ndarray, p: int, options: Optio
 
 def _bounds(y: ndarray, limit: ndarray | float) -> tuple[ndarray, ndarray]:
     """The bounds on β that stand for 0 ≤ α ≤ limit."""
-    return np.where(y < 0, -limit, 0.0), np.where(y > 0, limit, 0.0)
+    signed = y * limit
+    return np.minimum(signed, 0.0), np.maximum(signed, 0.0)
 
 
 def _l1(points: Points, y: ndarray, costs: ndarray, options: Options) -> tuple[QPResult, float]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import ndarray
 
 from svmrepro.runtime.compiled import compiled
-from svmrepro.solvers.smo.slots import CacheArrays, fetch
+from svmrepro.solvers.smo.slots import fetch, with_names
 
 _NONE = np.iinfo(np.int64).min
 _MAGNITUDE = np.iinfo(np.int64).max
@@ -123,12 +123,13 @@ def take_step(
 
 @compiled
 def pair_steps(
-    state: State, cache: CacheArrays, second_order: bool, tol: float, max_steps: int
+    state: State, arrays: tuple, second_order: bool, tol: float, max_steps: int
 ) -> tuple[int, int]:
     """Step until the gap is within `tol`, `max_steps` are taken or a column must be loaded.
 
     Returns the steps taken, and that column or −1.
     """
+    cache = with_names(arrays)
     gradient, columns, diagonal = state.gradient, cache.columns, cache.diagonal
     i, j = violating_pair(state)
     for steps in range(max_steps):

@@ -15,7 +15,7 @@ from svmrepro.runtime.compiled import compiled
 from svmrepro.solvers.smo.cache import ColumnCache
 from svmrepro.solvers.smo.dual import Control, Dual
 from svmrepro.solvers.smo.pairs import State, clipped_step, take_step
-from svmrepro.solvers.smo.slots import CacheArrays, fetch
+from svmrepro.solvers.smo.slots import fetch, with_names
 
 
 class Sweep(NamedTuple):
@@ -40,10 +40,11 @@ def platt_sweeps(dual: Dual, cache: ColumnCache, tol: float, control: Control) -
 
 @compiled
 def _sweep(
-    state: State, cache: CacheArrays, sweep: Sweep, tol: float, clock: int, max_searches: int
+    state: State, arrays: tuple, sweep: Sweep, tol: float, clock: int, max_searches: int
 ) -> tuple[tuple, int, int]:
     """Returns the fields of the next `Sweep`, the steps taken, and a column to load or −1."""
     beta, gradient, lower, upper = state
+    cache = with_names(arrays)
     columns, diagonal = cache.columns, cache.diagonal
     intercept, k, over_all, changed = sweep
     steps, searches, missing = 0, 0, -1

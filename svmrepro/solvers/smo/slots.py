@@ -20,13 +20,23 @@ class SlotTable(NamedTuple):
 
 
 class CacheArrays(NamedTuple):
-    """A `ColumnCache` as compiled code takes it."""
+    """A `ColumnCache` as compiled code sees it."""
 
     columns: ndarray
     diagonal: ndarray
     table: SlotTable
     source: ColumnSource
     evaluations: ndarray
+
+
+@compiled
+def with_names(arrays: tuple) -> CacheArrays:
+    """Name the fields of `ColumnCache.arrays`, which Python passes as plain tuples.
+
+    Passing these NamedTuples in from Python would add 5% to the time of a small fit.
+    """
+    columns, diagonal, table, source, evaluations = arrays
+    return CacheArrays(columns, diagonal, SlotTable(*table), ColumnSource(*source), evaluations)
 
 
 @compiled

@@ -7,6 +7,7 @@ Its gradient is g = linear − (K + diag(ridge))β. A point is optimal when no m
 rise has a larger g than one that can fall. The largest such difference is the KKT gap.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,7 +74,7 @@ def solve_qp(
     if a multiplier reaches `ceiling`, which a caller with infinite bounds should set.
     """
     beta = np.zeros(len(points)) if start is None else np.array(start, dtype=float)
-    if not ((lower <= beta) & (beta <= upper)).all():
+    if np.count_nonzero((beta < lower) | (beta > upper)):
         raise ValueError("The start of solve_qp must lie between the lower and upper bounds.")
     diagonal = points.diagonal() if ridge is None else points.diagonal() + ridge
     dual = Dual(points, ridge, diagonal, lower, upper, beta, np.array(linear, dtype=float))
@@ -81,23 +82,24 @@ def solve_qp(
     cache_floats, tol = int(options.cache_megabytes * 2**20 / 8), options.tol
     control = Control(options.selection, size, cache_floats, options.step_limit(len(beta)), ceiling)
     indefinite, asymmetry, magnitudes = False, 0.0, np.abs(points.diagonal())
-    start_sum, norm, warning = 0.0, 0.0, ""
+    start_sum, start_norm, warning = 0.0, 0.0, ""
     with serial_blas():
         if options.check_kernel:
             indefinite, asymmetry, magnitudes = accuracy.inspect_kernel(points, magnitudes)
         if start is not None:
-            start_sum, norm = beta.sum(), np.abs(beta).sum()
+            start_sum, start_norm = beta.sum(), np.abs(beta).sum()
             dual.recompute_gradient(linear, control)
         optimise(dual, tol, control)
-        norm += np.abs(beta).sum()
+        norm = np.abs(beta).sum()
         # Nearly always, even this coarse bound shows that rounding errors do not matter.
-        error = accuracy.EPSILON * (magnitudes.max() * norm + np.abs(linear).max())
-        if not error + asymmetry * norm < 1e-3 * tol and _correct_drift(dual, linear, tol, control):
+        largest = magnitudes.max() * (start_norm + norm) + math.sqrt(linear @ linear)
+        error = accuracy.EPSILON * largest + asymmetry * norm
+        if not error < 1e-3 * tol and _correct_drift(dual, linear, tol, control):
             error = accuracy.gap_error(dual, linear, magnitudes, tol)
             warning = accuracy.rounding_warning(error, tol)
     # The objective is NaN or infinite if any multiplier or any entry of the gradient is.
     objective = float(beta @ (linear + dual.gradient) / 2)
-    if control.diverged or not np.isfinite(objective):
+    if control.diverged or not math.isfinite(objective):
         if indefinite:
             raise IllConditionedError(f"The problem has no optimum: {accuracy.INDEFINITE}")
         raise UnboundedError(
@@ -106,7 +108,7 @@ def solve_qp(
         )
     if indefinite:
         warning = f"may have missed the optimum, because {accuracy.INDEFINITE}"
-    elif abs(beta.sum() - start_sum) > 1e-8 * np.abs(beta).sum():
+    elif abs(beta.sum() - start_sum) > 1e-8 * norm:
         warning = f"is inexact: rounding errors changed the multipliers' sum. {accuracy.ADVICE}"
     gap, work = float(max(dual.gap(), 0.0)), (control.steps, int(control.evaluations[0]))
     return QPResult(beta, dual.gradient, dual.intercept(), objective, gap, *work, warning)
