@@ -130,8 +130,6 @@ class SVM(KernelClassifier):
             float(self.tol),
             None if max_iter == "auto" else int(max_iter),
             self.cache_size,
-            check_kernel=self._kernel.is_precomputed
-            or (self._kernel.coef0 < 0 and not self._kernel.may_be_centered),
         )
 
     def _solve(self, data: TrainingSet) -> list[tuple[Problem, Solution]]:

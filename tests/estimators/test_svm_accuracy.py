@@ -83,6 +83,19 @@ def test_two_rbf_groups_far_apart_are_solved(X, C):
     assert true_violation(model, X, y) <= model.tol
 
 
+def test_tight_rbf_clusters_at_a_huge_c_are_right_or_say_that_they_are_not():
+    y, solved = np.resize([1, -1, -1], 24), 0
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(24, 2)) * 10 ** rng.uniform(-3, -1)
+        X[:11] += rng.uniform(5, 16)
+        model = SVM(10 ** rng.uniform(7, 12), gamma=1.0, p=1 + seed % 2, max_iter=20_000)
+        if fits_without_doubt(model, X, y):
+            solved += 1
+            assert true_violation(model, X, y) <= model.tol, seed
+    assert solved >= 5
+
+
 @pytest.mark.parametrize("offset", [1e3, 1e6, 1e9])
 @pytest.mark.parametrize("seed", range(4))
 def test_a_polynomial_kernel_far_from_zero_is_not_ok(offset, seed):

@@ -4,11 +4,16 @@ It does not if rounding errors in the gradient are as large as the gap, or if K 
 semi-definite. The estimator puts its own name in front of each warning.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import ndarray
 from scipy.linalg.lapack import dpotrf
 
 from svmrepro.kernels import Points
+from svmrepro.kernels.dense import DensePoints
+from svmrepro.kernels.sparse import SparsePoints
+from svmrepro.kernels.vectors import DISTANT
 from svmrepro.solvers.smo.dual import Dual
 
 EPSILON = float(np.finfo(float).eps)
@@ -26,11 +31,18 @@ _HARMLESS_ERROR = 1e-6
 _ENTRY_ERROR = 1e-6
 
 
+class KernelQuality(NamedTuple):
+    """How far a kernel matrix can be trusted."""
+
+    magnitudes: ndarray  # the rounding error of Kᵢⱼ is about ε·√(magnitudesᵢ·magnitudesⱼ)
+    asymmetry: float = 0.0
+    indefinite: bool = False
+
+
 def gap_error(dual: Dual, linear: ndarray, magnitudes: ndarray, tol: float) -> float:
     """By how much rounding errors may put the true KKT gap above `tol` and the computed gap.
 
-    The error of Kᵢⱼ is about ε·√(magnitudesᵢ·magnitudesⱼ), so each sample has an error of its own.
-    A far sample does no harm as long as it is also far from the margin.
+    Each sample has an error of its own, so a far sample does no harm unless it is near the margin.
     """
     roots = np.sqrt(magnitudes)
     errors = EPSILON * (roots * (roots @ np.abs(dual.beta)) + np.abs(linear))
@@ -49,14 +61,28 @@ def rounding_warning(error: float, tol: float) -> str:
     )
 
 
-def inspect_kernel(points: Points, magnitudes: ndarray) -> tuple[bool, float, ndarray]:
-    """Whether K is indefinite, its asymmetry, and `magnitudes` that bound its entries even so.
+def inspect_kernel(points: Points) -> KernelQuality:
+    """Find how accurate K is, and test its definiteness unless its formula guarantees that."""
+    if not isinstance(points, (DensePoints, SparsePoints)):
+        return _test_entries(points, np.abs(points.diagonal()))
+    kernel, norms = points.kernel, points.norms
+    if kernel.is_linear:
+        return KernelQuality(norms)
+    if kernel.is_rbf:
+        # Values lose digits as γ‖x‖² grows, until they are computed from differences instead.
+        # Prediction centres the samples elsewhere, so the largest norm counts for all.
+        loss = min(kernel.gamma * norms.max(), 2 * DISTANT)
+        return KernelQuality(np.full(len(norms), 1 + loss))
+    magnitudes = (kernel.gamma * norms + abs(kernel.coef0)) ** kernel.degree
+    return KernelQuality(magnitudes) if kernel.coef0 >= 0 else _test_entries(points, magnitudes)
 
-    Testing all of K would cost more than the solve, so beyond 64 samples this tests a part.
-    """
+
+def _test_entries(points: Points, magnitudes: ndarray) -> KernelQuality:
+    """Testing all of K would cost more than the solve, so beyond 64 samples this tests a part."""
     count = min(len(points), max(64, int(len(points) ** (2 / 3))))
     rows = np.arange(count) * len(points) // count
     block, roots = points[rows].square(), np.sqrt(magnitudes[rows])
+    # The diagonal bounds the other entries only if K is semi-definite.
     magnitudes = magnitudes + max(0.0, (np.abs(block) - np.outer(roots, roots)).max())
     asymmetry = (block - block.T).max()
     own = magnitudes[rows]
@@ -64,4 +90,4 @@ def inspect_kernel(points: Points, magnitudes: ndarray) -> tuple[bool, float, nd
     slack = count * (_ENTRY_ERROR * (own + own[origin]) + asymmetry) + np.finfo(float).tiny
     # Steps keep Σβ, so only the kernel of the differences from one sample must be semi-definite.
     block += block[origin, origin] - block[origin] - block[:, [origin]]
-    return dpotrf(block + np.diag(slack))[1] != 0, asymmetry, magnitudes
+    return KernelQuality(magnitudes, asymmetry, dpotrf(block + np.diag(slack))[1] != 0)

@@ -34,7 +34,6 @@ class Options:
     tol: float = 1e-3
     max_steps: int | None = None
     cache_megabytes: float = 200
-    check_kernel: bool = False  # for a K that may not be positive semi-definite
 
     def step_limit(self, n_samples: int) -> int:
         """`max_steps`, or by default a limit that is lower where each step costs more."""
@@ -81,11 +80,9 @@ def solve_qp(
     size = options.working_set_size or (None if options.selection == "second_order" else 2)
     cache_floats, tol = int(options.cache_megabytes * 2**20 / 8), options.tol
     control = Control(options.selection, size, cache_floats, options.step_limit(len(beta)), ceiling)
-    indefinite, asymmetry, magnitudes = False, 0.0, np.abs(points.diagonal())
     start_sum, start_norm, warning = 0.0, 0.0, ""
     with serial_blas():
-        if options.check_kernel:
-            indefinite, asymmetry, magnitudes = accuracy.inspect_kernel(points, magnitudes)
+        magnitudes, asymmetry, indefinite = accuracy.inspect_kernel(points)
         if start is not None:
             start_sum, start_norm = beta.sum(), np.abs(beta).sum()
             dual.recompute_gradient(linear, control)
