@@ -37,8 +37,7 @@ def describe_solver(name: str, config: SweepConfig) -> list[KernelUse]:
     setting = solver_settings(name, config)[0]
     estimator = setting.estimator(random_state=0)
     rules = {"gamma": "scale"} if setting.computes_gamma else {}
-    if "gamma" in setting.from_sweep:
-        rules["gamma"] = "sweep"
+    rules |= {key: "sweep" for key in setting.from_sweep if key.rpartition("__")[2] == "gamma"}
     return list(dict.fromkeys(_kernels(estimator, estimator.get_params() | rules)))
 
 
@@ -59,14 +58,20 @@ def _kernels(estimator: Any, parameters: dict[str, Any]) -> Iterator[KernelUse]:
 
 def _grids(parts: dict[str, Any]) -> list[dict[str, list]]:
     """The grids of the searches among `parts`, under full names. With no search, one empty grid."""
-    found = []
+    combined: list[dict[str, list]] = [{}]
     for prefix, part in parts.items():
-        grids = getattr(part, "param_grid", None) or getattr(part, "param_distributions", None)
-        for grid in [grids] if isinstance(grids, dict) else grids or []:
-            # A distribution is not a list of values.
-            lists = {k: ["search"] if hasattr(v, "rvs") else list(v) for k, v in grid.items()}
-            found.append({f"{prefix}estimator__{key}": tried for key, tried in lists.items()})
-    return found or [{}]
+        given = getattr(part, "param_grid", None) or getattr(part, "param_distributions", None)
+        grids = [
+            # What is not a list of values is a distribution to draw them from.
+            {
+                f"{prefix}estimator__{key}": tried if isinstance(tried, list) else ["search"]
+                for key, tried in grid.items()
+            }
+            for grid in (given if isinstance(given, list) else [given])
+            if isinstance(grid, dict)
+        ]
+        combined = [earlier | grid for earlier in combined for grid in grids or [{}]]
+    return combined
 
 
 def _kernels_among(tried: dict[str, list]) -> Iterator[KernelUse]:
@@ -74,7 +79,9 @@ def _kernels_among(tried: dict[str, list]) -> Iterator[KernelUse]:
     by_part: dict[str, dict[str, list]] = defaultdict(dict)
     for key, values in tried.items():
         part, _, parameter = key.rpartition("__")
-        by_part[part][parameter] = values
+        # A Pipeline's step may be named kernel.
+        if not any(map(_is_estimator, values)):
+            by_part[part][parameter] = values
     for own in by_part.values():
         if "kernel" not in own and "gamma" in own:
             yield KernelUse(name=None, gamma=_rule(own["gamma"]))

@@ -183,3 +183,15 @@ def test_a_bad_data_set_or_preset_of_the_users_is_refused(user_dir, name, text, 
     path.write_text(text)
     with pytest.raises(InputError, match=message):
         job(f"{path.parent.name}={path.stem}", user_dir)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "solver.smo.selection=platt solver.smo.tol=1e-5 solver.smo.cache_size=10",
+        "solver=[smo_platt,upsvm] solver.upsvm.multi_class=dag",
+        "solver=[smo,l2svm] solver.l2svm.tol=1",
+    ],
+)
+def test_harmless_fields_and_extra_solvers_keep_the_comparison(line):
+    assert job(line).paper.left_out is None
