@@ -22,6 +22,17 @@ from svmrepro.papers.upsvm.presets import PRESETS
 __all__ = ["PLACEMENT_KEYS", "PRESETS", "reproduction_jobs", "sweep_jobs", "verification_job"]
 
 _VERIFY_KEYS = (*PLACEMENT_KEYS, *(f"dataset.{key}" for key in FILE_KEYS))
+# The keys that change neither a preset's conditions nor a built-in solver's fields.
+_KEEP_A_PRESET = {
+    "experiment",
+    "solver",
+    "C",
+    "repeats",
+    "seed",
+    "output",
+    "resume",
+    *PLACEMENT_KEYS,
+}
 _RESULTS = Path("results")
 
 
@@ -42,7 +53,7 @@ def sweep_jobs(
         if output is None or multirun:
             name = f"{config.dataset['name']}-{digest(config.plain())[:8]}"
             output = (output or _RESULTS / "runs") / name
-        jobs.append(Job(config, _paper(config), output, request.options.resume, request.placement))
+        jobs.append(_job(request, config, output))
     return jobs
 
 
@@ -57,11 +68,10 @@ def reproduction_jobs(
     by_preset = [parse_overrides([f"experiment={preset}", *words])[0] for preset in PRESETS]
     requests = _requests(by_preset, config_dir, on_placement)
     parent = requests[0].options.output or _RESULTS
-    jobs = {}
-    for preset, (unchecked, options, placement) in zip(PRESETS, requests, strict=True):
-        config = with_checked_solvers(unchecked)
-        jobs[preset] = Job(config, _paper(config), parent / preset, options.resume, placement)
-    return jobs
+    return {
+        preset: _job(request, with_checked_solvers(request.config), parent / preset)
+        for preset, request in zip(PRESETS, requests, strict=True)
+    }
 
 
 def verification_job(
@@ -74,10 +84,9 @@ def verification_job(
     placing = [word for word in words if word.partition("=")[0] in PLACEMENT_KEYS]
     (request,) = _requests(parse_overrides(placing), config_dir)
     try:
-        dataset = find_files(saved["dataset"], folder, typed)
-        config = read_sweep_config({**saved, "dataset": dataset})
-        require_trusted_classes(config, config_dir)
-        config = with_checked_solvers(config)
+        dataset = find_files(saved.dataset, folder, typed)
+        require_trusted_classes(saved, config_dir)
+        config = with_checked_solvers(read_sweep_config(saved.plain() | {"dataset": dataset}))
     except InputError as error:
         raise InputError(f"Cannot verify {folder / 'config.yaml'}: {error}") from error
     return Job(config, _paper(config), folder, False, request.placement)
@@ -96,15 +105,17 @@ def _requests(
     return requests
 
 
-class _Link(dict):  # TEMPORARY
-    __getattr__ = dict.__getitem__
+def _job(request: Request, config: SweepConfig, output: Path) -> Job:
+    return Job(config, _paper(config, request), output, request.options.resume, request.placement)
 
 
-def _paper(config: SweepConfig) -> PaperLink:
+def _paper(config: SweepConfig, request: Request | None = None) -> PaperLink:
     if config.experiment not in PRESETS:
-        return _Link(preset=None, left_out=None)
-    left_out = why_left_out(config, _unchanged_preset(config.experiment))
-    return _Link(preset=config.experiment, left_out=left_out)
+        return PaperLink(preset=None, left_out=None)
+    # Composing the preset again takes as long as a small sweep, so it is skipped where possible.
+    unchanged = request and not request.placement.config_dir and request.given <= _KEEP_A_PRESET
+    preset = config if unchanged else _unchanged_preset(config.experiment)
+    return PaperLink(preset=config.experiment, left_out=why_left_out(config, preset))
 
 
 @functools.cache

@@ -22,6 +22,8 @@ _GUARDED_FIELDS = (TARGET, "memory")
 
 def require_trusted_classes(saved: SweepConfig, config_dir: Path | None) -> None:
     """Refuse a solver whose classes differ from those in its built-in or the user's YAML file."""
+    if any(field == TARGET for _, field, _ in _fields(saved.dataset, "dataset")):
+        raise InputError(f"dataset has a {TARGET}, which only a solver may have.")
     for name, recipe in saved.solver.items():
         trusted = _guarded(name, _trusted_recipe(name, saved.experiment, config_dir))
         for key, value in _guarded(name, recipe).items():

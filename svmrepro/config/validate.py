@@ -14,15 +14,18 @@ PLACEMENT_KEYS = tuple(key for key in Placement.model_fields if key != "config_d
 
 
 class Request(NamedTuple):
-    """One job as the user asked for it, with its solvers' fields still to be checked."""
+    """One job as the user asked for it, with its solvers' fields still to be checked.
+
+    `given` names the keys of the command line.
+    """
 
     config: SweepConfig
     options: OutputOptions
     placement: Placement
+    given: set[str]
 
 
 def read_request(composed: dict, given: set[str], config_dir: Path | None) -> Request:
-    """`given` names the keys of the command line."""
     groups = (SweepConfig.model_fields, OutputOptions.model_fields, PLACEMENT_KEYS)
     check_keys(composed, [key for group in groups for key in group])
     sweep, options, placing = ({k: composed[k] for k in group if k in composed} for group in groups)
@@ -32,7 +35,7 @@ def read_request(composed: dict, given: set[str], config_dir: Path | None) -> Re
         if placement.backend == "local" and "backend" in given:
             raise InputError("backend=local has no scheduler. Leave one of the two keys out.")
         placement = placement.model_copy(update={"backend": "dask"})
-    return Request(config, validated(OutputOptions, options), placement)
+    return Request(config, validated(OutputOptions, options), placement, given)
 
 
 def read_sweep_config(keys: dict) -> SweepConfig:
@@ -46,10 +49,6 @@ def read_sweep_config(keys: dict) -> SweepConfig:
     config = validated(SweepConfig, keys | {"dataset": normalise_dataset(keys["dataset"])})
     has_test_file = config.dataset.get("test_path") is not None
     return config.model_copy(update={"repeats": 1}) if has_test_file else config
-
-
-def normalise(config: dict) -> SweepConfig:  # TEMPORARY
-    return read_sweep_config(dict(config))
 
 
 def _check_solver_layout(solvers: dict) -> None:

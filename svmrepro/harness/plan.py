@@ -67,10 +67,10 @@ class Trial:
     seed: int
     repeat: int
 
-    def estimator(self, X_train: Any = None) -> Any:  # TEMPORARY default
+    def estimator(self, X_train: Any) -> Any:
         # Every setting draws the same numbers in a repeat, so that its comparisons stay paired.
         estimator = self.setting.estimator(int(digest([self.seed, self.repeat])[:7], 16))
-        if self.setting.computes_gamma and X_train is not None:
+        if self.setting.computes_gamma:
             # Imported late, so that planning does not wait for the estimators' libraries.
             from svmrepro.estimators.base import scale_gamma
 
@@ -80,7 +80,6 @@ class Trial:
 
 def plan_settings(config: SweepConfig) -> list[Setting]:
     """The settings in the order of the tables: by solver, then by the axes from last to first."""
-    config = SweepConfig.model_validate(config)  # TEMPORARY
     settings = [setting for name in config.solver for setting in solver_settings(name, config)]
     _check_count(len(settings) * config.repeats)
     return settings

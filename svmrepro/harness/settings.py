@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import AfterValidator, StrictBool, WrapValidator, field_validator, model_validator
 
 from svmrepro.common.validation import (
@@ -107,9 +106,6 @@ class SweepConfig(Record):
 
     def __or__(self, other: dict) -> dict:  # TEMPORARY
         return self.plain() | other
-
-
-yaml.SafeDumper.add_representer(SweepConfig, lambda d, c: d.represent_dict(c.plain()))  # TEMPORARY
 
 
 class PaperLink(Record):

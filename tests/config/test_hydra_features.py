@@ -54,7 +54,7 @@ def test_settings_for_hydra_itself_are_refused(user_dir, text):
 def test_convert_is_accepted_and_args_is_refused(user_dir):
     job = job_with(user_dir, "solver", "mine: {_target_: sklearn.svm.SVC, _convert_: all, tol: 1}")
     assert plan_settings(job.config)[0].estimator(random_state=0).tol == 1
-    with pytest.raises(InputError, match="_args_ is not supported. Give each parameter by"):
+    with pytest.raises(InputError, match="_args_ is not supported"):
         job_with(user_dir, "solver", "mine: {_target_: sklearn.svm.SVC, _args_: [1]}")
 
 

@@ -7,6 +7,7 @@ from svmrepro.config import PRESETS, reproduction_jobs, sweep_jobs
 from svmrepro.config.validate import read_sweep_config
 from svmrepro.errors import InputError
 from svmrepro.harness.plan import plan_settings
+from svmrepro.harness.settings import PaperLink
 
 
 def job(line="", config_dir=None):
@@ -19,7 +20,7 @@ def test_reproduction_is_the_papers_experiment_in_both_readings():
     assert sum(len(plan_settings(j.config)) * j.config["repeats"] for j in jobs.values()) == 8400
     for preset in PRESETS:
         assert jobs[preset].output == Path("results", preset)
-        assert (jobs[preset].paper.preset, jobs[preset].paper.left_out) == (preset, None)
+        assert jobs[preset].paper == PaperLink(preset=preset, left_out=None)
         assert read_sweep_config(jobs[preset].config.plain()) == jobs[preset].config
     assert jobs["circles"].config["kernel"] == {"name": "linear"}
     assert jobs["gaussians"].config["kernel"] == {"name": "rbf", "sigma2": [4.0]}
@@ -37,7 +38,18 @@ def test_values_are_normalised_and_solvers_keep_their_order():
 def test_default_folder_follows_the_settings_alone():
     assert job("C=[1] n_jobs=1 resume=false").output == job("C=1.0").output
     assert job("C=1").output != job("C=2").output
-    assert re.fullmatch(r"results/runs/circles-\w{8}", job().output.as_posix())
+
+
+@pytest.mark.parametrize(
+    ("line", "folder"),
+    [
+        ("", "circles-f249785e"),
+        ("kernel=poly solver=smo C=[inf,1] class_weight={1:2,-1:1}", "circles-0b9ad497"),
+        ("dataset=wine kernel=rbf class_weight=balanced", "wine-94438c15"),
+    ],
+)
+def test_default_folder_is_the_one_that_the_first_release_chose(line, folder):
+    assert job(line).output == Path("results/runs", folder)
 
 
 @pytest.mark.parametrize("text", ["2024_01", "???", "a\\${b", "a,b [é]=#1", "${seed}", "~/runs"])
