@@ -1,17 +1,10 @@
-"""Saved trials in; tables, verdicts, figures and pages out. Nothing here trains."""
+"""Turns the analysis of a sweep into sentences, tables and figures. It knows no paper."""
 
-from svmrepro.report.document import Page
-from svmrepro.report.output import check_report_folder
-from svmrepro.report.render.terminal import show
-from svmrepro.report.reproduction import report_reproduction, reproduction_tables
-from svmrepro.report.run import report_run, run_tables
+from importlib import import_module  # TEMPORARY
 
-__all__ = [
-    "Page",
-    "check_report_folder",
-    "report_reproduction",
-    "report_run",
-    "reproduction_tables",
-    "run_tables",
-    "show",
-]
+
+def __getattr__(name: str) -> object:  # TEMPORARY
+    if name not in ("check_report_folder", "report_reproduction", "report_run", "show"):
+        raise AttributeError(name)
+    home = "report.render.terminal" if name == "show" else "papers.reports"
+    return getattr(import_module(f"svmrepro.{home}"), name)

@@ -3,9 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-# Inside every page and figure, so that a later report knows which files it may replace.
-MARK = "Written by svmrepro report"
-
 
 @dataclass(frozen=True)
 class Paragraph:

@@ -1,11 +1,14 @@
-"""How names, numbers and lists read, the same in tables, figures and sentences."""
+"""How names, settings and numbers are written, the same in tables, figures and sentences."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-from svmrepro.common.text import count as count
-from svmrepro.common.text import listing as listing
-from svmrepro.report import summary
+import pandas as pd
+
+from svmrepro.analysis.summary import axes_of
+from svmrepro.common.text import listing
+from svmrepro.harness.axes import Axis
 
 MISSING = "–"
 _ACRONYMS = {"smo", "psvm", "upsvm", "l2svm", "libsvm"}
@@ -15,26 +18,41 @@ def solver_name(solver: str) -> str:
     return solver.upper() if solver in _ACRONYMS else solver
 
 
-def value(setting: float) -> str:
-    """A value of C or σ². It is NaN for a solver that takes none."""
-    if math.isnan(setting):
+def score_name(column: str) -> str:
+    return column.replace("_", " ")
+
+
+def value(axis_value: Any) -> str:
+    """Write a value on an axis, which is NaN for a solver that does not take the axis."""
+    if pd.isna(axis_value):
         return "none"
-    return "∞" if math.isinf(setting) else f"{setting:g}"
+    if not isinstance(axis_value, float):
+        return str(axis_value)
+    return "∞" if math.isinf(axis_value) else f"{axis_value:g}"
 
 
-def gamma(sigma2: float) -> str:
-    """The width as scikit-learn takes it."""
-    return value(float(f"{summary.gamma(sigma2):.4g}"))
+def converted(axis: Axis, axis_value: float) -> str:
+    """Write the value as the estimator takes it, such as the γ of a σ²."""
+    return value(float(f"{axis.convert(axis_value):.4g}"))
 
 
-def parameters(C: float = math.nan, sigma2: float = math.nan) -> str:
-    """For example "C = 1, σ² = 4 (γ = 0.125)", less whichever is NaN."""
-    named = ((C, f"C = {value(C)}"), (sigma2, f"σ² = {value(sigma2)} (γ = {gamma(sigma2)})"))
-    return ", ".join(text for number, text in named if not math.isnan(number))
+def axis_values(axis: Axis, values: list[Any]) -> str:
+    """For example "C = 1 and 10", or "σ² = 4 (γ = 0.125)"."""
+    text = f"{axis.symbol} = {listing(map(value, values))}"
+    if axis.converted:
+        text += f" ({axis.converted[1]} = {listing(converted(axis, v) for v in values)})"
+    return text
 
 
-def setting(solver: str, C: float, sigma2: float = math.nan) -> str:
-    return " at ".join(filter(None, [solver_name(solver), parameters(C, sigma2)]))
+def parameters(row: Mapping[str, Any], separator: str = ", ") -> str:
+    """Write the row's values on all axes that it takes: "C = 1, σ² = 4 (γ = 0.125)"."""
+    taken = [axis for axis in axes_of(row) if pd.notna(row[axis.column])]
+    return separator.join(axis_values(axis, [row[axis.column]]) for axis in taken)
+
+
+def setting(row: Mapping[str, Any]) -> str:
+    """For example "SMO at C = 1"."""
+    return " at ".join(filter(None, [solver_name(row["solver"]), parameters(row)]))
 
 
 def fixed(number: float, decimals: int = 2) -> str:
@@ -42,14 +60,14 @@ def fixed(number: float, decimals: int = 2) -> str:
 
 
 def rounded(number: float) -> str:
-    """Three significant digits, for figures that span many powers of ten."""
+    """Write three significant digits, for figures that span many powers of ten."""
     if 0 < number < 0.01:
         return "<0.01"
     return fixed(number, 0 if number >= 100 else 1 if number >= 10 else 2)
 
 
 def span(numbers: Iterable[float]) -> str:
-    """The least and the greatest, or one figure where they read the same."""
+    """Write the least and the greatest number, or one of them if they read the same."""
     ordered = sorted(numbers)
     low, high = rounded(ordered[0]), rounded(ordered[-1])
     return low if low == high else f"{low}–{high}"

@@ -1,10 +1,16 @@
 """Saved runs with invented trials, so that every expected figure is known beforehand."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from svmrepro.datasets import DataSummary
+from svmrepro.harness.axes import setting_columns
+from svmrepro.harness.settings import PaperLink, SweepConfig
+from svmrepro.harness.storage.manifest import Manifest
 from svmrepro.harness.storage.run_folder import SavedRun
-from svmrepro.report.comparison import published
+from svmrepro.papers.upsvm.comparison import published
 
 CS = [1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0]
 CIRCLES = {
@@ -34,7 +40,7 @@ _LOST = {
 
 
 def cell(solver="psvm", C=1.0, accuracy=(90.0, 92.0), seconds=1e-3, **columns):
-    """One cell's trials. Any column is a single value, or one for each repeat."""
+    """One setting's trials. Any column is a single value, or one for each repeat."""
     defaults = {"sigma2": np.nan, "status": "ok", "solve_seconds": seconds}
     trials = pd.DataFrame(
         {"solver": solver, "C": C, "accuracy": list(accuracy), **defaults, **columns}
@@ -47,30 +53,42 @@ def cell(solver="psvm", C=1.0, accuracy=(90.0, 92.0), seconds=1e-3, **columns):
 
 def saved(cells, preset=None, dataset=CIRCLES, left_out=None, drawn=False):
     trials = pd.concat(cells, ignore_index=True)
-    config = {
-        "dataset": dataset,
-        "kernel": {"name": "linear"},
-        "solver": {solver: {} for solver in trials["solver"]},
-        "seed": 0,
-    }
-    manifest = {
-        "versions": {"numpy": "2"},
-        "cpu": "a CPU",
-        "blas": "a BLAS",
-        "paper": {"preset": preset, "left_out": left_out},
-    }
+    config = SweepConfig(
+        experiment=preset,
+        dataset=dict(dataset),
+        kernel={"name": "linear"},
+        solver={solver: {"_target_": "svmrepro.PSVM"} for solver in trials["solver"]},
+        C=[1.0],
+        repeats=2,
+        seed=0,
+        class_weight=None,
+    )
+    manifest = Manifest(
+        versions={"numpy": "2"},
+        cpu="a CPU",
+        blas="a BLAS",
+        machines=[],
+        numerics=[],
+        data_hashes={},
+        paper=PaperLink(preset=preset, left_out=left_out),
+    )
     return SavedRun(config, manifest, trials, *(_drawing(trials) if drawn else ()))
 
 
 def real(cells, drawn=False, **read):
     """A run on a user's file. `read` overrides what the data set says that it read."""
     run = saved(cells, dataset={"name": "file", "kind": "file"}, drawn=drawn)
-    run.manifest["data"] = {
+    data = {
         **{"source": "tumours.csv", "rows": 100, "features": 2, "label": "diagnosis"},
         **{"classes": [["B", 60], ["M", 40]], "folds": 10, "test_source": None, "test_rows": None},
         **{"notes": [], "warnings": [], "axes": None, **read},
     }
-    return run
+    return changed(run, "manifest", data=DataSummary(**data))
+
+
+def changed(run, part, **fields):
+    """The run with other values in its config or its manifest."""
+    return replace(run, **{part: getattr(run, part).model_copy(update=fields)})
 
 
 def rows(table):
@@ -79,7 +97,11 @@ def rows(table):
 
 def contents(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in files
+        if path.name != "manifest.json"
+    }
 
 
 def as_published(preset, repeats=10, drawn=False):
@@ -113,4 +135,4 @@ def _drawing(trials):
     points = pd.DataFrame({"x1": x1, "x2": x2, "label": np.resize(["1", "-1"], 20)})
     levels = [-1, -1, 0, 0, 1, 1]
     lines = pd.DataFrame({"level": levels, "line": levels, "x1": levels, "x2": [-3, 3] * 3})
-    return points, trials[["solver", "C", "sigma2"]].drop_duplicates().merge(lines, how="cross")
+    return points, trials[setting_columns(trials)].drop_duplicates().merge(lines, how="cross")

@@ -1,12 +1,21 @@
 """What a report writes, and what it leaves alone."""
 
+import io
+import json
+import re
+import subprocess
+import sys
+import zlib
+
 import pandas as pd
 import pytest
+from fontTools import subset
+from fontTools.ttLib import TTFont
 
 from svmrepro.common.files import read_csv
 from svmrepro.errors import InputError
-from svmrepro.report import check_report_folder, report_run, run_tables
-from svmrepro.report.output import RUN_FILES
+from svmrepro.papers.reports import check_report_folder, report_run, run_tables
+from svmrepro.report.sweep_page import SWEEP_FILES
 from tests.report.builders import cell, contents, saved
 
 RUN = saved([cell(), cell("upsvm")], "circles")
@@ -17,7 +26,7 @@ NO_FIGURES = saved([cell(status="failed")])
 def written(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     report_run(RUN, folder)
-    return contents(folder)
+    return contents(folder) | {"manifest.json": (folder / "manifest.json").read_bytes()}
 
 
 def fill(folder, files):
@@ -35,14 +44,23 @@ def test_the_exported_tables_are_the_written_ones(written, tmp_path):
     pd.testing.assert_frame_equal(read_csv(tmp_path / "summary.csv"), frames["summary.csv"])
 
 
-def test_each_file_is_known_as_ours_without_the_others(written, tmp_path):
-    assert set(written) <= set(RUN_FILES)
-    for number, (name, content) in enumerate(written.items()):
-        folder = tmp_path / str(number)
-        folder.mkdir()
-        fill(folder, {name: content})
-        report_run(NO_FIGURES, folder)
-        assert set(contents(folder)) == {"report.html", "report.md", "summary.csv"}
+def test_the_manifest_lists_every_file_of_the_report(written):
+    listed = json.loads(written["manifest.json"])["files"]
+    assert set(listed) == set(written) - {"manifest.json"}
+    assert set(listed) <= set(SWEEP_FILES)
+
+
+def test_a_pdf_embeds_a_truetype_font_without_its_layout_tables(written):
+    pdf = written["figures/time.pdf"]
+    streams = [zlib.decompress(s) for s in re.findall(rb"stream\n(.*?)\nendstream", pdf, re.S)]
+    (font,) = [TTFont(io.BytesIO(s)) for s in streams if s.startswith(b"\0\1\0\0") and b"glyf" in s]
+    assert not {"GSUB", "GPOS"} & set(font.keys())
+    assert "GSUB" not in subset.Options().drop_tables
+
+
+def test_the_checks_before_training_do_not_wait_for_matplotlib():
+    code = "import sys, svmrepro.papers.reports; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -51,7 +69,7 @@ def test_each_file_is_known_as_ours_without_the_others(written, tmp_path):
 def test_a_file_of_the_users_stops_the_report_before_anything_is_written(name, tmp_path):
     fill(tmp_path, {name: b"mine"})
     for attempt in (lambda: check_report_folder(tmp_path), lambda: report_run(RUN, tmp_path)):
-        with pytest.raises(InputError, match=f"{name} is not from a report"):
+        with pytest.raises(InputError, match=f"{name} is not from a run"):
             attempt()
     assert contents(tmp_path) == {name: b"mine"}
 

@@ -10,10 +10,11 @@ from matplotlib.backends.backend_agg import RendererAgg
 from PIL import Image
 
 from svmrepro.common.files import read_csv
-from svmrepro.report import check_report_folder, report_reproduction, report_run
-from svmrepro.report.analysis import PRESETS
+from svmrepro.papers.reports import check_report_folder, report_reproduction, report_run
+from svmrepro.papers.upsvm.presets import PRESETS
+from svmrepro.papers.upsvm.reproduction import FILES
 from svmrepro.report.figures.style import solver_looks
-from svmrepro.report.output import REPRODUCTION_FILES, RUN_FILES
+from svmrepro.report.sweep_page import SWEEP_FILES
 from tests.report.builders import GAUSSIANS, as_published, cell, contents, real, saved
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
@@ -67,8 +68,8 @@ def test_every_figure_exists_twice_and_is_inside_the_html(reproduction):
 
 
 def test_every_file_is_one_that_the_next_report_may_replace(reproduction):
-    in_presets = {f"{preset}/{name}" for preset in PRESETS for name in RUN_FILES}
-    assert set(contents(reproduction)) - in_presets == set(REPRODUCTION_FILES)
+    in_presets = {f"{preset}/{name}" for preset in PRESETS for name in SWEEP_FILES}
+    assert set(contents(reproduction)) - in_presets == set(FILES)
     check_report_folder(reproduction, reproduction=True)
 
 
@@ -110,7 +111,7 @@ def test_an_irregular_sweep_with_awkward_names_is_drawn(tmp_path):
         "heat_map",
         "boundaries",
     ]
-    assert "The best cell is =1+1, with a mean accuracy of 90.00%." in text(tmp_path)
+    assert "The best setting is =1+1, with a mean accuracy of 90.00%." in text(tmp_path)
     assert "\n'=1+1," in (tmp_path / "summary.csv").read_text(encoding="utf-8")
 
 

@@ -1,1 +1,1 @@
-"""Figures. Each function returns a finished `Picture`."""
+"""Figures. Each function returns a finished `Picture`, or None if the sweep has nothing for it."""

@@ -1,14 +1,16 @@
-"""What all figures share: type, the solvers' colours, panels, the legend and saving."""
+"""What all figures share: fonts, the solvers' colours, panels, the legend and saving."""
 
 import io
 import math
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from itertools import cycle
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, TypeVar
 
 import matplotlib.style
+from fontTools import subset
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -16,13 +18,16 @@ from matplotlib.lines import Line2D
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from svmrepro.report.document import MARK, Picture
+from svmrepro.common.text import printable
+from svmrepro.harness.storage.names import MARK
+from svmrepro.report.document import Picture
 from svmrepro.report.wording import solver_name, value
 
 PAGE_WIDTH = 7.0  # inches, across both columns of a paper
 COLUMN_WIDTH = 4.6
 INK = "#222222"
 BAYES: dict[str, Any] = {"color": INK, "linestyle": (0, (4, 2)), "linewidth": 0.9}
+AT_BEST = " On the other axes, each solver has the values of its best setting."  # for a caption
 _LONGEST_NAME = 36
 
 _RC = {
@@ -60,13 +65,14 @@ _SPARE_MARKERS = "P<>*h"
 
 Looks = dict[str, dict[str, Any]]
 _Arguments = ParamSpec("_Arguments")
+_Drawn = TypeVar("_Drawn")
 
 
-def styled(draw: Callable[_Arguments, Picture]) -> Callable[_Arguments, Picture]:
+def styled(draw: Callable[_Arguments, _Drawn]) -> Callable[_Arguments, _Drawn]:
     """Draw in our style, whatever the user's matplotlibrc says, and leave theirs as it was."""
 
     @wraps(draw)
-    def draw_in_style(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Picture:
+    def draw_in_style(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Drawn:
         with matplotlib.style.context(["default", _RC]), warnings.catch_warnings():
             # A letter that the font lacks is drawn as a box, which says as much as the warning.
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
@@ -82,14 +88,16 @@ def solver_looks(solvers: Iterable[str]) -> Looks:
 
 
 def short(name: str) -> str:
-    """A user's name on one line, with its middle left out if it would crowd a figure."""
-    name = " ".join(name.split())
+    """Put a user's name on one line, without its middle if it would crowd a figure."""
+    name = printable(" ".join(name.split()))
     half = _LONGEST_NAME // 2
     return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
 
 
-def tick_label(number: float) -> str:
-    """Powers of ten as such where the digits would crowd the axis."""
+def tick_label(number: Any) -> str:
+    """Write a value on an axis, with a power of ten as such where its digits would take room."""
+    if not (isinstance(number, float) and number > 0):
+        return short(value(number))
     power = math.log10(number)
     if not math.isfinite(power) or not math.isclose(power, round(power)) or -2 <= round(power) <= 2:
         return value(float(f"{number:.3g}"))
@@ -99,7 +107,7 @@ def tick_label(number: float) -> str:
 def panels(
     number: int, per_row: int, height: float, share_y: bool = False
 ) -> tuple[Figure, list[Axes]]:
-    """A figure with `number` panels in rows of the given height, and room below them."""
+    """Make a figure with `number` panels in rows of the given height, and room below them."""
     columns = min(number, per_row)
     rows = math.ceil(number / columns)
     width = PAGE_WIDTH if columns > 1 else COLUMN_WIDTH
@@ -111,7 +119,7 @@ def panels(
 
 
 def legend(figure: Figure, looks: Looks, others: Looks) -> None:
-    """One legend below all panels: the solvers, then other labels with their line styles."""
+    """Put one legend below all panels: the solvers, then other labels with their line styles."""
     entries = [*((solver_name(s), look) for s, look in looks.items()), *others.items()]
     if not entries:
         return
@@ -126,7 +134,23 @@ def legend(figure: Figure, looks: Looks, others: Looks) -> None:
     )
 
 
+@contextmanager
+def _small_embedded_fonts() -> Iterator[None]:
+    """Leave a font's layout tables out of a PDF, whose glyphs are placed already.
+
+    Subsetting those tables takes as long as all the rest of a figure. matplotlib has no option
+    for it, so this changes fontTools' private default, and a test checks that it takes effect.
+    """
+    default = subset.Options().drop_tables
+    subset.Options._drop_tables_default = [*default, "GSUB", "GPOS", "GDEF", "MATH", "kern"]
+    try:
+        yield
+    finally:
+        subset.Options._drop_tables_default = default
+
+
 def picture(figure: Figure, name: str, caption: str) -> Picture:
+    """Lay the figure out once, and save it as PNG and as PDF."""
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     figure.set_layout_engine(None)  # the PDF keeps the layout just computed
@@ -137,5 +161,6 @@ def picture(figure: Figure, name: str, caption: str) -> Picture:
     notes = PngInfo()
     notes.add_text("Software", MARK)
     image.save(png, format="png", dpi=(figure.dpi, figure.dpi), pnginfo=notes)
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": MARK})
+    with _small_embedded_fonts():
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": MARK})
     return Picture(name, caption, png.getvalue(), pdf.getvalue())

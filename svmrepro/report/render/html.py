@@ -6,8 +6,8 @@ from html import escape
 from urllib.parse import quote
 
 from svmrepro.common.text import printable
+from svmrepro.harness.storage.names import MARK
 from svmrepro.report.document import (
-    MARK,
     Block,
     Bullets,
     ImageLink,

@@ -1,7 +1,8 @@
 """A table as a LaTeX float that needs no package."""
 
 from svmrepro.common.text import printable
-from svmrepro.report.document import MARK, Row, Table
+from svmrepro.harness.storage.names import MARK
+from svmrepro.report.document import Row, Table
 
 _COMMANDS = str.maketrans(
     {

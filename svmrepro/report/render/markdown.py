@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from svmrepro.common.text import printable
+from svmrepro.harness.storage.names import MARK
 from svmrepro.report.document import (
-    MARK,
     Block,
     Bullets,
     ImageLink,

@@ -4,9 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from svmrepro.analysis.summary import score_margin, summarize
+from svmrepro.analysis.sweep import analyse
+from svmrepro.papers.reports import reproduction_tables
 from svmrepro.report import tables
-from svmrepro.report.analysis import analyse
-from svmrepro.report.summary import accuracy_margin
 from tests.report.builders import cell, rows, saved
 
 NAN = np.nan
@@ -19,7 +20,7 @@ def test_a_cell_agrees_with_scipy(seed, repeats):
     analysis = analyse(saved([cell(accuracy=accuracy, seconds=seconds, w1=w1, w2=1.0, b=0.0)]))
     summary, variance = analysis.summary.iloc[0], analysis.variances.iloc[0]
     interval = stats.ttest_1samp(accuracy, 0).confidence_interval()
-    assert summary["accuracy"] + accuracy_margin(analysis.summary)[0] == pytest.approx(
+    assert summary["accuracy"] + score_margin(analysis.summary, "accuracy")[0] == pytest.approx(
         interval.high
     )
     assert summary["seconds_low"] <= summary["seconds"] <= summary["seconds_high"]
@@ -27,6 +28,37 @@ def test_a_cell_agrees_with_scipy(seed, repeats):
     assert variance["variance"] == pytest.approx(1e4 * stats.tvar(w1))
     kurtosis = stats.kurtosis(w1, fisher=False)
     assert variance["log_se"] ** 2 * repeats == pytest.approx(kurtosis - 1, abs=1e-9)
+
+
+@pytest.mark.parametrize("repeats", [30, 100])
+def test_the_time_interval_covers_the_true_median_95_times_in_100(repeats):
+    times = np.random.default_rng(0).lognormal(size=(300, repeats))
+    cells = [cell(C=C, accuracy=[90] * repeats, seconds=t) for C, t in enumerate(times, start=1)]
+    summary = summarize(saved(cells).trials, overlap=0)
+    covered = (summary["seconds_low"] < 1) & (summary["seconds_high"] > 1)
+    assert 0.9 < covered.mean() < 0.985
+
+
+def test_the_time_interval_of_100_repeats_spans_the_ranks_of_the_sign_test():
+    summary = analyse(saved([cell(accuracy=[90] * 100, seconds=np.arange(1.0, 101))])).summary
+    ranks = stats.quantile_test(np.arange(1.0, 101)).confidence_interval()
+    assert list(summary.loc[0, ["seconds_low", "seconds_high"]]) == pytest.approx(ranks, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("statuses", "status"),
+    [
+        (["ok", "ok", "inexact"], "inexact"),
+        (["ok", "one_class"], "ok"),
+        (["failed", "not_converged", "ok"], "failed"),
+        (["one_class", "one_class", "ok"], "one_class"),
+    ],
+)
+def test_one_bad_fit_marks_its_setting_but_one_class_fits_need_a_majority(statuses, status):
+    analysis = analyse(saved([cell(accuracy=[90] * len(statuses), status=statuses)]))
+    summary = analysis.csv_tables()["summary.csv"]
+    assert list(summary["status"]) == [status]
+    assert ("n_inexact" in summary) == (status == "inexact")
 
 
 def test_failed_trials_are_counted_marked_and_never_averaged():
@@ -40,18 +72,18 @@ def test_failed_trials_are_counted_marked_and_never_averaged():
         "failed",
         "solve",
     ]
-    assert rows(tables.accuracy_table(analysis))[0] == ["PSVM", "accuracy", "†91.00", "failed"]
+    assert rows(tables.score_table(analysis))[0] == ["PSVM", "accuracy", "†91.00", "failed"]
 
 
 def test_not_applicable_follows_the_fits_and_not_the_value_of_c():
     small = cell("smo", 1e-4, seconds=4.0, status=["saturated", "ok"])
     large = cell("smo", 100.0, seconds=1.0, status="saturated")
     analysis = analyse(saved([small, large]))
-    assert rows(tables.accuracy_table(analysis)) == [
+    assert rows(tables.score_table(analysis)) == [
         ["SMO", "accuracy", "†91.00", "N/A"],
         ["", "time", "†1.00", "N/A"],
     ]
-    tidy = tables.tidy_accuracy(analysis)
+    tidy = reproduction_tables(dict.fromkeys(["circles", "gaussians"], analysis.run))["table2.csv"]
     assert list(tidy["status"]) == ["ok", "saturated"]
     assert tidy.loc[1, ["accuracy", "accuracy_se", "seconds", "time_normalized"]].isna().all()
 
@@ -68,8 +100,8 @@ def test_layout_has_a_place_for_infinite_c_no_c_and_each_width():
         cell("smo", 1.0, [70], sigma2=1.0),
         cell("tree", NAN, [60]),
     ]
-    narrow, wide, neither = tables.accuracy_tables(analyse(saved(cells)))
-    assert [row[0] for row in rows(tables.accuracy_table(analyse(saved(cells))))[::2]] == [
+    narrow, wide, neither = tables.score_tables(analyse(saved(cells)))
+    assert [row[0] for row in rows(tables.score_table(analyse(saved(cells))))[::2]] == [
         "SMO at σ² = 1 (γ = 0.5)",
         "SMO at σ² = 4 (γ = 0.125)",
         "tree",

@@ -1,13 +1,13 @@
-"""The two plain readings of the paper's text, beside the readings that its tables come from."""
+"""The plain readings of the UPSVM paper's two examples, beside those that give its tables."""
 
 import pandas as pd
 
-from svmrepro.report.analysis import Analysis
-from svmrepro.report.comparison import numeric_cells
+from svmrepro.analysis.summary import usable
+from svmrepro.analysis.sweep import Analysis
+from svmrepro.analysis.verdicts import VERDICTS, numeric_cells
+from svmrepro.common.text import count, listing
 from svmrepro.report.document import Block, Paragraph, Row, Section, Table
-from svmrepro.report.figures.curves import accuracy_figure
-from svmrepro.report.summary import usable
-from svmrepro.report.wording import count, fixed, listing
+from svmrepro.report.wording import fixed
 
 # Each example's presets: the reading that we use, then the plain one.
 _READINGS = {
@@ -17,7 +17,6 @@ _READINGS = {
     },
     "Example 2": {"gaussians": "covariance I", "gaussians_as_printed": "covariance 0.5 I"},
 }
-_VERDICTS = ["match", "close", "differs"]
 _EXPLANATION = (
     "The text puts Example 1's points “inside a circle”, and in our copy it gives class 1 of "
     "Example 2 the covariance 0.5 I and quotes a Bayes accuracy of 81.51%. The tables above use "
@@ -26,7 +25,7 @@ _EXPLANATION = (
 
 
 def readings_outcome(analyses: dict[str, Analysis]) -> list[str]:
-    """One sentence on how the plain readings fare, or none if they could not be judged."""
+    """Say how the plain readings fare, if they could be judged."""
     outcomes = []
     for example, readings in _READINGS.items():
         preset, reading = list(readings.items())[-1]
@@ -44,25 +43,27 @@ def readings_outcome(analyses: dict[str, Analysis]) -> list[str]:
 
 
 def readings_section(analyses: dict[str, Analysis]) -> Section:
+    from svmrepro.report.figures.curves import score_figure
+
     groups = [
         [
-            Row(["" if number else example, reading, *_scores(analyses[preset])])
+            Row(["" if number else example, reading, *_verdict_counts(analyses[preset])])
             for number, (preset, reading) in enumerate(readings.items())
         ]
         for example, readings in _READINGS.items()
     ]
-    header = ["", "Reading", "Bayes (%)", *_VERDICTS]
+    header = ["", "Reading", "Bayes (%)", *VERDICTS]
     caption = "Verdicts on the paper's numeric accuracy cells under each reading"
     blocks: list[Block] = [Paragraph(_EXPLANATION), Table(caption, header, groups, text_columns=2)]
     plain = [analyses[list(readings)[-1]] for readings in _READINGS.values()]
     if plain := [analysis for analysis in plain if len(usable(analysis.summary))]:
-        blocks.append(accuracy_figure(plain, "plain_readings"))
+        blocks.append(score_figure(plain, "plain_readings"))
     return Section("Why we depart from the text", blocks)
 
 
-def _scores(analysis: Analysis) -> list[str]:
+def _verdict_counts(analysis: Analysis) -> list[str]:
     verdicts = _accuracy_verdicts(analysis)
-    counts = [(verdicts == v).sum() if len(verdicts) else float("nan") for v in _VERDICTS]
+    counts = [(verdicts == v).sum() if len(verdicts) else float("nan") for v in VERDICTS]
     return [fixed(analysis.bayes or float("nan")), *(fixed(number, 0) for number in counts)]
 
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from svmrepro.report.analysis import analyse
-from svmrepro.report.claims import DIRECTION_ONLY, FAILS, HOLDS, NOT_JUDGED, judge_claims
+from svmrepro.papers.upsvm.claims import DIRECTION_ONLY, FAILS, HOLDS, NOT_JUDGED, judge_claims
+from svmrepro.papers.upsvm.comparison import analyse_with_paper as analyse
 from tests.report.builders import as_published
 
 TIME = "solve_seconds"

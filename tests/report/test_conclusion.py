@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 from rich.console import Console
 from scipy import stats
 
-from svmrepro.report import answer, report_run, run_tables, sections, show
-from svmrepro.report.analysis import analyse
-from svmrepro.report.best import paired_differences
-from tests.report.builders import cell, real, rows, saved
+from svmrepro.analysis.best import paired_differences
+from svmrepro.analysis.sweep import analyse
+from svmrepro.papers.reports import report_run, run_tables
+from svmrepro.report import conclusion, notes
+from svmrepro.report.render.terminal import show
+from tests.report.builders import cell, changed, real, rows, saved
 
 NAN = np.nan
 
@@ -21,7 +23,7 @@ def grid(solver, accuracies, **columns):
 
 
 def cautions(run):
-    return " ".join(answer.cautions(analyse(run)))
+    return " ".join(conclusion.cautions(analyse(run)))
 
 
 @settings(derandomize=True, max_examples=15, deadline=None)
@@ -62,23 +64,27 @@ def test_a_pair_is_compared_on_the_repeats_that_both_finished():
     analysis = analyse(real([flaky, cell(accuracy=[90, 10, 89, 91])]))
     pair = analysis.differences.iloc[0]
     assert list(pair[["solver", "rival", "difference", "n_pairs"]]) == ["psvm", "flaky", -8, 3]
-    best, differences = answer.answer_tables(analysis)
+    best, differences = conclusion.best_tables(analysis)
     assert rows(best)[1][2].startswith("†98.00")
     assert "only 3 repeats in common" in differences.note
-    assert "PSVM is behind the troubled cell of flaky" in answer.outcome(analysis)
-    assert "flaky has no sound cell" in " ".join(answer.cautions(analysis))
+    assert (
+        "lower than flaky, which ranks below it because some of its fits failed"
+        in conclusion.outcome(analysis)
+    )
+    assert "flaky has problems at every setting" in " ".join(conclusion.cautions(analysis))
 
 
 @pytest.mark.parametrize(
     ("status", "remark"),
     [
-        (["ok", "failed"], "passed over because some fits failed"),
-        (["ok", "not_converged"], "passed over because some fits hit their cap"),
-        ("one_class", "passed over because most fits predicted one class"),
+        (["ok", "failed"], "passed over because some of its fits failed"),
+        (["ok", "not_converged"], "passed over because some of its fits did not converge"),
+        (["ok", "inexact"], "passed over because some of its fits were inexact"),
+        ("one_class", "passed over because most of its fits predicted one class"),
         ("saturated", ""),
     ],
 )
-def test_a_troubled_cell_is_not_the_best(status, remark):
+def test_a_setting_with_problems_is_not_the_best(status, remark):
     run = real([*grid("smo", [70, 80]), cell("smo", 100.0, [99, 99], status=status)])
     assert list(analyse(run).best["C"]) == [10]
     assert remark in cautions(run)
@@ -87,7 +93,7 @@ def test_a_troubled_cell_is_not_the_best(status, remark):
 
 def test_a_solver_without_numbers_is_named():
     run = real([cell("smo", status="saturated"), cell()])
-    assert "No best cell for SMO" in cautions(run)
+    assert "No best setting for SMO" in cautions(run)
     assert "differences.csv" not in run_tables(run)
 
 
@@ -113,7 +119,7 @@ def test_a_solver_without_numbers_is_named():
         ),
     ],
 )
-def test_a_best_cell_on_the_edge_gets_a_warning(cells, C, advice):
+def test_a_best_setting_on_the_edge_gets_a_warning(cells, C, advice):
     run = real(cells)
     assert list(analyse(run).best["C"]) == pytest.approx([C], nan_ok=True)
     assert (f"Try {advice}." in cautions(run)) if advice else ("edge" not in cautions(run))
@@ -127,26 +133,28 @@ def test_the_outcome_tells_a_clear_lead_from_chance():
         cell("psvm", accuracy=base - [9, 10, 11, 10], seconds=0.5),
         cell("upsvm", accuracy=base, seconds=2.0),
     ]
-    assert answer.outcome(analyse(real(cells))) == (
-        "The best cell is UPSVM at C = 1, with a mean accuracy of 81.25%. Always naming the "
-        "largest class scores 60.00%. In accuracy, UPSVM is clearly ahead, by 10.0 points, of "
-        "PSVM, and cannot be told apart from SMO. Of the solvers' best cells, PSVM's trains "
+    assert conclusion.outcome(analyse(real(cells))) == (
+        "The best setting is UPSVM at C = 1, with a mean accuracy of 81.25%. Always naming the "
+        "largest class scores 60.00%. In accuracy, UPSVM is clearly ahead of PSVM, by 10.0 points, "
+        "and cannot be told apart from SMO. Of the solvers' best settings, PSVM's trains "
         "fastest, in 500 ms."
     )
 
 
 def test_a_tie_for_the_lead_is_named():
     run = real([cell("psvm", accuracy=[80]), cell("upsvm", accuracy=[80])], folds=None)
-    assert "80.00%, shared by UPSVM." in answer.outcome(analyse(run))
+    assert "80.00%, shared by UPSVM." in conclusion.outcome(analyse(run))
 
 
 @pytest.mark.parametrize(("scale", "weights"), [("none", None), ("standard", "balanced")])
-def test_each_trouble_is_told_once_with_the_remedies_not_yet_tried(scale, weights):
+def test_each_problem_is_told_once_with_the_remedies_not_yet_tried(scale, weights):
     cells = grid("smo", [70, 80], status="not_converged") + grid("psvm", [60], status="one_class")
     run = real(cells)
-    run.config["dataset"]["scale"], run.config["class_weight"] = scale, weights
-    capped, one_class = sections.troubled_fits(analyse(run))
-    assert capped.startswith("4 fits hit the iteration cap: SMO at C = 1 and 10.")
+    run = changed(
+        run, "config", dataset=run.config.dataset | {"scale": scale}, class_weight=weights
+    )
+    capped, one_class = notes.problem_fits(analyse(run))
+    assert capped.startswith("4 fits did not converge: SMO at C = 1 and 10.")
     assert ("dataset.scale=standard" in capped) == (scale == "none")
     assert ("class_weight=balanced" in one_class) == (weights is None)
 
@@ -164,7 +172,7 @@ def test_the_files_open_with_what_was_read_and_the_terminal_does_not_repeat_it(t
     cells = grid("psvm", [70, 80], sigma2=1.0) + grid("psvm", [70, 90], sigma2=4.0)
     run = real(cells, notes=["3 cells were imputed."], warnings=["id looks like an ID."])
     run.trials["balanced_accuracy"] -= 5
-    run.manifest["machines"] = ["Old CPU", "New CPU"]
+    run = changed(run, "manifest", machines=["Old CPU", "New CPU"])
     console = Console(file=io.StringIO(), width=200)
     page = report_run(run, tmp_path)
     show(page, console)

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from svmrepro.report import sections, tables
-from svmrepro.report.analysis import analyse
-from svmrepro.report.comparison import numeric_cells, published
+from svmrepro.analysis.verdicts import numeric_cells
+from svmrepro.papers.upsvm.comparison import agreement, published
+from svmrepro.papers.upsvm.comparison import analyse_with_paper as analyse
+from svmrepro.report import tables
 from tests.report.builders import GAUSSIANS, as_published, cell, saved
 
 SIGNS = np.resize([1.0, -1.0], 100)
@@ -75,23 +76,23 @@ def test_verdicts_without_numbers(quantity, C, status, verdict):
 
 def test_a_differing_cell_is_marked_and_changes_the_conclusion():
     run = as_published("gaussians")
-    assert "This run reproduces" in sections.agreement(analyse(run).comparison)
+    assert "This run reproduces" in agreement(analyse(run).comparison)
     run.trials.loc[run.trials.eval("solver == 'psvm' and C == 1"), "accuracy"] = 70.0
     analysis = analyse(run)
-    conclusion = sections.agreement(analysis.comparison)
+    conclusion = agreement(analysis.comparison)
     assert "does not fully reproduce" in conclusion
     assert "Of 16 numeric accuracy cells, 15 match and 1 differs." in conclusion
-    assert "≠70.00" in tables.accuracy_table(analysis).groups[1][0].cells
+    assert "≠70.00" in tables.score_table(analysis).groups[1][0].cells
 
 
 def test_a_partial_run_claims_only_its_part():
     run = saved([cell(accuracy=[80.97] * 2)], "gaussians", GAUSSIANS)
-    conclusion = sections.agreement(analyse(run).comparison)
+    conclusion = agreement(analyse(run).comparison)
     assert "the trained part of" in conclusion
     assert "15 numeric cells could not be judged" in conclusion
 
 
 def test_a_run_without_the_papers_solvers_says_which_it_would_take():
-    conclusion = sections.agreement(analyse(saved([cell("libsvm")], "circles")).comparison)
-    assert "no cell to compare with the paper's Tables 2 and 3" in conclusion
+    conclusion = agreement(analyse(saved([cell("libsvm")], "circles")).comparison)
+    assert "no setting to compare with the paper's Tables 2 and 3" in conclusion
     assert "SMO, PSVM or UPSVM" in conclusion

@@ -1,4 +1,4 @@
-"""The paper's claims, each with what we measured and a verdict. docs/methods.md lists the tests."""
+"""The UPSVM paper's claims, with our measurements and verdicts. docs/methods.md has the tests."""
 
 import math
 from collections.abc import Callable
@@ -9,16 +9,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from svmrepro.report.analysis import Analysis
-from svmrepro.report.comparison import CLOSE_POINTS, NOT_APPLICABLE
-from svmrepro.report.summary import is_saturated, n_finished
-from svmrepro.report.wording import fixed, listing, rounded, setting, solver_name, span, value
+from svmrepro.analysis.summary import is_saturated, n_finished
+from svmrepro.analysis.sweep import Analysis
+from svmrepro.analysis.verdicts import CLOSE_POINTS, NOT_APPLICABLE
+from svmrepro.common.text import listing
+from svmrepro.report.wording import fixed, rounded, setting, solver_name, span, value
 
 HOLDS = "holds"
 DIRECTION_ONLY = "holds in direction only"
 FAILS = "does not hold"
 NOT_JUDGED = "not judged"
-THESIS = "psvm_bias"
+MAIN_CLAIM = "psvm_bias"
 
 _CS = [1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0]
 _PROXIMAL = ["psvm", "upsvm"]
@@ -66,23 +67,24 @@ def _verdict(holds: object, in_direction: object = False) -> str:
     return HOLDS if holds else DIRECTION_ONLY if in_direction else FAILS
 
 
-def _cells(analysis: Analysis, solver: str, Cs: list[float]) -> pd.DataFrame:
+def _settings(analysis: Analysis, solver: str, Cs: list[float]) -> pd.DataFrame:
     summary = analysis.summary
-    cells = summary[(summary["solver"] == solver) & (n_finished(summary) >= 2)].set_index("C")
-    if absent := [C for C in Cs if C not in cells.index]:
+    settings = summary[(summary["solver"] == solver) & (n_finished(summary) >= 2)].set_index("C")
+    if absent := [C for C in Cs if C not in settings.index]:
         raise _UnmeasuredError(f"{solver_name(solver)} at C = {listing(map(value, absent))}")
-    return cells.loc[Cs]
+    return settings.loc[Cs]
 
 
 def _measure(analysis: Analysis, column: str, solver: str, Cs: list[float]) -> np.ndarray:
-    cells = _cells(analysis, solver, Cs)
-    if saturated := list(cells.index[is_saturated(cells)]):
-        raise _UnmeasuredError(f"fits of {setting(solver, saturated[0])} that do not saturate")
-    return cells[column].to_numpy()
+    settings = _settings(analysis, solver, Cs)
+    if saturated := list(settings.index[is_saturated(settings)]):
+        first = setting({"solver": solver, "C": saturated[0]})
+        raise _UnmeasuredError(f"fits of {first} that do not saturate")
+    return settings[column].to_numpy()
 
 
 def _variances(analysis: Analysis, solver: str, Cs: list[float]) -> np.ndarray:
-    """A row for each C, and a column for each parameter of the plane."""
+    """Return a row for each C, and a column for each coefficient of the plane."""
     _measure(analysis, "accuracy", solver, Cs)
     variances = analysis.variances[analysis.variances["solver"] == solver]
     return variances.pivot(index="C", columns="quantity", values="variance").loc[Cs].to_numpy()
@@ -108,11 +110,11 @@ def _bias(analysis: Analysis) -> Finding:
 def _saturation(analysis: Analysis) -> Finding:
     assert analysis.comparison is not None
     blank = analysis.comparison[analysis.comparison["paper"] == NOT_APPLICABLE]
-    cells = _cells(analysis, "smo", _CS)
-    ours = list(cells.index[is_saturated(cells)])
+    settings = _settings(analysis, "smo", _CS)
+    ours = list(settings.index[is_saturated(settings)])
     if not ours:
         return "Most fits saturate at no C.", FAILS
-    inside, outside = cells.loc[ours], cells.drop(index=ours)
+    inside, outside = settings.loc[ours], settings.drop(index=ours)
     measured = (
         f"{inside['n_saturated'].sum()} of {n_finished(inside).sum()} fits saturate at "
         f"C = {listing(map(value, ours))}, and {outside['n_saturated'].sum()} of "
@@ -155,7 +157,7 @@ def _speed_up(analysis: Analysis, rival: str, Cs: list[float]) -> tuple[str, np.
 def _faster(
     rival: str, Cs: list[float], least: ArrayLike, most: ArrayLike, slack: float, analysis: Analysis
 ) -> Finding:
-    """Whether UPSVM's speed-up lies within the bounds, which may be given for each C."""
+    """Test whether UPSVM's speed-up lies within the bounds, which may be given for each C."""
     measured, ratios = _speed_up(analysis, rival, Cs)
     if 1 <= ratios.min() <= _FASTER:
         measured += f" They tie at some C, where the lead is {_FASTER - 1:.0%} or less."
@@ -195,7 +197,7 @@ def _near_bayes(analysis: Analysis) -> Finding:
 
 
 _CLAIMS = [
-    _Claim(THESIS, "circles", "PSVM is biased at small C, and UPSVM is not.", _bias),
+    _Claim(MAIN_CLAIM, "circles", "PSVM is biased at small C, and UPSVM is not.", _bias),
     _Claim("linear_saturation", "circles", "Linear SMO saturates at C ≤ 0.001.", _saturation),
     _Claim("kernel_saturation", "gaussians", "Kernel SMO saturates at C ≤ 0.01.", _saturation),
     _Claim("variance_grows", "circles", "The plane's variance grows with C.", _variance_grows),

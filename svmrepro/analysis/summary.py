@@ -1,0 +1,108 @@
+"""Means, medians and intervals of each setting over its repeats.
+
+A `setting` argument is one row of a summary, or the whole frame.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from svmrepro.harness.axes import Axis, axis, axis_columns, setting_columns
+
+SCORE = "accuracy"  # the column by which settings are ranked, unless `analyse` is given another
+SCORES = [SCORE, "balanced_accuracy"]
+# The statuses of a trial besides "ok", the gravest first.
+PROBLEMS = ["failed", "not_converged", "inexact", "saturated", "one_class"]
+Z95 = 1.96
+
+_MUST_BE_THE_MAJORITY = {"saturated", "one_class"}
+
+
+def axes_of(table: Iterable) -> list[Axis]:
+    """Return the axes among a frame's columns, or among a row's keys."""
+    return [axis(column) for column in axis_columns(table)]
+
+
+def finished(trials: pd.DataFrame) -> pd.DataFrame:
+    return trials[trials["status"] != "failed"]
+
+
+def by_setting(trials: pd.DataFrame) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    """Yield each setting and its trials. An axis that a solver does not take is NaN."""
+    columns = setting_columns(trials)
+    for key, group in trials.groupby(columns, dropna=False, sort=False):
+        yield dict(zip(columns, key, strict=True)), group
+
+
+def summarize(trials: pd.DataFrame, overlap: float) -> pd.DataFrame:
+    """Return one row for each setting. Failed trials are counted, and enter no mean or median."""
+    # Solve times and fit times must never meet in one ratio.
+    basis = "solve" if finished(trials)["solve_seconds"].notna().all() else "fit"
+    rows = [key | _statistics(group, basis, overlap) for key, group in by_setting(trials)]
+    summary = pd.DataFrame(rows)
+    axes = axes_of(trials)
+    converted = {a.converted[0]: a.convert(summary[a.column]) for a in axes if a.converted}
+    summary = summary.assign(**converted, time_normalized=summary["seconds"] / unit_time(summary))
+    first = [*setting_columns(trials), SCORE, f"{SCORE}_se", "seconds", "time_basis"]
+    first += ["time_normalized", "status", *converted]
+    return summary[first + [column for column in summary if column not in first]]
+
+
+def standard_error(scores: pd.Series, overlap: float) -> float:
+    """Return the standard error of the mean score, with Nadeau and Bengio's correction.
+
+    `overlap` is the number of test samples over that of training samples where the repeats share
+    one data set, and 0 where each repeat has fresh data.
+    """
+    return scores.std() * np.sqrt(1 / len(scores) + overlap) if len(scores) > 1 else np.nan
+
+
+def margin(error: Any, repeats: Any) -> Any:
+    """Return half the width of a mean's 95% interval, from its standard error."""
+    # This is Student's t quantile. scipy.stats has it too, but takes far longer to import.
+    return error * stdtrit(repeats - 1, 0.975)
+
+
+def score_margin(setting: Any, score: str) -> Any:
+    return margin(setting[f"{score}_se"], n_finished(setting))
+
+
+def n_finished(setting: Any) -> Any:
+    return setting["n_trials"] - setting["n_failed"]
+
+
+def is_saturated(setting: Any) -> Any:
+    """Return whether most of the finished fits saturated."""
+    return 2 * setting["n_saturated"] > n_finished(setting)
+
+
+def usable(summary: pd.DataFrame) -> pd.DataFrame:
+    """Keep the settings whose numbers are shown: some fits finished, and at most half saturated."""
+    return summary[~is_saturated(summary) & (n_finished(summary) > 0)]
+
+
+def unit_time(summary: pd.DataFrame) -> float:
+    """Return the time in seconds that is normalised to 1."""
+    return usable(summary)["seconds"].min()
+
+
+def _statistics(trials: pd.DataFrame, basis: str, overlap: float) -> dict[str, Any]:
+    done = finished(trials)
+    row: dict[str, Any] = {}
+    for score in SCORES:
+        row |= {score: done[score].mean(), f"{score}_se": standard_error(done[score], overlap)}
+    # These quantiles enclose the median with 95% confidence, whatever the times' distribution.
+    reach = min(0.5, Z95 / 2 / np.sqrt(max(len(done), 1)))
+    low, median, high = done[f"{basis}_seconds"].quantile([0.5 - reach, 0.5, 0.5 + reach])
+    statuses = trials["status"].tolist()
+    marking = (
+        problem
+        for problem in PROBLEMS
+        if statuses.count(problem) > (len(done) / 2 if problem in _MUST_BE_THE_MAJORITY else 0)
+    )
+    row |= {"seconds": median, "seconds_low": low, "seconds_high": high, "time_basis": basis}
+    row |= {"status": next(marking, "ok"), "n_trials": len(trials)}
+    return row | {f"n_{problem}": statuses.count(problem) for problem in PROBLEMS}

@@ -1,0 +1,33 @@
+"""How much the plane w·x + b = 0 of a linear classifier on two features varies between repeats."""
+
+import numpy as np
+import pandas as pd
+
+from svmrepro.analysis.summary import by_setting, finished
+from svmrepro.harness.axes import setting_columns
+
+COEFFICIENTS = ["w1", "w2", "b"]
+_SCALE = 1e4
+
+
+def coefficient_variances(trials: pd.DataFrame) -> pd.DataFrame:
+    """Return one row for each setting and coefficient, or none if the trials hold no such planes.
+
+    `variance` is multiplied by 10⁴. `log_se` is the standard error of its logarithm,
+    √((kurtosis − 1) / repeats).
+    """
+    planar = set(COEFFICIENTS) <= set(trials) and "w3" not in trials and trials["w2"].notna().any()
+    rows = [
+        (*key.values(), f"var_{name}", *_variance(finished(group)[name].dropna().to_numpy(float)))
+        for key, group in (by_setting(trials) if planar else ())
+        for name in COEFFICIENTS
+    ]
+    return pd.DataFrame(rows, columns=[*setting_columns(trials), "quantity", "variance", "log_se"])
+
+
+def _variance(values: np.ndarray) -> tuple[float, float]:
+    if len(values) < 2:
+        return np.nan, np.nan
+    squares = (values - values.mean()) ** 2
+    kurtosis = np.mean((squares / squares.mean()) ** 2) if squares.any() else 1.0
+    return _SCALE * values.var(ddof=1), np.sqrt(max(kurtosis - 1, 0) / len(values))

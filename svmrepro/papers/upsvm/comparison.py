@@ -1,0 +1,93 @@
+"""Compares a sweep with the UPSVM paper's tables, and says what came of it."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from svmrepro.analysis import verdicts
+from svmrepro.analysis.sweep import Analysis, analyse
+from svmrepro.analysis.verdicts import LOST, NOT_APPLICABLE, VERDICTS, numeric_cells
+from svmrepro.common.text import count, listing
+from svmrepro.harness.storage.run_folder import SavedRun
+from svmrepro.locations import CONF_DIR
+from svmrepro.papers.upsvm.presets import EXAMPLES
+from svmrepro.report.sweep_page import Additions
+
+_PRECISION = verdicts.Precision(repeats=100, score_rounding=0.005, variance_rounding=0.5)
+_NO_FIGURES = "The comparison with the paper is left out, since it has no figures for these data."
+
+
+def published() -> pd.DataFrame:
+    """Read Tables 2 to 4, with each value as the text that the paper prints."""
+    path = CONF_DIR / "published.csv"
+    return pd.read_csv(path, dtype={"C": float, "paper": str}, keep_default_na=False)
+
+
+def analyse_with_paper(run: SavedRun) -> Analysis:
+    """Analyse any sweep, and compare it with the paper if it is one of the paper's experiments."""
+    analysis, link = analyse(run), run.manifest.paper
+    if link.left_out or link.preset not in EXAMPLES:
+        return analysis
+    preset, paper = EXAMPLES[link.preset], published()
+    paper = paper[paper["table"].isin(preset.tables)]
+    comparison = verdicts.compare(paper, _PRECISION, analysis.summary, analysis.variances)
+    return replace(analysis, title=preset.title, comparison=comparison)
+
+
+def additions(analysis: Analysis) -> Additions:
+    findings = [] if analysis.comparison is None else [agreement(analysis.comparison)]
+    return Additions(findings, cautions([analysis]), [_NO_FIGURES] if analysis.data else [])
+
+
+def agreement(comparison: pd.DataFrame) -> str:
+    """Say how far a run agrees with the paper's tables."""
+    numbers = [str(number) for number in comparison["table"].unique()]
+    subject = f"the paper's Table{'s' * (len(numbers) > 1)} {listing(numbers)}"
+    judged = comparison[comparison["verdict"] != "not_run"]
+    numeric, blank = numeric_cells(judged), judged[judged["paper"] == NOT_APPLICABLE]
+    if numeric.empty and blank.empty:
+        return (
+            f"This run has no setting to compare with {subject}. That takes SMO, PSVM or UPSVM at "
+            "one of the paper's values of C, with two finished fits or more."
+        )
+    unjudged = len(numeric_cells(comparison)) - len(numeric)
+    scope = f"the trained part of {subject}" if unjudged else subject
+    verb = "does not fully reproduce" if (judged["verdict"] == "differs").any() else "reproduces"
+    kinds = "accuracy and variance" if (comparison["table"] == 3).any() else "accuracy"
+    sentences = [f"This run {verb} {scope}, times aside."]
+    if len(numeric):
+        cells = count(len(numeric), f"numeric {kinds} cell")
+        sentences.append(f"Of {cells}, {_tally(numeric['verdict'])}.")
+    if len(blank):
+        matching = (blank["verdict"] == "match").sum()
+        sentences.append(f"Our fits saturate at {matching} of its {len(blank)} N/A entries.")
+    if unjudged:
+        sentences.append(f"{count(unjudged, 'numeric cell')} could not be judged.")
+    if lost := len(comparison[comparison["paper"] == LOST].groupby(["solver", "C"])):
+        sentences.append(f"Our copy of the paper lacks {count(lost, 'cell')}.")
+    return " ".join(sentences)
+
+
+def cautions(analyses: list[Analysis]) -> list[str]:
+    """Say why a comparison is left out, or why it is rough."""
+    # Nobody expects the paper's figures for their own data, so there it is no caution.
+    reasons = (analysis.run.manifest.paper.left_out for analysis in analyses if not analysis.data)
+    notes = list(dict.fromkeys(filter(None, reasons)))
+    repeats = min(analysis.repeats for analysis in analyses)
+    if repeats < _PRECISION.repeats and any(a.comparison is not None for a in analyses):
+        notes.append(
+            f"This run has {repeats} repeats to the paper's {_PRECISION.repeats}. With fewer, the "
+            "verdicts are rough, and a cell may match or differ by chance."
+        )
+    return notes
+
+
+def _tally(column: pd.Series) -> str:
+    """For example "90 match, 2 are close and none differs"."""
+    match, close, differs = (int((column == verdict).sum()) for verdict in VERDICTS)
+    parts = [
+        count(match, "matches", "match") if match else "none matches",
+        count(close, "is close", "are close") if close else "",
+        count(differs, "differs", "differ") if differs else "none differs",
+    ]
+    return listing(filter(None, parts))

@@ -1,0 +1,90 @@
+"""The page that reports one sweep."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from svmrepro.analysis.summary import usable
+from svmrepro.analysis.sweep import Analysis
+from svmrepro.common.text import count
+from svmrepro.datasets import describe
+from svmrepro.report import conclusion, notes, tables
+from svmrepro.report.document import Block, Bullets, Page, Paragraph, Picture, Section
+from svmrepro.report.kernels import describe_kernels
+from svmrepro.report.output import report_files
+
+SWEEP_FILES = report_files(
+    ["summary.csv", "best.csv", "differences.csv", "comparison.csv"],
+    ["accuracy", "time", "heat_map", "variance", "planes", "boundaries"],
+)
+
+
+class Additions(NamedTuple):
+    """The sentences that a paper adds to a sweep's page. Its figures are `Analysis.comparison`."""
+
+    findings: Sequence[str] = ()  # they open the conclusion
+    cautions: Sequence[str] = ()
+    remarks: Sequence[str] = ()  # they end the description of the sweep
+
+
+def sweep_page(analysis: Analysis, additions: Additions) -> Page:
+    findings = map(Paragraph, [*additions.findings, conclusion.outcome(analysis)])
+    cautions = [*additions.cautions, *notes.run_cautions([analysis])]
+    cautions += conclusion.cautions(analysis)
+    description = [_size(analysis), describe_kernels(analysis), *additions.remarks]
+    return Page(
+        f"Sweep on {analysis.title}" if analysis.comparison is None else analysis.title,
+        Section("Conclusion", [*findings, *_bullets(cautions)]),
+        [
+            Section("Sweep", [Paragraph(" ".join(description))]),
+            Section("Tables", _tables(analysis)),
+            Section("Best settings", conclusion.best_tables(analysis)),
+            Section("Fits to look at", _bullets(notes.problem_fits(analysis))),
+            Section("Figures", _pictures(analysis), in_terminal=False),
+            notes.provenance(analysis),
+        ],
+        preface=[Section("What was read", _what_was_read(analysis))],
+    )
+
+
+def _bullets(items: list[str]) -> list[Block]:
+    return [Bullets(items)] if items else []
+
+
+def _what_was_read(analysis: Analysis) -> list[Block]:
+    if not analysis.data:
+        return []
+    warnings = [Paragraph(f"Warning: {warning}") for warning in analysis.data.warnings]
+    return [Bullets(describe(analysis.data)), *warnings]
+
+
+def _size(analysis: Analysis) -> str:
+    dataset = analysis.run.config.dataset
+    text = f"{count(len(analysis.trials), 'fit')} in {count(analysis.repeats, 'repeat')}"
+    if "n_train" in dataset:
+        return f"{text} of {dataset['n_train']:,} training and {dataset['n_test']:,} test samples."
+    return (
+        f"{text}, each tested on one of {analysis.folds} folds." if analysis.folds else f"{text}."
+    )
+
+
+def _tables(analysis: Analysis) -> list[Block]:
+    has_variances = analysis.only_usable(analysis.variances)["variance"].notna().any()
+    variances = [tables.variance_table(analysis)] if has_variances else []
+    return [*tables.score_tables(analysis), *variances]
+
+
+def _pictures(analysis: Analysis) -> list[Picture]:
+    if usable(analysis.summary).empty:
+        return []
+    # matplotlib is slow to import, and the checks before training and `verify` draw nothing.
+    from svmrepro.report.figures import boundaries, curves, heat_map
+
+    pictures = [
+        curves.score_figure([analysis]),
+        curves.time_figure([analysis]),
+        heat_map.heat_map_figure(analysis),
+        curves.variance_figure(analysis),
+        boundaries.planes_figure(analysis),
+        boundaries.boundary_figure(analysis),
+    ]
+    return [picture for picture in pictures if picture]
