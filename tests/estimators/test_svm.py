@@ -9,6 +9,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from svmrepro import SVM
 from svmrepro.errors import NotSeparableError
+from svmrepro.kernels.dense import DensePoints
 from tests.reference import gaussians, kernel_matrix, random_problem, svm_dual
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWarning")
@@ -109,6 +110,27 @@ def test_the_worked_examples_of_the_decomposition_paper(selection):
     model.fit([[1, 1], [2, 2]], [-1, 1])
     assert_allclose([*model.coef_[0], *model.intercept_], [1, 1, -3])
     assert model.decision_function([[0, 1]]) == pytest.approx(-2)
+
+
+def test_the_duality_gap_of_a_loose_hard_margin_is_what_its_definition_gives():
+    X, y = random_problem(0)
+    model = SVM(np.inf, gamma=1.0, tol=0.3).fit(X, y)
+    beta = signed_multipliers(model, len(y))
+    squared_norm = beta @ kernel_matrix(X, X, "rbf", 1.0) @ beta
+    primal = squared_norm / (2 * (y * model.decision_function(X)).min() ** 2)
+    assert model.duality_gap_ == pytest.approx(primal - (y @ beta - squared_norm / 2))
+
+
+@pytest.mark.parametrize("size", ["auto", 2])
+def test_every_computed_kernel_entry_is_counted(monkeypatch, size):
+    sizes, fill = [], DensePoints._fill
+    monkeypatch.setattr(
+        DensePoints, "_fill", lambda *args: (sizes.append(args[2].size), fill(*args))
+    )
+    # This check predicts training samples, which is no part of the solve.
+    monkeypatch.setattr(SVM, "_diagnose", lambda *_: ("ok", ""))
+    model = SVM(kernel="poly", working_set_size=size).fit(*random_problem(0, 1500))
+    assert model.n_kernel_evaluations_ == sum(sizes)
 
 
 def test_a_hard_margin_in_feature_space_matches_the_qp_solver():

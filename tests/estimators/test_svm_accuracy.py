@@ -153,11 +153,20 @@ def test_an_indefinite_kernel_with_bounded_multipliers_is_reported(X):
 
 def test_valid_precomputed_kernels_raise_no_alarm(X):
     y, far = X[:, 0] > 0, (X + 30).astype(np.float32)
-    for K in X @ X.T, far @ far.T, -cdist(X, X), kernel_matrix(X, X, "rbf").round(6):
+    distances, rounded = cdist(X, X), kernel_matrix(X, X, "rbf").round(6)
+    for K in X @ X.T, far @ far.T, -distances, -(distances**2), rounded:
         model = SVM(kernel="precomputed").fit(K, y)
         expected = SVC(kernel="precomputed").fit(K, y).decision_function(K)
         assert model.status_ == "ok"
         assert_allclose(model.decision_function(K), expected, atol=2e-2)
+
+
+def test_the_gap_of_a_slightly_asymmetric_matrix_is_that_of_its_predictions():
+    X, y = random_problem(0, 60)
+    K = kernel_matrix(X, X, "rbf") + 1e-5 * np.random.default_rng(0).random((60, 60))
+    model = SVM(1000, kernel="precomputed").fit(K, y)
+    assert model.status_ == "ok"
+    assert_allclose((y * model.decision_function(K))[model.free_support_], 1, atol=model.tol)
 
 
 @pytest.mark.parametrize("p", [1, 2])

@@ -39,9 +39,7 @@ class Dual:
         return (self.lower < self.beta) & (self.beta < self.upper)
 
     def violating_pair(self) -> tuple[int, int]:
-        """The largest gradient's row among those that can rise, and the smallest's among those
-        that can fall; −1 where there is none.
-        """
+        """The maximal violating pair: one multiplier to raise and one to lower, or −1 for none."""
         return violating_pair(self.state)
 
     def gap(self) -> float:
