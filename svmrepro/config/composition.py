@@ -145,7 +145,7 @@ def _apart_from_the_callers_hydra() -> Iterator[None]:
     """Hydra's state is global, and the program that calls us may be a Hydra application itself."""
     store, instances = ConfigStore.instance(), Singleton._instances
     schemas = store.repo
-    kinds = (GlobalHydra, JobRuntime, VersionBase)
+    kinds: tuple[type, ...] = (GlobalHydra, JobRuntime, VersionBase)
     callers = {kind: instances.pop(kind) for kind in kinds if kind in instances}
     # Hydra would check our config.yaml against any schema that the caller stored under that name.
     store.repo = {name: schemas[name] for name in schemas if name.startswith(("hydra", "_dummy"))}

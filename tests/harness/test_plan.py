@@ -6,6 +6,7 @@ import pytest
 
 from svmrepro import UPSVM
 from svmrepro.config import sweep_jobs
+from svmrepro.errors import InputError
 from svmrepro.harness.axes import axis, setting_columns
 from svmrepro.harness.plan import Trial, interleave, plan_settings
 
@@ -95,3 +96,18 @@ def test_the_columns_that_identify_a_setting():
     frame = pd.DataFrame(columns=["accuracy", "param_depth", "sigma2", "solver", "C"])
     assert setting_columns(frame) == ["solver", "C", "sigma2", "param_depth"]
     assert [axis(column).symbol for column in ("sigma2", "param_depth")] == ["σ²", "depth"]
+
+
+def test_an_inner_estimator_is_seeded_unless_it_has_a_seed():
+    bagging, inner = "ensemble.BaggingClassifier", "solver.upsvm_cv.estimator"
+    line = f"{inner}._target_=sklearn.tree.DecisionTreeClassifier"
+    assert outside(bagging, line).estimator(5).estimator.random_state == 5
+    assert (
+        outside(bagging, f"{line} {inner}.random_state=1").estimator(5).estimator.random_state == 1
+    )
+
+
+def test_the_limit_on_trials_counts_all_solvers_together():
+    assert len(settings_of("C=1 solver=[psvm,upsvm] repeats=500000")) == 2
+    with pytest.raises(InputError, match="1,000,002 trials"):
+        settings_of("C=1 solver=[psvm,upsvm] repeats=500001")
