@@ -42,8 +42,12 @@ def test_another_database_is_refused(sweep, folder, statement, message):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda whole: whole[:5000], lambda whole: whole[:8192] + b"\xff" * 4096 + whole[12288:]],
-    ids=["cut off", "a page overwritten"],
+    [
+        lambda whole: whole[:5000],
+        lambda whole: whole[:8192] + b"\xff" * 4096 + whole[12288:],
+        lambda whole: whole[:47] + b"\x09" + whole[48:],
+    ],
+    ids=["cut off", "a page overwritten", "the header changed"],
 )
 def test_a_damaged_store_is_refused(sweep, folder, damage):
     sweep()

@@ -24,6 +24,8 @@ from svmrepro.harness.recipes import targets_of
 from svmrepro.harness.storage.names import FORMAT_VERSION, STORE, refuse_newer_format
 
 _LOCK_TRIES, _LONGEST_PAUSE_SECONDS = 10, 0.1
+_BUSY = "SQLITE_BUSY"
+_CANNOT_WRITE = ("SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_PERM", "SQLITE_READONLY")
 
 
 def setting_key(setting: Setting, dataset: Dataset, seed: int) -> str:
@@ -97,7 +99,7 @@ def _connect(path: Path, has_locks: bool, tries: int = _LOCK_TRIES) -> sqlite3.C
         _prepare(connection, path)
     except BaseException as error:
         connection.close()
-        if tries == 1 or not _is_busy(error):
+        if tries == 1 or not _error_name(error).startswith(_BUSY):
             raise
         # Two runs that start together can each hold a read lock that blocks the other's write
         # lock. Waiting would not free either, so both let go, and one comes back first.
@@ -140,8 +142,8 @@ def _prepare(connection: sqlite3.Connection, path: Path) -> None:
         """)
 
 
-def _is_busy(error: BaseException) -> bool:
-    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+def _error_name(error: BaseException) -> str:
+    return getattr(error, "sqlite_errorname", "")
 
 
 @contextmanager
@@ -149,16 +151,17 @@ def _plain_errors(path: Path) -> Iterator[None]:
     """Turn SQLite's errors into messages that name the cause and the way out."""
     try:
         yield
-    except sqlite3.OperationalError as error:
-        if _is_busy(error):
-            raise InputError(
-                f"Another run is using {path.parent}. Wait for it, or choose another output."
-            ) from error
-        raise InputError(
-            f"Cannot write {path}: {error}. Check the disk's free space and the folder's "
-            "permissions. The same command then reuses what was stored."
-        ) from error
     except (sqlite3.DatabaseError, UnicodeError) as error:
-        raise InputError(
-            f"{path} is damaged: {error}. Move it away to train again, or choose another output."
-        ) from error
+        if _error_name(error).startswith(_BUSY):
+            message = f"Another run is using {path.parent}. Wait for it, or choose another output."
+        elif _error_name(error).startswith(_CANNOT_WRITE):
+            message = (
+                f"Cannot write {path}: {error}. Check the disk's free space and the folder's "
+                "permissions. The same command then reuses what was stored."
+            )
+        else:
+            message = (
+                f"{path} is damaged: {error}. Move it away to train again, or choose another "
+                "output."
+            )
+        raise InputError(message) from error
