@@ -89,6 +89,7 @@ def test_an_honest_run_holds_exactly_and_is_left_alone(saved, verify):
         ("trials.csv", "accuracy", lambda _: None, True, True),
         ("trials.csv", "b", lambda x: x + 0.1, True, True),
         ("trials.csv", "n_support", lambda x: x + 6, True, True),
+        ("trials.csv", "n_iter", lambda x: 3 * x + 51, True, True),
         ("trials.csv", "status", lambda _: "one_class", True, True),
         ("summary.csv", "accuracy", lambda x: x + 0.001, True, False),
         ("summary.csv", "accuracy", lambda _: "high", True, False),
@@ -125,6 +126,14 @@ def test_another_path_of_the_solver_holds_elsewhere_and_the_versions_are_listed(
     write_tables(folder)
     exit_code, printed = verify(folder)
     assert (exit_code, "Changed since the run: numpy 1.0 -> " in printed) == (0, True)
+
+
+def test_another_instruction_set_alone_allows_the_tolerance(saved, verify):
+    folder = saved("solver=upsvm")
+    edit_mapping(folder / "manifest.json", lambda saved: saved.update(numerics=["other"]))
+    edit_cell(folder / "trials.csv", "w1", lambda x: x * (1 + 1e-14))
+    exit_code, printed = verify(folder)
+    assert (exit_code, "Changed since the run: the instruction set" in printed) == (0, True)
 
 
 def test_lost_and_doubled_trials_a_lost_table_and_a_moved_boundary_are_named(saved, verify):

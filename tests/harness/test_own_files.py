@@ -92,6 +92,13 @@ def test_an_input_in_the_folder_that_is_not_in_the_way_is_used_and_kept(sweep, f
     assert "boundaries.csv" not in contents(folder)
 
 
+def test_an_edited_configuration_is_the_users(sweep, refused, folder):
+    sweep("solver=upsvm")
+    with (folder / "config.yaml").open("a") as config:
+        config.write("# My notes on this run.\n")
+    refused([], "config.yaml is not from a run")
+
+
 def test_edited_tables_and_changed_line_endings_are_still_ours(sweep, folder):
     sweep()
     for name, content in contents(folder).items():

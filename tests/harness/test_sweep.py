@@ -49,6 +49,8 @@ def test_a_large_grid_saves_only_the_boundaries_that_are_drawn(sweep):
     large, _ = sweep(*grid, "kernel.sigma2=[1,2,3]")
     drawn = {(C, sigma2) for C in (1, 3, 5, 7) for sigma2 in (1, 2, 3)}
     assert set(large.boundaries.groupby(["C", "sigma2"]).groups) == drawn
+    no_width, _ = sweep("solver=upsvm", "repeats=1", f"C={list(range(1, 20))}")
+    assert set(no_width.boundaries["C"]) == {1, 7, 13, 19}
 
 
 def test_a_sweep_in_memory_equals_a_saved_one_and_leaves_no_trace(

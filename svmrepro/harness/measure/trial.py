@@ -106,7 +106,7 @@ def _measure(
         solve_seconds=fit.solve_seconds,
         status=status,
         n_iter=_iterations(model),
-        n_support=len(model.support_) if np.ndim(getattr(model, "support_", None)) else None,
+        n_support=len(model.support_) if np.ndim(getattr(model, "support_", 0)) else None,
         coefficients=_coefficients(model),
         score_denominators={
             "accuracy": len(on_test),
