@@ -1,18 +1,12 @@
-"""What studies and benchmarks share: the paper's samples, median times and saved figures."""
+"""What studies and benchmarks share: the UPSVM paper's data sets, and saving figures."""
 
-import random
-import statistics
-import time
 from argparse import ArgumentParser
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import yaml
 from matplotlib.figure import Figure
-from threadpoolctl import ThreadpoolController
 
 from svmrepro.common.files import atomic_path
 from svmrepro.datasets import Split, load_dataset
@@ -20,11 +14,8 @@ from svmrepro.locations import CONF_DIR
 from svmrepro.report.figures.style import picture, styled
 
 ROOT = Path(__file__).resolve().parents[1]
-# Example 2's kernel: σ² = 4.
-EXAMPLE_2_KERNEL: dict[str, Any] = {"kernel": "rbf", "gamma": 1 / 8}
-
-Key = TypeVar("Key", bound=Hashable)
-Result = TypeVar("Result")
+EXAMPLE_2_SIGMA2 = 4
+EXAMPLE_2_KERNEL: dict[str, Any] = {"kernel": "rbf", "gamma": 1 / (2 * EXAMPLE_2_SIGMA2)}
 
 
 def preset(name: str, **changes: Any) -> dict:
@@ -43,52 +34,8 @@ def example_2(n_train: int = 400, repeat: int = 0, **changes: Any) -> Split:
     return load_dataset(preset("gaussians", n_train=n_train, **changes)).split(0, repeat)
 
 
-@dataclass(frozen=True)
-class Timed(Generic[Result]):
-    """A call's median time, and what it last returned."""
-
-    seconds: float
-    result: Result
-
-
-def median_times(
-    calls: Mapping[Key, Callable[[], Result]],
-    rounds: int = 5,
-    *,
-    warm_up: bool = True,
-    threads: int | None = 1,
-    own_clock: bool = False,
-) -> dict[Key, Timed[Result]]:
-    """Time the calls in turns, so that a slow spell of the machine falls on all of them.
-
-    `threads` limits BLAS and OpenMP; None leaves them alone. With `own_clock`, a result's
-    `solve_seconds_`, where it has one, counts instead of the whole call.
-    """
-    keys = list(calls)
-    seconds: dict[Key, list[float]] = {key: [] for key in keys}
-    results = {}
-    with _thread_pools().limit(limits=threads):
-        for key in keys if warm_up else ():
-            calls[key]()
-        for _ in range(rounds):
-            # In a fixed order, a short call would always find the caches that its neighbour left.
-            for key in random.sample(keys, len(keys)):
-                started = time.perf_counter()
-                results[key] = result = calls[key]()
-                elapsed = time.perf_counter() - started
-                seconds[key].append(
-                    getattr(result, "solve_seconds_", elapsed) if own_clock else elapsed
-                )
-    return {key: Timed(statistics.median(seconds[key]), results[key]) for key in keys}
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 def make_folder(folder: Path, parser: ArgumentParser) -> None:
-    """Make the output folder, or end as for any other bad argument."""
+    """Make the output folder, or exit with a usage error."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -13,7 +13,7 @@ _MARKERS = "osD^vP"
 
 
 def shades(values: pd.Series) -> dict[Any, dict]:
-    """A look for each value of a quantity, from dark to light."""
+    """Give each value of a quantity a marker and a colour, from dark to light."""
     ordered = sorted(values.unique())
     return {
         value: {"color": colormaps["viridis"](0.85 * index / max(1, len(ordered) - 1)), "marker": m}
@@ -22,7 +22,7 @@ def shades(values: pd.Series) -> dict[Any, dict]:
 
 
 def curves(axes: Axes, table: pd.DataFrame, x: str, y: str, by: str, looks: dict) -> None:
-    """A line for each value of the column `by` that has a look."""
+    """Draw a line for each value of the column `by` that has a style in `looks`."""
     for key, look in looks.items():
         line = table[table[by] == key].sort_values(x)
         axes.plot(line[x], line[y], **look)

@@ -1,25 +1,23 @@
-"""Table 1's operation counts against the measured time of linear UPSVM."""
-
-from functools import partial
+"""The operation counts of the UPSVM paper's Table 1 against the time of linear UPSVM."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.common import median_times
+from experiments.common import preset
 from experiments.studies.drawing import curves, label, shades
 from experiments.studies.study import Study, exponent, verdict
-from svmrepro import UPSVM
+from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro.report.figures.style import BAYES, legend, panels
 from svmrepro.report.wording import span
 
 _MOST_VALUES = 2**25
 # How far a measured exponent may lie from the one that it is said to match.
-_SLACK = 0.2
+_MATCH = 0.2
 
 
 def table_1(N: int, M: int) -> tuple[float, float]:
-    """The multiplications and the additions for N patterns of M features."""
+    """Count the multiplications and the additions for N samples of M features."""
     triangle = M * (M + 1) / 2
     lines = [
         (0, M * (N - 1)),  # XDe
@@ -35,21 +33,23 @@ def table_1(N: int, M: int) -> tuple[float, float]:
     return multiplications, additions
 
 
-def measure(quick: bool) -> pd.DataFrame:
-    heights = 4 ** np.arange(5, 8 if quick else 11)
-    widths = (2, 8, 32) if quick else (2, 8, 32, 128, 512)
-    rng = np.random.default_rng(0)
-    values = rng.standard_normal(min(_MOST_VALUES, heights[-1] * widths[-1]))
-    fits = {
-        (N, M): partial(
-            UPSVM(kernel="linear").fit, X := values[: N * M].reshape(N, M), np.sign(X[:, 0])
-        )
-        for M in widths
-        for N in heights.tolist()
-        if len(values) >= N * M
+def _seconds(N: int, M: int, repeats: int) -> float:
+    classes = {
+        side: {"mean": [mean] + [0] * (M - 1), "covariance": 1}
+        for side, mean in (("positive", 1), ("negative", -1))
     }
-    times = median_times(fits, rounds=3 if quick else 7, own_clock=True)
-    rows = [(*size, *table_1(*size), timed.seconds) for size, timed in times.items()]
+    dataset = preset("gaussians", n_train=N, **classes)
+    sweep = StudySweep(dataset, {"upsvm": recipe("svmrepro.UPSVM")}, C=[1], repeats=repeats)
+    return sweep.trials().solve_seconds.median()
+
+
+def measure(quick: bool) -> pd.DataFrame:
+    rows = [
+        (N, M, *table_1(N, M), _seconds(N, M, repeats=3 if quick else 7))
+        for M in ((2, 8, 32) if quick else (2, 8, 32, 128, 512))
+        for N in (4**power for power in range(5, 8 if quick else 11))
+        if N * M <= _MOST_VALUES
+    ]
     table = pd.DataFrame(rows, columns=["N", "M", "multiplications", "additions", "seconds"])
     return table.assign(operations=table.multiplications + table.additions)
 
@@ -57,16 +57,16 @@ def measure(quick: bool) -> pd.DataFrame:
 def method(table: pd.DataFrame) -> str:
     return (
         "We add up the lines of Table 1, with M(N − 1) additions for Xe, and time linear UPSVM on "
-        f"random data with N from {table.N.min():,} to {table.N.max():,} and M from "
+        f"Gaussian data with N from {table.N.min():,} to {table.N.max():,} and M from "
         f"{table.M.min()} to {table.M.max()}. Exponents in N come from the two largest N of each "
-        f"M, where the cost of a call matters least. Two exponents match within {_SLACK}. The "
+        f"M, where the cost of a call matters least. Two exponents match within {_MATCH}. The "
         "dashed line is the time that the count would take at the best rate seen."
     )
 
 
 def conclude(table: pd.DataFrame) -> list[str]:
-    tallest = table.sort_values("N").groupby("M").tail(2)
-    in_n = pd.Series([exponent(part.N, part.seconds) for _, part in tallest.groupby("M")])
+    largest = table.sort_values("N").groupby("M").tail(2)
+    in_n = pd.Series([exponent(part.N, part.seconds) for _, part in largest.groupby("M")])
     shared = _largest_shared_n(table)
     narrow, wide = shared.iloc[0], shared.iloc[-1]
     timed, counted = exponent(shared.M, shared.seconds), exponent(shared.M, shared.operations)
@@ -77,8 +77,8 @@ def conclude(table: pd.DataFrame) -> list[str]:
         f"At N = {wide.N:,.0f}, Table 1 adds up to {multiples.iloc[-1]:.2f} NM² for "
         f"M = {wide.M:.0f}, and to {multiples.iloc[0]:.2f} NM² for M = {narrow.M:.0f}.",
         f"Time grows as N to the power {in_n.median():.2f} (the median over M; the range is "
-        f"{span(in_n)}), so the claim of O(N) {verdict(in_n.median() <= 1 + _SLACK)}.",
-        f"In M, time grows {'like' if abs(timed - counted) <= _SLACK else growth} the count: as "
+        f"{span(in_n)}), so the claim of O(N) {verdict(in_n.median() <= 1 + _MATCH)}.",
+        f"In M, time grows {'like' if abs(timed - counted) <= _MATCH else growth} the count: as "
         f"the power {timed:.2f}, against {counted:.2f}. The solver gets through "
         f"{rates.iloc[0]:.1f} billion of the table's operations a second at M = {narrow.M:.0f}, "
         f"and {rates.iloc[-1]:.1f} billion at M = {wide.M:.0f}.",
@@ -99,7 +99,7 @@ def draw(table: pd.DataFrame) -> Figure:
     ends = table.operations.agg(["min", "max"])
     by_count.plot(ends, ends / rate, **BAYES)
     curves(by_count, table, "operations", "seconds", "M", looks)
-    label(by_n, "Patterns N", "Time (s)", log="xy")
+    label(by_n, "Samples N", "Time (s)", log="xy")
     label(by_m, f"Features M, at N = {shared.N.iloc[0]:,}", "", log="x")
     label(by_count, "Operations in Table 1", "", log="x")
     by_n.set_ylim(bottom=table.seconds.min() / 10)
@@ -110,7 +110,7 @@ def draw(table: pd.DataFrame) -> Figure:
 
 STUDY = Study(
     "Operation counts against time",
-    "Table 1 of the UPSVM paper puts linear UPSVM at about NM² operations for N patterns of M "
+    "Table 1 of the UPSVM paper puts linear UPSVM at about NM² operations for N samples of M "
     "features, and so at O(N). Does the time follow the count?",
     measure,
     method,

@@ -1,6 +1,5 @@
 """Whether PSVM's bias at small C shows on real data, with and without scaling."""
 
-from functools import partial
 from itertools import product
 
 import pandas as pd
@@ -8,18 +7,17 @@ from matplotlib.figure import Figure
 
 from experiments.common import preset
 from experiments.studies.drawing import curves, label
-from experiments.studies.study import Study, accuracy, half_width
-from svmrepro import PSVM, UPSVM
-from svmrepro.datasets import load_dataset
+from experiments.studies.study import Study, half_width
+from experiments.studies.sweeps import StudySweep, recipe
+from svmrepro.common.text import listing
 from svmrepro.report.figures.style import legend, panels, solver_looks
-from svmrepro.report.wording import listing
 
 _DATASETS = {"breast_cancer": "Breast cancer", "wine": "Wine", "digits": "Digits"}
 _SCALES = {"none": "unscaled", "standard": "standardised"}
 _SOLVERS = {
-    "psvm": partial(PSVM, kernel="linear"),
-    "upsvm": partial(UPSVM, kernel="linear"),
-    "upsvm_balanced": partial(UPSVM, kernel="linear", class_weight="balanced"),
+    "psvm": recipe("svmrepro.PSVM"),
+    "upsvm": recipe("svmrepro.UPSVM"),
+    "upsvm_balanced": recipe("svmrepro.UPSVM", class_weight="balanced"),
 }
 _SMALL_C = 0.01
 
@@ -27,18 +25,14 @@ _SMALL_C = 0.01
 def measure(quick: bool) -> pd.DataFrame:
     folds, shuffles = (5, 1) if quick else (10, 3)
     Cs = [10.0**power for power in range(-4, 3, 3 if quick else 1)]
-    rows = []
+    scores = {}
     for name, scale in product(_DATASETS, _SCALES):
-        dataset = load_dataset(preset(name, scale=scale, folds=folds))
-        for repeat in range(folds * shuffles):
-            fold = dataset.split(0, repeat)
-            for C in Cs:
-                scores = {
-                    solver: accuracy(make(C).fit(fold.X_train, fold.y_train), fold)
-                    for solver, make in _SOLVERS.items()
-                }
-                rows.append({"dataset": name, "scale": scale, "C": C, **scores})
-    fits = pd.DataFrame(rows).eval("upsvm_lead = upsvm - psvm")
+        dataset = preset(name, scale=scale, folds=folds)
+        trials = StudySweep(dataset, _SOLVERS, C=Cs, repeats=folds * shuffles).trials()
+        scores[name, scale] = trials.pivot(
+            index=["C", "repeat"], columns="solver", values="accuracy"
+        )
+    fits = pd.concat(scores, names=["dataset", "scale"]).eval("upsvm_lead = upsvm - psvm")
     groups = fits.groupby(["dataset", "scale", "C"], sort=False)
     widths = groups.upsvm_lead.agg(half_width, overlap=1 / (folds - 1))
     table = groups.mean().assign(upsvm_lead_half_width=widths, folds=folds, shuffles=shuffles)

@@ -3,53 +3,50 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.common import EXAMPLE_2_KERNEL, example_2, preset
+from experiments.common import EXAMPLE_2_SIGMA2, preset
 from experiments.studies.drawing import curves, label
-from experiments.studies.study import Study, accuracy, speed, timed_fits
-from svmrepro import PSVM, UPSVM
-from svmrepro.datasets import Split
+from experiments.studies.study import Study, speed
+from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro.report.figures.style import BAYES, legend, panels, solver_looks
 from svmrepro.report.wording import duration, solver_name
 
-_SOLVERS = {"psvm": PSVM, "upsvm": UPSVM}
+_SOLVERS = {"psvm": "svmrepro.PSVM", "upsvm": "svmrepro.UPSVM"}
 _DIMENSIONS = (2, 20)
 _ENOUGH_POINTS = 0.25
 
 
-def _sample(n: int, dimensions: int, repeat: int) -> Split:
+def _dataset(n: int, dimensions: int) -> dict:
     """Example 2, with means of zero in the added dimensions."""
     settings, padding = preset("gaussians"), [0] * (dimensions - 2)
     classes = {
         side: [{**part, "mean": part["mean"] + padding} for part in settings[side]]
         for side in ("positive", "negative")
     }
-    return example_2(n, repeat, n_test=2 * n, **classes)
+    return preset("gaussians", n_train=n, n_test=2 * n, **classes)
 
 
 def measure(quick: bool) -> pd.DataFrame:
     n, repeats, most = (400, 2, 7) if quick else (4000, 5, 10)
-    rows = []
+    solvers = {
+        (solver, centers): recipe(target, n_centers=centers, random_state=0)
+        for solver, target in _SOLVERS.items()
+        for centers in [*(2**power for power in range(1, most + 1)), n]
+    }
+    keys, trials = ["solver", "centers"], []
     for dimensions in _DIMENSIONS:
-        gamma = EXAMPLE_2_KERNEL["gamma"] * 2 / dimensions
-        estimators = {
-            (solver, centers): kind(gamma=gamma, n_centers=centers, random_state=0)
-            for solver, kind in _SOLVERS.items()
-            for centers in [*(2**power for power in range(1, most + 1)), n]
-        }
-        samples = (_sample(n, dimensions, repeat) for repeat in range(repeats))
-        rows += [
-            (dimensions, *key, accuracy(model, sample), model.solve_seconds_)
-            for key, _, sample, model in timed_fits(estimators, samples)
-        ]
-    keys = ["dimensions", "solver", "centers"]
-    groups = pd.DataFrame(rows, columns=[*keys, "accuracy", "seconds"]).groupby(keys)
-    table = groups.agg({"accuracy": "mean", "seconds": "median"})
+        dataset, sigma2 = _dataset(n, dimensions), EXAMPLE_2_SIGMA2 * dimensions / 2
+        sweep = StudySweep(
+            dataset, solvers, C=[1], repeats=repeats, sigma2=sigma2, key_columns=keys
+        )
+        trials.append(sweep.trials().assign(dimensions=dimensions))
+    groups = pd.concat(trials).groupby(["dimensions", *keys])
+    table = groups.agg(accuracy=("accuracy", "mean"), seconds=("solve_seconds", "median"))
     return table.assign(n=n, samples=repeats).reset_index()
 
 
 def method(table: pd.DataFrame) -> str:
     return (
-        f"Both solvers train at C = 1 on {table.samples[0]} samples of {table.n[0]:,} points, with "
+        f"Both solvers train at C = 1 on {table.samples[0]} sets of {table.n[0]:,} samples, with "
         "centres drawn at random, and with the full kernel. The data are Example 2, and the same "
         f"two Gaussians in {_DIMENSIONS[-1]} dimensions with σ² raised in proportion. A number of "
         f"centres is enough if it and all larger ones come within {_ENOUGH_POINTS} points of the "
@@ -88,7 +85,7 @@ def draw(table: pd.DataFrame) -> Figure:
                 panel.axhline(full[column], **{**BAYES, "color": looks[full.solver]["color"]})
         label(scores, "", "Test accuracy (%)", "x", f"{dimensions} dimensions")
         label(times, "Centres", "Time (s)", "xy")
-    legend(figure, looks, {f"Full kernel, {table.n[0]:,} points": BAYES})
+    legend(figure, looks, {f"Full kernel, {table.n[0]:,} samples": BAYES})
     return figure
 
 

@@ -1,14 +1,20 @@
-"""The rules that choose a pair, and the size of the working set."""
+"""The rules that choose a pair of multipliers, and the size of the working set.
+
+The harness records no kernel evaluations and no objectives, so those are read from the models.
+"""
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.common import EXAMPLE_2_KERNEL, example_2
+from experiments.common import EXAMPLE_2_SIGMA2, preset
 from experiments.studies.drawing import curves, label
-from experiments.studies.study import SAME_TIME, Study, speed, timed_fits, verdict
+from experiments.studies.study import SAME_TIME, Study, speed, verdict
+from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro import SVM
+from svmrepro.common.text import listing
+from svmrepro.datasets import Split
 from svmrepro.report.figures.style import BAYES, legend, panels, solver_looks
-from svmrepro.report.wording import duration, listing
+from svmrepro.report.wording import duration
 
 _C = 10
 # Each rule's name in the text, and the solver whose colour it takes.
@@ -26,39 +32,42 @@ _QUANTITIES = {
 }
 
 
+def _work_and_objective(model: SVM, _split: Split) -> dict[str, float]:
+    return {
+        "kernel_evaluations": model.n_kernel_evaluations_,
+        "duality_gap": model.duality_gap_,
+        "dual_objective": model.dual_objective_,
+    }
+
+
 def measure(quick: bool) -> pd.DataFrame:
     n, sizes = (300, (2, 32, 128)) if quick else (2000, (2, 8, 32, 128, 512))
-    common = {"C": _C, **EXAMPLE_2_KERNEL}
-    estimators: dict[tuple, SVM] = {
-        (rule, size): SVM(selection=rule, working_set_size=size, **common)
+    solvers: dict[tuple, dict] = {
+        (rule, size): recipe("svmrepro.SVM", selection=rule, working_set_size=size)
         for rule in _RULES
         for size in sizes
     }
-    estimators["default", None] = SVM(**common)
-    samples = (example_2(n, repeat) for repeat in range(1 if quick else 3))
-    return pd.DataFrame(
-        {
-            "n": n,
-            "rule": rule,
-            "working_set_size": size,
-            "repeat": repeat,
-            "steps": model.n_iter_,
-            "kernel_evaluations": model.n_kernel_evaluations_,
-            "seconds": model.solve_seconds_,
-            "duality_gap": model.duality_gap_,
-            "dual_objective": model.dual_objective_,
-            "status": model.status_,
-        }
-        for (rule, size), repeat, _, model in timed_fits(estimators, samples)
+    solvers["default", None] = recipe("svmrepro.SVM")
+    keys = ["rule", "working_set_size"]
+    sweep = StudySweep(
+        preset("gaussians", n_train=n),
+        solvers,
+        C=[_C],
+        repeats=1 if quick else 3,
+        sigma2=EXAMPLE_2_SIGMA2,
+        key_columns=keys,
     )
+    fits = sweep.trials().merge(sweep.inspect(_work_and_objective))
+    fits = fits.assign(n=n, steps=fits.n_iter.astype(int), seconds=fits.solve_seconds)
+    return fits[["n", *keys, "repeat", *_QUANTITIES, "dual_objective", "status"]]
 
 
 def method(table: pd.DataFrame) -> str:
     return (
-        f"`SVM` trains on {table.n[0]:,} points of Example 2 at C = {_C} and the default "
+        f"SVM trains on {table.n[0]:,} samples of Example 2 at C = {_C} and the default "
         f"tolerance, with each rule and working sets of 2 to {table.working_set_size.max():.0f} "
         "multipliers. A set of 2 is plain SMO. In a larger one the rule chooses the pairs, and "
-        "Newton steps may join in. The figures are medians over the samples. Each fit brackets the "
+        "Newton steps may join in. The figures are medians over the repeats. Each fit brackets the "
         "optimum between its dual objective and that plus its duality gap."
     )
 
@@ -88,7 +97,7 @@ def conclude(table: pd.DataFrame) -> list[str]:
         f"{verdict(gain.steps < violation.steps and step_cost > SAME_TIME)}.",
         f"The quickest setting is {_RULES[rule][0]} with a working set of {size:.0f}, at "
         f"{duration(best)}. The slowest is {_RULES[slow_rule][0]} with {slow_size:.0f}, at "
-        f"{duration(medians.seconds.max())}. The default `SVM` is {speed(default, best)} the "
+        f"{duration(medians.seconds.max())}. The default SVM is {speed(default, best)} the "
         f"quickest, and {speed(default, pairs.seconds.min())} the best rule with pairs alone.",
         f"The fits compute {evaluations.min():.2f} to {evaluations.max():.2f} times the n² entries "
         "of the kernel matrix.",
@@ -99,8 +108,8 @@ def _agreement(table: pd.DataFrame) -> str:
     floor = table.groupby("repeat").dual_objective.transform("max")
     agree = (table.dual_objective + table.duality_gap >= floor * (1 - 1e-9)).all()
     return (
-        f"{(table.status != 'not_converged').sum()} of {len(table)} fits converged, and on each "
-        f"sample their brackets {'share' if agree else 'do not share'} one optimum. The widest "
+        f"{(table.status != 'not_converged').sum()} of {len(table)} fits converged, and in each "
+        f"repeat their brackets {'share' if agree else 'do not share'} one optimum. The widest "
         f"duality gap is {(table.duality_gap / table.dual_objective).max():.1e} of the objective."
     )
 

@@ -1,30 +1,37 @@
-"""How the free and the bounded support vectors grow with the training set."""
+"""How the free and the bounded support vectors grow with the training set.
+
+The harness does not count the two kinds apart, so they are read from the models.
+"""
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.common import EXAMPLE_2_KERNEL, example_2, preset
+from experiments.common import EXAMPLE_2_SIGMA2, preset
 from experiments.studies.drawing import curves, label, shades
 from experiments.studies.study import Study, exponent, verdict
+from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro import SVM
-from svmrepro.datasets import bayes_accuracy
+from svmrepro.datasets import Split, bayes_accuracy
 from svmrepro.report.figures.style import BAYES, legend, panels
 from svmrepro.report.wording import span
 
 _REACHED_POINTS = 1
 
 
+def _support_counts(model: SVM, _split: Split) -> dict[str, int]:
+    return {"free": len(model.free_support_), "bounded": len(model.bounded_support_)}
+
+
 def measure(quick: bool) -> pd.DataFrame:
-    sizes = [250 * 2**doublings for doublings in range(3 if quick else 7)]
-    rows = []
-    for n in sizes:
-        # A share is noisiest on the small samples, which are also the cheap ones.
-        for repeat in range(2 if quick else max(3, 20_000 // n)):
-            sample = example_2(n, repeat)
-            for C in (1, 10, 100):
-                model = SVM(C, **EXAMPLE_2_KERNEL).fit(sample.X_train, sample.y_train)
-                rows.append((C, n, len(model.free_support_), len(model.bounded_support_)))
-    groups = pd.DataFrame(rows, columns=["C", "n", "free", "bounded"]).groupby(["C", "n"])
+    solvers, counts = {"svm": recipe("svmrepro.SVM")}, []
+    for n in (250 * 2**doublings for doublings in range(3 if quick else 7)):
+        # A share is noisiest on the small training sets, which are also the cheap ones.
+        dataset, repeats = preset("gaussians", n_train=n), 2 if quick else max(3, 20_000 // n)
+        sweep = StudySweep(
+            dataset, solvers, C=[1, 10, 100], repeats=repeats, sigma2=EXAMPLE_2_SIGMA2
+        )
+        counts.append(sweep.inspect(_support_counts).assign(n=n))
+    groups = pd.concat(counts).groupby(["C", "n"])[["free", "bounded"]]
     table = groups.mean().assign(samples=groups.size()).reset_index()
     best = bayes_accuracy(preset("gaussians"))
     assert best is not None
@@ -37,8 +44,8 @@ def measure(quick: bool) -> pd.DataFrame:
 
 def method(table: pd.DataFrame) -> str:
     return (
-        f"`SVM` trains on {table.n.min():,} to {table.n.max():,} points of Example 2, with its "
-        f"kernel. The counts are means over at least {table.samples.min()} samples. The RBF kernel "
+        f"SVM trains on {table.n.min():,} to {table.n.max():,} samples of Example 2, with its "
+        f"kernel. The counts are means over at least {table.samples.min()} repeats. The RBF kernel "
         "can come as close to the Bayes rule as one likes, so B is the Bayes error. A share has "
         f"reached 2B if it is within {_REACHED_POINTS} point of it."
     )
@@ -62,9 +69,9 @@ def conclude(table: pd.DataFrame) -> list[str]:
     )
     return [
         f"B is {B:.2f}%. The bounded support vectors are never fewer than "
-        f"{table.bounded_percent.min():.1f}% of the points, so the claim of at least Bn "
+        f"{table.bounded_percent.min():.1f}% of the samples, so the claim of at least Bn "
         f"{verdict(table.bounded_percent.min() >= B)}.",
-        f"All support vectors are {span(first.total_percent)}% of the points at "
+        f"All support vectors are {span(first.total_percent)}% of the samples at "
         f"n = {table.n.min():,} and {span(last.total_percent)}% at n = {table.n.max():,}, against "
         f"2B = {2 * B:.1f}%. The share has {outcome}. No finite n can refute a limit.",
         f"The bounded ones grow as n to the power {bounded}, and the free ones to the power "
@@ -81,10 +88,10 @@ def draw(table: pd.DataFrame) -> Figure:
         panel.axhline(B, **dotted)
         panel.axhline(2 * B, **BAYES)
         panel.set_ylim(0, 1.1 * table.total_percent.max())
-        label(panel, "Training points n", "Support vectors (% of n)", "x", name)
+        label(panel, "Training samples n", "Support vectors (% of n)", "x", name)
     curves(free, table, "n", "free", "C", looks)
     free.set_ylim(bottom=0)
-    label(free, "Training points n", "Support vectors (count)", "x", "Free")
+    label(free, "Training samples n", "Support vectors (count)", "x", "Free")
     entries = {f"C = {C:g}": look for C, look in looks.items()}
     legend(figure, {}, {**entries, "B (Bayes)": dotted, "2B": BAYES})
     return figure
@@ -93,7 +100,7 @@ def draw(table: pd.DataFrame) -> Figure:
 STUDY = Study(
     "Support vectors against the Bayes error",
     "With B the best error in the feature space, the decomposition paper expects at least Bn "
-    "bounded support vectors among n points, and 2Bn support vectors in the limit. How close do "
+    "bounded support vectors among n samples, and 2Bn support vectors in the limit. How close do "
     "real fits come?",
     measure,
     method,

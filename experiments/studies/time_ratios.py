@@ -1,29 +1,29 @@
-"""The paper's time ratios, beside those of its methods as printed and those of our solvers."""
-
-from collections.abc import Callable
-from functools import partial
+"""The UPSVM paper's time ratios, beside those of its methods as printed and of our solvers."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.common import EXAMPLE_2_KERNEL, example_1, example_2, median_times
-from experiments.studies import printed
+from experiments.common import EXAMPLE_2_SIGMA2, preset
 from experiments.studies.drawing import curves, label
-from experiments.studies.study import Study, accuracy, speed
-from svmrepro import PSVM, SVM, UPSVM
-from svmrepro.datasets import Split
+from experiments.studies.printed import AS_PRINTED
+from experiments.studies.study import Study, speed
+from experiments.studies.sweeps import StudySweep, recipe
+from svmrepro.common.text import listing
 from svmrepro.report.comparison import published
 from svmrepro.report.figures.style import INK, legend, panels, solver_looks
-from svmrepro.report.wording import listing, solver_name, span
+from svmrepro.report.wording import solver_name, span
 
-_SAMPLES = {1: example_1, 2: example_2}
-_KERNELS: dict[int, dict] = {1: {"kernel": "linear"}, 2: EXAMPLE_2_KERNEL}
-_PRINTED = {
-    1: (printed.linear_psvm, printed.linear_upsvm),
-    2: (printed.kernel_psvm, printed.kernel_upsvm),
+# Each example's data set, and its RBF kernel's width unless the kernel is linear.
+_EXAMPLES = {1: ("circles", None), 2: ("gaussians", EXAMPLE_2_SIGMA2)}
+_SOLVERS = {
+    ("as printed", "smo"): recipe("svmrepro.SVM", selection="platt"),
+    ("as printed", "psvm"): recipe(AS_PRINTED, method="psvm"),
+    ("as printed", "upsvm"): recipe(AS_PRINTED, method="upsvm"),
+    ("ours", "smo"): recipe("svmrepro.SVM", working_set_size=2),
+    ("ours", "psvm"): recipe("svmrepro.PSVM"),
+    ("ours", "upsvm"): recipe("svmrepro.UPSVM"),
 }
-_ROUNDS = {1: 25, 2: 3}  # the linear solves take microseconds
 _EXAMPLE_OF_TABLE = {2: 1, 4: 2}
 # Our copy of Table 4 lacks a cell of each of these ratios, but the paper's text states them.
 _SMO_RATIOS_IN_TEXT = {10: 4, 100: 38}
@@ -32,21 +32,8 @@ _PROGRAMS = {"as printed": "the methods as printed", "ours": "our solvers"}
 _NEAR = 1.2
 
 
-def _fits(example: int, C: float, sample: Split) -> dict:
-    kernel, (psvm, upsvm) = _KERNELS[example], _PRINTED[example]
-    fits: dict[tuple[str, str], Callable] = {
-        ("as printed", "smo"): SVM(C, selection="platt", **kernel).fit,
-        ("as printed", "psvm"): partial(psvm, C=C),
-        ("as printed", "upsvm"): partial(upsvm, C=C),
-        ("ours", "smo"): SVM(C, working_set_size=2, **kernel).fit,
-        ("ours", "psvm"): PSVM(C, **kernel).fit,
-        ("ours", "upsvm"): UPSVM(C, **kernel).fit,
-    }
-    return {key: partial(fit, sample.X_train, sample.y_train) for key, fit in fits.items()}
-
-
 def _paper_ratios() -> pd.DataFrame:
-    """Each time over UPSVM's, wherever SMO did not saturate."""
+    """Each published time divided by UPSVM's, at every C where SMO did not saturate."""
     cells = published().query("quantity == 'time_normalized'")
     times = cells.pivot(index=["table", "C"], columns="solver", values="paper")
     times = times[times.smo != "N/A"].apply(pd.to_numeric, errors="coerce")
@@ -59,22 +46,18 @@ def _paper_ratios() -> pd.DataFrame:
 
 
 def measure(quick: bool) -> pd.DataFrame:
-    paper, rows = _paper_ratios(), []
-    for example, C in paper[["example", "C"]].drop_duplicates().itertuples(index=False):
-        for repeat in range(1 if quick else 10):
-            sample = _SAMPLES[example](repeat=repeat)
-            fits = _fits(example, C, sample)
-            times = median_times(
-                fits, 1 if quick else _ROUNDS[example], warm_up=repeat == 0, own_clock=True
-            )
-            rows += [
-                (example, C, *key, timed.seconds, accuracy(timed.result, sample))
-                for key, timed in times.items()
-            ]
-    keys = ["example", "C", "program", "solver"]
-    groups = pd.DataFrame(rows, columns=[*keys, "seconds", "accuracy"]).groupby(keys)
+    paper, keys, trials = _paper_ratios(), ["program", "solver"], []
+    for example, (name, sigma2) in _EXAMPLES.items():
+        Cs, repeats = paper.C[paper.example == example].tolist(), 1 if quick else 10
+        sweep = StudySweep(
+            preset(name), _SOLVERS, C=Cs, repeats=repeats, sigma2=sigma2, key_columns=keys
+        )
+        trials.append(sweep.trials().assign(example=example))
+    groups = pd.concat(trials).groupby(["example", "C", *keys])
     table = groups.agg(
-        seconds=("seconds", "median"), accuracy=("accuracy", "mean"), samples=("seconds", "size")
+        seconds=("solve_seconds", "median"),
+        accuracy=("accuracy", "mean"),
+        samples=("repeat", "size"),
     )
     table["ratio"] = table.seconds.div(table.seconds.xs("upsvm", level="solver"))
     return table.reset_index().merge(paper, how="left")
@@ -159,8 +142,8 @@ def draw(table: pd.DataFrame) -> Figure:
 
 STUDY = Study(
     "Where the paper's time ratios come from",
-    "Tables 2 and 4 give the times of SMO and PSVM relative to UPSVM's. Do those ratios belong to "
-    "the methods, or to the way in which they were programmed?",
+    "Tables 2 and 4 of the UPSVM paper give the times of SMO and PSVM relative to UPSVM's. Do "
+    "those ratios belong to the methods, or to the way in which they were programmed?",
     measure,
     method,
     conclude,

@@ -1,4 +1,8 @@
-"""What a loose stopping tolerance costs in test error, and what it saves in time."""
+"""What a loose stopping tolerance costs in test error, and what it saves in time.
+
+The harness scores against the test labels, whose noise would hide differences of 0.05 points. So
+the error is computed here, from the models and the true posteriors.
+"""
 
 from typing import Any
 
@@ -6,10 +10,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.common import EXAMPLE_2_KERNEL, example_2, preset
+from experiments.common import EXAMPLE_2_SIGMA2, preset
 from experiments.studies.drawing import curves, label, shades
-from experiments.studies.study import Study, half_width, speed, timed_fits, verdict
-from svmrepro import SVM
+from experiments.studies.study import Study, half_width, speed, verdict
+from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro.datasets import bayes_margin
 from svmrepro.report.figures.style import legend, panels
 
@@ -20,7 +24,7 @@ _CONSIDERABLE_SPEED_UP = 2
 
 
 def excess_error(model: Any, X: np.ndarray) -> float:
-    """The points of error above the Bayes rule's, from the posteriors, not from noisy labels."""
+    """The model's expected error at X minus the Bayes rule's, in percentage points."""
     log_odds = bayes_margin(preset("gaussians"), X)
     assert log_odds is not None
     return float(100 * np.mean(np.abs(np.tanh(log_odds / 2)) * (model.predict(X) * log_odds < 0)))
@@ -28,20 +32,21 @@ def excess_error(model: Any, X: np.ndarray) -> float:
 
 def measure(quick: bool) -> pd.DataFrame:
     sizes, repeats, n_test = ((200, 800), 3, 2000) if quick else ((500, 2000, 8000), 8, 20_000)
-    estimators = {t: SVM(_C, tol=t, working_set_size=2, **EXAMPLE_2_KERNEL) for t in _TOLERANCES}
-    rows = [
-        (n, tol, repeat, model.n_iter_, model.solve_seconds_, excess_error(model, sample.X_test))
-        for n in sizes
-        for tol, repeat, sample, model in timed_fits(
-            estimators, (example_2(n, repeat, n_test=n_test) for repeat in range(repeats))
+    solvers = {tol: recipe("svmrepro.SVM", tol=tol, working_set_size=2) for tol in _TOLERANCES}
+    trials = []
+    for n in sizes:
+        dataset = preset("gaussians", n_train=n, n_test=n_test)
+        sweep = StudySweep(
+            dataset, solvers, C=[_C], repeats=repeats, sigma2=EXAMPLE_2_SIGMA2, key_columns=["tol"]
         )
-    ]
-    fits = pd.DataFrame(rows, columns=["n", "tol", "repeat", "steps", "seconds", "excess"])
+        errors = sweep.inspect(lambda model, split: {"excess": excess_error(model, split.X_test)})
+        trials.append(sweep.trials().merge(errors).assign(n=n))
+    fits = pd.concat(trials, ignore_index=True).astype({"n_iter": int}).sort_values("tol")
     fits["added"] = fits.excess - fits.groupby(["n", "repeat"]).excess.transform("first")
     return fits.groupby(["n", "tol"], as_index=False).agg(
         samples=("repeat", "size"),
-        steps=("steps", "median"),
-        seconds=("seconds", "median"),
+        steps=("n_iter", "median"),
+        seconds=("solve_seconds", "median"),
         excess_error=("excess", "mean"),
         added_error=("added", "mean"),
         added_error_half_width=("added", half_width),
@@ -50,9 +55,10 @@ def measure(quick: bool) -> pd.DataFrame:
 
 def method(table: pd.DataFrame) -> str:
     return (
-        f"SMO trains on Example 2 at C = {_C}, on the same {table.samples[0]} samples at each "
-        "tolerance. The KKT gap starts at 2. The test error is given as its excess over the Bayes "
-        "error, computed from the true posteriors at the test points. A tolerance is harmless if "
+        f"SMO trains on Example 2 at C = {_C}, on the same {table.samples[0]} training sets at "
+        "each tolerance. The KKT gap starts at 2. The test error is given as its excess over the "
+        "Bayes error, computed from the true posteriors at the test samples. "
+        "A tolerance is harmless if "
         f"neither it nor a tighter one adds over {_HARMLESS_POINTS} points to the mean error at "
         f"{table.tol.min():g}. A speed-up is considerable from a factor of "
         f"{_CONSIDERABLE_SPEED_UP}. Intervals are 95%, on paired differences."

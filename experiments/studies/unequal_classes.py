@@ -1,68 +1,62 @@
-"""Linear UPSVM on classes of unequal size: as printed, exact, and with class weights."""
+"""Linear UPSVM on classes of unequal size: as printed, exact, and with class weights.
 
-from itertools import product
+The harness records neither the objective nor whether the test set's predictions are all one class,
+so those are computed from the models. The equations are those of the UPSVM paper.
+"""
+
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.common import example_1
-from experiments.studies import printed
+from experiments.common import preset
 from experiments.studies.drawing import curves, label
+from experiments.studies.printed import AS_PRINTED
 from experiments.studies.study import Study
-from svmrepro import UPSVM
+from experiments.studies.sweeps import StudySweep, recipe
+from svmrepro.common.text import listing
 from svmrepro.datasets import Split
 from svmrepro.report.figures.style import legend, panels, solver_looks
-from svmrepro.report.wording import listing, rounded
+from svmrepro.report.wording import rounded
 
 _CS = (1e-4, 1e-2, 1.0)
 _METHODS = {"printed": "Eqs. 23–24", "exact": "Exact solution", "weighted": "Balanced weights"}
 _CURED_PERCENT = 99
+_SOLVERS = {
+    "printed": recipe(AS_PRINTED, method="upsvm"),
+    "exact": recipe("svmrepro.UPSVM"),
+    "weighted": recipe("svmrepro.UPSVM", class_weight="balanced"),
+}
 
 
-def _models(sample: Split, C: float) -> dict[str, Any]:
-    X, y = sample.X_train, sample.y_train
+def _objective_and_one_class(model: Any, split: Split) -> dict[str, float]:
+    w, errors = np.ravel(model.coef_), split.y_train - model.decision_function(split.X_train)
     return {
-        "printed": printed.linear_upsvm(X, y, C),
-        "exact": UPSVM(C, kernel="linear").fit(X, y),
-        "weighted": UPSVM(C, kernel="linear", class_weight="balanced").fit(X, y),
-    }
-
-
-def _scores(model: Any, sample: Split, C: float) -> dict[str, float]:
-    w = model.w if isinstance(model, printed.Plane) else model.coef_[0]
-    errors = sample.y_train - model.decision_function(sample.X_train)
-    predicted = model.predict(sample.X_test)
-    recalls = [np.mean(predicted[sample.y_test == side] == side) for side in (1, -1)]
-    return {
-        "accuracy": 100 * np.mean(predicted == sample.y_test),
-        "balanced_accuracy": 50 * sum(recalls),
-        "objective": (C * errors @ errors + w @ w) / 2,
-        "one_class_share": float(len(np.unique(predicted)) == 1),
+        "objective": (model.C * errors @ errors + w @ w) / 2,
+        "one_class_share": float(len(np.unique(model.predict(split.X_test))) == 1),
     }
 
 
 def measure(quick: bool) -> pd.DataFrame:
     shares, repeats = ((10, 50, 90), 2) if quick else ((5, *range(10, 100, 10), 95), 50)
-    rows = []
-    for share, repeat in product(shares, range(repeats)):
-        sample = example_1(repeat=repeat, balance=share / 100)
-        rows += [
-            {"C": C, "positive_percent": share, "method": name, **_scores(model, sample, C)}
-            for C in _CS
-            for name, model in _models(sample, C).items()
-        ]
-    means = pd.DataFrame(rows).groupby(["C", "positive_percent", "method"], as_index=False).mean()
+    trials = []
+    for share in shares:
+        dataset = preset("circles", balance=share / 100)
+        sweep = StudySweep(dataset, _SOLVERS, C=_CS, repeats=repeats, key_columns=["method"])
+        fits = sweep.trials().merge(sweep.inspect(_objective_and_one_class))
+        trials.append(fits.assign(positive_percent=share))
+    groups = pd.concat(trials).groupby(["C", "positive_percent", "method"], as_index=False)
+    means = groups[["accuracy", "balanced_accuracy", "objective", "one_class_share"]].mean()
     return means.assign(samples=repeats)
 
 
 def method(table: pd.DataFrame) -> str:
     return (
         f"Class +1 makes up {table.positive_percent.min()}% to {table.positive_percent.max()}% of "
-        f"Example 1's training and test points, in {table.samples[0]} samples each. We compare "
-        "Eqs. 23–24, the exact minimum of Eq. 19 (`UPSVM`), and `UPSVM` with "
-        '`class_weight="balanced"`. Balanced accuracy is the mean of the two classes\' accuracies, '
+        f"Example 1's training and test samples, in {table.samples[0]} repeats each. We compare "
+        "Eqs. 23–24, the exact minimum of Eq. 19 (UPSVM), and UPSVM with "
+        'class_weight="balanced". Balanced accuracy is the mean of the two classes\' accuracies, '
         f"so one class for all scores 50%. A cure keeps it at {_CURED_PERCENT}% or more throughout."
     )
 
@@ -80,11 +74,11 @@ def conclude(table: pd.DataFrame) -> list[str]:
     ]
     for C, part in cells.groupby("C"):
         worst = part.balanced_accuracy.min()
-        lone = (part.one_class_share.exact > 0.5).sum()
+        n_one_class = (part.one_class_share.exact > 0.5).sum()
         sentences.append(
             f"At C = {C:g}, the worst balanced accuracy is {worst.printed:.1f}% as printed, "
             f"{worst.exact:.1f}% exact and {worst.weighted:.1f}% with weights. The exact solution "
-            f"mostly predicts one class at {lone or 'none'} of the {len(part)} shares."
+            f"mostly predicts one class at {n_one_class or 'none'} of the {len(part)} shares."
         )
     cures = cells.balanced_accuracy.min() >= _CURED_PERCENT
     sentences.append(

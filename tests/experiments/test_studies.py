@@ -12,10 +12,12 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
-from experiments.common import example_2, median_times, preset
-from experiments.studies import operation_counts, printed, tolerance
+from experiments.common import example_2, preset
+from experiments.studies import operation_counts, tolerance
 from experiments.studies.__main__ import STUDIES, destinations, main
-from experiments.studies.study import speed
+from experiments.studies.printed import AsPrinted
+from experiments.studies.study import half_width, speed
+from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro import UPSVM
 from svmrepro.datasets import bayes_accuracy, load_dataset
 from tests import reference
@@ -62,10 +64,27 @@ def test_an_unknown_study_is_refused_with_the_list(capsys):
     assert "Choose from operation_counts" in capsys.readouterr().err
 
 
-def test_calls_are_warmed_up_and_take_turns():
-    order = []
-    median_times({key: lambda key=key: order.append(key) for key in "ab"}, rounds=2)
-    assert [sorted(order[start : start + 2]) for start in (0, 2, 4)] == [["a", "b"]] * 3
+def test_an_inspected_model_is_the_one_that_the_harness_scored():
+    solvers = {centers: recipe("svmrepro.UPSVM", n_centers=centers) for centers in (2, 3)}
+    sweep = StudySweep(
+        preset("wine"), solvers, C=[1, 9], repeats=2, sigma2=4, key_columns=["centers"]
+    )
+    scores = sweep.inspect(lambda model, split: {"own": model.score(split.X_train, split.y_train)})
+    both = sweep.trials().merge(scores)
+    assert sorted(both.centers) == [2] * 4 + [3] * 4
+    np.testing.assert_allclose(both.train_accuracy, 100 * both.own)
+
+
+def test_a_failed_trial_stops_a_study_instead_of_leaving_a_gap_in_its_means():
+    solvers = {"bad": recipe("svmrepro.SVM", tol=-1)}
+    with pytest.raises(RuntimeError, match=r"bad failed: .*tol"):
+        StudySweep(preset("circles"), solvers, C=[1], repeats=1).trials()
+
+
+def test_the_interval_is_students_and_widens_for_overlapping_folds():
+    values = pd.Series([1.0, 2, 3, 4, 5])
+    assert half_width(values) == pytest.approx(2.7764 * (2.5 / 5) ** 0.5, rel=1e-4)
+    assert half_width(values, overlap=1 / 4) == pytest.approx(1.5 * half_width(values))
 
 
 def test_speeds_are_put_in_words():
@@ -79,14 +98,15 @@ def test_speeds_are_put_in_words():
 def test_the_printed_equations_equal_their_literal_forms(seed, C):
     X, y = reference.random_problem(seed)
     K = reference.kernel_matrix(X, X, "rbf")
-    for solve, features, literal in [
-        (printed.linear_psvm, X, reference.psvm),
-        (printed.linear_upsvm, X, reference.upsvm_as_printed),
-        (printed.kernel_psvm, K, reference.psvm),
-        (printed.kernel_upsvm, K, reference.kernel_upsvm_as_printed),
+    for kernel, method, features, literal in [
+        ("linear", "psvm", X, reference.psvm),
+        ("linear", "upsvm", X, reference.upsvm_as_printed),
+        ("rbf", "psvm", K, reference.psvm),
+        ("rbf", "upsvm", K, reference.kernel_upsvm_as_printed),
     ]:
         w, b = literal(features, y, C)
-        np.testing.assert_allclose(solve(X, y, C).decision_function(X), features @ w + b, atol=1e-7)
+        model = AsPrinted(method, C, kernel, gamma=1 / 8).fit(X, y)
+        np.testing.assert_allclose(model.decision_function(X), features @ w + b, atol=1e-7)
 
 
 def test_table_1_adds_up_to_about_n_m_squared():
