@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from svmrepro.harness.measure.machine import cpu_name
 
 from experiments.common import ROOT, make_folder, save_figure
 from experiments.studies import (
@@ -24,6 +23,7 @@ from experiments.studies import (
 from experiments.studies.study import SAME_TIME
 from svmrepro.common.files import write_csv, write_text
 from svmrepro.errors import DegenerateFitWarning
+from svmrepro.harness.measure.machine import cpu_name
 from svmrepro.report.document import Block, Bullets, ImageLink, Page, Paragraph, Section
 from svmrepro.report.render.markdown import to_markdown
 from svmrepro.runtime.threads import serial_blas

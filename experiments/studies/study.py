@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from svmrepro.report.summary import margin, standard_error
+
+from svmrepro.analysis.summary import margin, standard_error
 
 # Times that differ by less than this factor count as the same.
 SAME_TIME = 1.2

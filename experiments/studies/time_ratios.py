@@ -10,7 +10,7 @@ from experiments.studies.printed import AS_PRINTED
 from experiments.studies.study import Study, speed
 from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro.common.text import listing
-from svmrepro.report.comparison import published
+from svmrepro.papers.upsvm.comparison import published
 from svmrepro.report.figures.style import INK, legend, panels, solver_looks
 from svmrepro.report.wording import solver_name, span
 

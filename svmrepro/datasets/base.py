@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from svmrepro.datasets.summary import DataSummary
 from svmrepro.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Dataset(ABC):
     def require_memory(self, processes: int = 1) -> None:
         """Raise `TooLargeError` unless this many processes can each make and hold a split."""
 
-    def summary(self) -> dict | None:
+    def summary(self) -> DataSummary | None:
         """Return what was read, or None for generated data."""
         return None
 

@@ -11,6 +11,7 @@ from svmrepro.datasets.base import Dataset, Split, require_memory_in_each
 from svmrepro.datasets.preprocessing import prepare, prepared_width
 from svmrepro.datasets.samples import Remarks, Rows, Samples
 from svmrepro.datasets.settings import BundledSettings, FileSettings
+from svmrepro.datasets.summary import DataSummary
 
 # How many copies of the prepared data exist at once while a split is made. The previous repeat's
 # split, which a worker still holds, is one of them.
@@ -64,26 +65,26 @@ class Real(Dataset):
         purpose = f"Preparing {n_rows:,} rows of {width:,} features"
         require_memory_in_each(processes, needed, purpose, way_out)
 
-    def summary(self) -> dict:
+    def summary(self) -> DataSummary:
         return self._summary
 
-    def _summarise(self, sources: list[str], samples: Samples, remarks: Remarks) -> dict:
-        train, test = samples.train, samples.test
+    def _summarise(self, sources: list[str], samples: Samples, remarks: Remarks) -> DataSummary:
+        train, test, axes = samples.train, samples.test, samples.axes
         counts = np.unique(train.y, return_counts=True)[1].tolist()
         suffix = " (scaled)" if self._scale else ""
-        return {
-            "source": sources[0],
-            "test_source": sources[1] if test else None,
-            "rows": len(train.y),
-            "test_rows": len(test.y) if test else None,
-            "features": train.numbers.shape[1] + train.categories.shape[1],
-            "label": samples.label,
-            "classes": [[str(y), count] for y, count in zip(self.labels, counts, strict=True)],
-            "folds": None if test else self._folds,
-            "notes": remarks.notes + self._scaling_notes(),
-            "warnings": remarks.warnings,
-            "axes": samples.axes and [name + suffix for name in samples.axes],
-        }
+        return DataSummary(
+            source=sources[0],
+            test_source=sources[1] if test else None,
+            rows=len(train.y),
+            test_rows=len(test.y) if test else None,
+            features=train.numbers.shape[1] + train.categories.shape[1],
+            label=samples.label,
+            classes=[(str(y), size) for y, size in zip(self.labels, counts, strict=True)],
+            folds=None if test else self._folds,
+            notes=remarks.notes + self._scaling_notes(),
+            warnings=remarks.warnings,
+            axes=(axes[0] + suffix, axes[1] + suffix) if axes else None,
+        )
 
     def _scaling_notes(self) -> list[str]:
         if not self._train.numbers.shape[1]:

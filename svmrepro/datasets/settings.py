@@ -83,7 +83,7 @@ class ComponentSettings(Record):
         if rows:
             import numpy as np
 
-            matrix = np.array(rows)
+            matrix: np.ndarray = np.array(rows)
             if not np.allclose(matrix, matrix.T, atol=0) or np.linalg.matrix_rank(matrix) < size:
                 raise ValueError("must be symmetric and of full rank")
             if np.linalg.eigvalsh(matrix)[0] <= 0:

@@ -39,6 +39,3 @@ class File(Real):
         samples = read_files(settings, remarks := Remarks())
         names = [Path(path).name for path in (settings.path, settings.test_path) if path]
         super().__init__(settings, names, samples, remarks)
-
-
-from svmrepro.datasets.settings import VERBATIM_KEYS  # TEMPORARY # noqa: E402, F401

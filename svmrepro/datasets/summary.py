@@ -1,6 +1,6 @@
 """What was read from a real data set, as a record for the manifest and as lines for the user."""
 
-from svmrepro.common.text import count
+from svmrepro.common.text import count, listing
 from svmrepro.common.validation import Record
 
 
@@ -35,7 +35,10 @@ class DataSummary(Record):
     folds: int | None
     notes: list[str]
     warnings: list[str]
-    axes: list[str] | None
+    axes: tuple[str, str] | None
+
+    def __getitem__(self, key: str) -> list:  # TEMPORARY
+        return getattr(self, key)
 
 
 def describe(summary: DataSummary) -> list[str]:
@@ -49,7 +52,7 @@ def describe(summary: DataSummary) -> list[str]:
     return [
         f"Read {summary.source}: {count(summary.rows, 'row')}, "
         f"{count(summary.features, 'feature')}. Label column: {summary.label}.",
-        f"{len(classes)} classes: {', '.join(classes[:30])}.",  # TEMPORARY: listing(classes, 30)
+        f"{len(classes)} classes: {listing(classes, 30)}.",
         *summary.notes,
         protocol,
     ]

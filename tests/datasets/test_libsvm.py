@@ -49,4 +49,4 @@ def test_scaled_data_stay_sparse_and_suit_libsvm(load):
 
 def test_a_table_with_times_of_day_is_a_table(load):
     content = "May 1 12:30,1.5,a\nMay 1 12:30,2.5,b\n".replace("May ", "") * 2
-    assert load(content, drop=0).summary()["features"] == 1
+    assert load(content, drop=0).summary().features == 1

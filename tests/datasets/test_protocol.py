@@ -1,13 +1,11 @@
 """Folds, what is fitted inside them, and what the summary says."""
 
-import json
-
 import numpy as np
 import pytest
 from sklearn import datasets
 
 from svmrepro.config import sweep_jobs
-from svmrepro.datasets import describe, load_dataset
+from svmrepro.datasets import DataSummary, describe, load_dataset
 from svmrepro.errors import InputError
 
 
@@ -43,7 +41,7 @@ def test_imputing_and_coding_see_only_the_training_rows(load):
     split = dataset.split(0, 0)
     assert split.X_train.tolist() == [[1, 0, 1], [2, 0, 1], [9, 1, 0], [2, 0, 1]]
     assert split.X_test.tolist() == [[2, 0, 0], [100, 0, 1], [100, 1, 0]]
-    assert "column c (1 cell)" in dataset.summary()["warnings"][0]
+    assert "column c (1 cell)" in dataset.summary().warnings[0]
 
 
 def test_a_column_that_a_training_fold_lacks_is_constant_in_that_fold(load):
@@ -81,17 +79,17 @@ def test_a_column_of_names_adds_a_bounded_number_of_features(load):
     ],
 )
 def test_warnings(load, name, cells, warning):
-    warnings = load(table(f"{name},y", cells, "ab" * 20)).summary()["warnings"]
+    warnings = load(table(f"{name},y", cells, "ab" * 20)).summary().warnings
     assert [warning in sentence for sentence in warnings] == [True] * bool(warning)
 
 
 def test_the_summary_says_what_was_read(load):
     content = "Ward 7\n,id,x,c,y\n0,7,1,u,M\n\n1,8,?,v,m\n2,9,3,u,B\n3,5,4,v,B\n4,6,5,u,\n"
     summary = load(content, drop="id", scale="standard").summary()
-    assert json.loads(json.dumps(summary)) == summary
+    assert DataSummary.model_validate_json(summary.model_dump_json()) == summary
     assert describe(summary) == [
         "Read train: 4 rows, 2 features. Label column: y.",
-        "2 classes: B (2), M (2).",
+        "2 classes: B (2) and M (2).",
         "train is separated by commas.",
         "The header of train is row 2: id, x, c and y.",
         "Skipped above the data of train: row 1 ('Ward 7').",

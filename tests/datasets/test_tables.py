@@ -121,7 +121,7 @@ def test_every_form_gives_the_clean_values(read, load, form):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_names_keep_their_accents(load, encoding):
     summary = load(CLEAN.encode(encoding), drop="COLOUR").summary()
-    assert summary["axes"] == ["größe", "mass"]
+    assert summary.axes == ("größe", "mass")
 
 
 @pytest.mark.parametrize("word", ["−", "Noë", "Вуна", "糠撼雌绘", "72 ℃, 57 µm, 33 ㎡", "✅"])
@@ -176,15 +176,15 @@ def test_numbers_in_a_workbook_are_never_in_doubt(read):
 
 def test_a_table_of_words_keeps_its_first_row_and_loses_only_a_header(load):
     body = "red,big,yes\nblue,small,no\nred,small,no\nblue,big,yes\n" * 3
-    assert load(body).summary()["rows"] == 12
+    assert load(body).summary().rows == 12
     assert load("colour,size,eaten\n" + body) == load(body)
-    assert load("green,big,yes\n" + body).summary()["rows"] == 13
+    assert load("green,big,yes\n" + body).summary().rows == 13
 
 
 def test_a_first_row_with_gaps_is_data(load):
     for first in ("?,?,?,M\n", ",,,M\n", "1,,,B\n"):
-        assert load(first + BODY).summary()["rows"] == 7
-        assert load(HEADER + first + BODY).summary()["rows"] == 7
+        assert load(first + BODY).summary().rows == 7
+        assert load(HEADER + first + BODY).summary().rows == 7
 
 
 def test_a_preamble_may_be_longer_than_the_table(load):
@@ -193,7 +193,7 @@ def test_a_preamble_may_be_longer_than_the_table(load):
 
 def test_a_quoted_cell_may_hold_separators_and_line_breaks(load):
     dataset = load("text,y\n" + '"one, two\nthree, four",a\n"five; six",b\n' * 3)
-    assert dataset.summary()["classes"] == [["a", 3], ["b", 3]]
+    assert dataset.summary().classes == [("a", 3), ("b", 3)]
 
 
 def test_words_with_spaces_stay_whole_between_tabs(read):
@@ -203,7 +203,7 @@ def test_words_with_spaces_stay_whole_between_tabs(read):
 
 def test_a_last_column_that_is_seldom_filled_is_a_column(load):
     content = "a,1,\nb,2,\n" * 150 + "a,3,7\n"
-    assert load(content, label=0).summary()["features"] == 2
+    assert load(content, label=0).summary().features == 2
 
 
 def test_labels_as_numbers_in_any_spelling(read):
@@ -218,7 +218,7 @@ def test_letter_case_does_not_reorder_the_classes(read):
 def test_labels_and_names_stay_text(load):
     dataset = load("=1+1,<b>,$x_1\n" + "1,2,a|b\n3,4,=A1\n5,6,\x1b[1m\n" * 2)
     summary = dataset.summary()
-    assert (summary["axes"], summary["label"]) == (["=1+1", "<b>"], "$x_1")
+    assert (summary.axes, summary.label) == (("=1+1", "<b>"), "$x_1")
     assert dataset.labels == ["=A1", "\\x1b[1m", "a|b"]
 
 
