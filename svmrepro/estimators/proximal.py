@@ -9,37 +9,39 @@ from sklearn.utils.metaestimators import available_if
 
 from svmrepro.errors import InputError
 from svmrepro.estimators import parameters
-from svmrepro.estimators.base import KernelClassifier
+from svmrepro.estimators.classifier import KernelClassifier
 from svmrepro.estimators.multiclass import Problem
 from svmrepro.estimators.validation import TrainingSet, check_training_set
-from svmrepro.kernels import prepare
-from svmrepro.solvers.proximal.kernel import solve_kernel, solve_reduced
-from svmrepro.solvers.proximal.linear import is_wide, linear_moments, solve_moments, solve_wide
+from svmrepro.kernels import KERNELS, prepare
+from svmrepro.solvers.proximal import routes
 from svmrepro.solvers.proximal.moments import Moments
+from svmrepro.solvers.proximal.task import Task
 from svmrepro.solvers.solution import Solution
 
-# `fit` keeps its sums for a later `partial_fit` unless they would bloat the model.
+# `fit` keeps its moments for a later `partial_fit` if they have at most this many entries.
 _LARGEST_KEPT_SUMS = 2**20
 
 SHARED_PARAMETERS = """kernel : {"rbf", "linear", "poly", "precomputed"}, default="rbf"
     gamma, degree, coef0, class_weight
-        As in scikit-learn's `SVC`. The paper's σ² is `gamma = 1 / (2 * σ²)`.
+        As in scikit-learn's `SVC`. An RBF kernel of width σ² has `gamma = 1 / (2 * σ²)`.
     n_centers : int, optional
-        Use a reduced kernel on this many training rows, drawn at random. No effect when linear.
+        Use a reduced kernel on this many training samples, drawn at random. The linear kernel
+        ignores it.
     random_state : int, RandomState or None
         Seeds the draw of the centres."""
 
 
-def draw_centers(n_rows: int, n_centers: int | None, random_state: Any) -> ndarray | None:
-    """The rows of a reduced kernel, or None for the full one."""
-    if n_centers is None or n_centers >= n_rows:
+def draw_centers(n_samples: int, n_centers: int | None, random_state: Any) -> ndarray | None:
+    """The samples that a reduced kernel is built on, or None for the full kernel."""
+    if n_centers is None or n_centers >= n_samples:
         return None
-    return np.sort(check_random_state(random_state).choice(n_rows, n_centers, replace=False))
+    return np.sort(check_random_state(random_state).choice(n_samples, n_centers, replace=False))
 
 
 class _ProximalClassifier(KernelClassifier):
     _rules = parameters.PROXIMAL
     _biased: ClassVar[bool]
+    _streaming = False  # True during partial_fit
 
     def __init__(
         self,
@@ -65,15 +67,25 @@ class _ProximalClassifier(KernelClassifier):
         self.random_state = random_state
 
     def _is_linear(self) -> bool:
-        if self.kernel != "linear":
+        if not getattr(KERNELS.get(str(self.kernel)), "is_linear", False):
             raise AttributeError("partial_fit needs kernel='linear'.")
         return True
 
     @available_if(_is_linear)
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add a chunk of rows. The result equals one `fit` on all the chunks so far.
+        """Add a chunk of samples. The result equals one `fit` on all the chunks so far.
 
-        The first call needs `classes`, the list of all labels.
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+        y : array of shape (n_samples,)
+        classes : array of shape (n_classes,)
+            All the labels that will occur. The first call needs it.
+        sample_weight : array of shape (n_samples,), optional
+
+        Returns
+        -------
+        self
         """
         self._validate_params()
         if self.class_weight == "balanced":
@@ -96,8 +108,6 @@ class _ProximalClassifier(KernelClassifier):
             self._streaming = False
         return self
 
-    _streaming = False
-
     def _check_continuation(self, classes: Any) -> None:
         if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise InputError(f"classes differs from the first call's, {self.classes_.tolist()}.")
@@ -108,52 +118,50 @@ class _ProximalClassifier(KernelClassifier):
                 "features to keep its sums. Pass every chunk to partial_fit of a new estimator."
             )
 
+    def _task(self, problem: Problem) -> Task:
+        return Task(problem.targets, problem.weights, float(self.C), self._biased)
+
     def _solve(self, data: TrainingSet) -> list[tuple[Problem, Solution]]:
-        if self.kernel == "linear":
+        if self._kernel.is_linear:
             return self._solve_linear(data)
-        points = prepare(self._kernel, data.X)
-        solved = []
+        points, solved = prepare(self._kernel, data.X), []
         for problem in self._problems(data):
-            part, C = problem.select(points), float(self.C)
-            task = (problem.targets, problem.weights, C)
+            part = problem.select(points)
             centers = draw_centers(len(part), self.n_centers, self.random_state)
-            if centers is None:
-                solved.append((problem, solve_kernel(part, *task, biased=self._biased)))
-            else:
-                solved.append((problem, solve_reduced(part, centers, *task, biased=self._biased)))
+            solved.append((problem, routes.solve_kernel(part, self._task(problem), centers)))
         return solved
 
     def _solve_linear(self, data: TrainingSet) -> list[tuple[Problem, Solution]]:
-        C, n_features = float(self.C), data.X.shape[1]
-        earlier: list[Moments | None] = getattr(self, "_sums_", [])
         sums, solved = [], []
         for index, problem in enumerate(self._problems(data)):
-            X, targets = problem.select(data.X), problem.targets
-            if is_wide(X) and not self._streaming:
-                solved.append(
-                    (problem, solve_wide(X, targets, problem.weights, C, biased=self._biased))
-                )
-                continue
-            moments = earlier[index] if earlier else None
-            if len(targets):
-                chunk = linear_moments(X, targets, problem.weights)
-                moments = chunk if moments is None else moments + chunk
-            if moments is None:  # no chunk has had a row of these classes yet
-                n_planes = targets.shape[1]
-                solution = Solution(np.zeros(n_planes), coef=np.zeros((n_features, n_planes)))
+            X, task = problem.select(data.X), self._task(problem)
+            if self._streaming:
+                earlier = self._sums_[index] if hasattr(self, "_sums_") else None
+                solution, moments = _add_chunk(earlier, X, task)
             else:
-                solution = solve_moments(moments, C, biased=self._biased)
+                solution, moments = routes.solve_linear(X, task)
             solved.append((problem, solution))
-            if self._streaming or len(solved) * n_features**2 <= _LARGEST_KEPT_SUMS:
+            if self._streaming or (moments and len(solved) * X.shape[1] ** 2 <= _LARGEST_KEPT_SUMS):
                 sums.append(moments)
         if len(sums) == len(solved):
-            self._sums_ = sums
+            self._sums_: list[Moments | None] = sums
         return solved
 
     def _diagnose(self, data: TrainingSet, solutions: list[Solution]) -> tuple[str, str]:
         if self._streaming and len(np.unique(data.codes)) < 2:
-            return "ok", ""  # one class in, one class out is no fault
+            return "ok", ""  # a chunk of one class may well be predicted as one class
         return super()._diagnose(data, solutions)
+
+
+def _add_chunk(moments: Moments | None, X: Any, task: Task) -> tuple[Solution, Moments | None]:
+    """The solution and the moments of all the chunks so far."""
+    if X.shape[0]:
+        chunk = routes.linear_moments(X, task)
+        moments = chunk if moments is None else moments + chunk
+    if moments is None:  # no chunk has had a sample of these classes yet
+        coef = np.zeros((X.shape[1], task.targets.shape[1]))
+        return Solution(np.zeros(coef.shape[1]), coef=coef), None
+    return routes.solve_streamed(moments, task), moments
 
 
 _DOCSTRING = """{summary}
@@ -168,21 +176,35 @@ _DOCSTRING = """{summary}
 
     Attributes
     ----------
-    coef_ : ndarray of shape (n_planes, n_features)
-        With the linear kernel only.
-    support_, support_vectors_, dual_coef_
-        With other kernels: the rows that the decision function is built on, and their weights.
-    intercept_ : ndarray of shape (n_planes,)
-    status_ : {{"ok", "one_class"}}
+    classes_ : ndarray of shape (n_classes,)
+    coef_ : ndarray of shape (n_classifiers, n_features)
+        With the linear kernel only. Two classes have one binary classifier. More have one for each
+        class with "ovr", and otherwise one for each pair.
+    support_ : ndarray of shape (n_support,)
+        With other kernels, the positions in X of the samples that the model is built on.
+    support_vectors_ : array or sparse matrix of shape (n_support, n_features)
+    dual_coef_ : ndarray of shape (n_classifiers, n_support)
+        Their coefficients. For pairs of classes it has n_classes - 1 rows, as in `SVC`.
+    intercept_ : ndarray of shape (n_classifiers,)
+    status_ : {{"ok", "one_class", "inexact"}}
+        Any status but "ok" comes with a warning that names the cause.
     solve_seconds_ : float
         The time of the solve with its kernel matrix, without validation or compilation.
+
+    Examples
+    --------
+    >>> from svmrepro import {name}
+    >>> model = {name}(C=10).fit([[0, 0], [0, 1], [3, 3], [3, 4]], ["near", "near", "far", "far"])
+    >>> model.predict([[1, 0], [4, 4]]).tolist()
+    ['near', 'far']
     """
 
 
 class PSVM(_ProximalClassifier):
     __doc__ = _DOCSTRING.format(
-        summary="Proximal SVM: least squares that penalises the intercept with the weights.",
+        summary="Proximal SVM: least squares that penalises the intercept with the coefficients.",
         shared=SHARED_PARAMETERS,
+        name="PSVM",
     )
     _biased = True
 
@@ -191,5 +213,6 @@ class UPSVM(_ProximalClassifier):
     __doc__ = _DOCSTRING.format(
         summary="Unbiased proximal SVM: least squares with a free intercept.",
         shared=SHARED_PARAMETERS,
+        name="UPSVM",
     )
     _biased = False

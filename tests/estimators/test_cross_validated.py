@@ -37,6 +37,31 @@ def test_leave_one_out_equals_refitting(kernel, data):
         assert_allclose(model.loo_decision_[row], expected, atol=1e-6)
 
 
+def test_weights_count_in_the_accuracy_that_chooses_c():
+    X, y = random_problem(3, 60)
+    weights = np.where(y > 0, 1.0, 0.2) * np.random.default_rng(0).uniform(0.1, 3, len(y))
+    model = UPSVMCV().fit(X, y, weights)
+    correct = np.sign(model.loo_decision_) == y[:, None]
+    accuracy = weights @ correct / weights.sum()
+    assert_allclose(model.loo_accuracy_, accuracy)
+    chosen = model.Cs.index(model.C_)
+    assert accuracy[chosen] == pytest.approx(accuracy.max())
+    assert not np.allclose(correct.mean(axis=0), accuracy, atol=0.01)
+
+
+def test_among_equal_accuracies_the_smallest_weighted_squared_error_wins():
+    X, y = np.array([[-1.0], [-1], [-1], [-3], [1], [1], [1], [3]]), np.repeat([-1, 1], 4)
+    chosen = set()
+    for far_weight in 0.01, 1:
+        weights = np.where(np.abs(X[:, 0]) > 1, far_weight, 1)
+        model = UPSVMCV([0.1, 0.3, 1, 3, 100], kernel="linear").fit(X, y, weights)
+        assert_allclose(model.loo_accuracy_, 1)
+        errors = weights @ (model.loo_decision_ - y[:, None]) ** 2
+        assert model.Cs[errors.argmin()] == model.C_
+        chosen.add(model.C_)
+    assert len(chosen) == 2
+
+
 @pytest.mark.parametrize("options", [{}, {"kernel": "linear"}, {"n_centers": 9, "random_state": 0}])
 def test_the_model_is_upsvm_at_the_most_accurate_c(options):
     X, y = random_problem(3, 120)

@@ -1,4 +1,4 @@
-"""Cholesky factorisation by panels: half the memory of a square, and Ctrl-C between calls.
+"""Cholesky factorisation by panels, which halves the memory and lets Ctrl-C in between calls.
 
 A symmetric matrix is a list of C-ordered panels, each a run of columns from the diagonal down.
 Transposed, a run of a panel's rows is a Fortran array, which BLAS overwrites without a copy.
@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy import ndarray
-from scipy.linalg import get_blas_funcs, get_lapack_funcs
+from scipy.linalg import get_blas_funcs, get_lapack_funcs, lapack
 
 from svmrepro.runtime.threads import parallel_map, spans
 
-ONE_PANEL = 64
+_NARROW_PANEL, _WIDE_PANEL = 64, 384
+# Matrices up to this order have narrow panels, and are built without threads.
 _SMALL = 1024
 
 
@@ -26,12 +27,26 @@ def build_panels(panel: Callable[[slice], ndarray], ridge: ndarray) -> list[ndar
         return block
 
     if len(ridge) <= _SMALL:
-        return [with_ridge(columns) for columns in spans(len(ridge), ONE_PANEL)]
-    return list(parallel_map(with_ridge, spans(len(ridge), 384)))
+        return [with_ridge(columns) for columns in spans(len(ridge), _NARROW_PANEL)]
+    return list(parallel_map(with_ridge, spans(len(ridge), _WIDE_PANEL)))
+
+
+def solve_with_ridge(matrix: ndarray, ridge: float, right_sides: ndarray) -> ndarray | None:
+    """(matrix + ridge·I)⁻¹ right_sides, or None if that matrix is not positive definite."""
+    if len(matrix) <= _NARROW_PANEL:  # one LAPACK call, since here the time is all overhead
+        matrix = matrix.copy()
+        matrix.reshape(-1)[:: len(matrix) + 1] += ridge
+        _, solved, failed = lapack.dposv(matrix.T, right_sides, overwrite_a=1)
+        return None if failed else solved
+    panels = build_panels(lambda s: matrix[s.start :, s].copy(), np.full(len(matrix), ridge))
+    try:
+        return Cholesky(panels).solve(right_sides)
+    except np.linalg.LinAlgError:
+        return None
 
 
 def _parts(panels: list[ndarray], x: ndarray) -> Iterator[tuple[ndarray, ...]]:
-    """For each panel, transposed: its square and the rest, and the rows of x beside each."""
+    """Each panel's diagonal block, the block below it, and their rows of x, all transposed."""
     for panel in panels:
         width, rows = panel.shape[1], x[-len(panel) :]
         yield panel[:width].T, panel[width:].T, rows[:width].T, rows[width:].T
@@ -69,10 +84,6 @@ class Cholesky:
                 raise np.linalg.LinAlgError("the matrix is not positive definite")
             if below.size:
                 self._trsm(1.0, top, below, trans_a=1, overwrite_b=1)
-
-    def pivots(self) -> ndarray:
-        """The diagonal of L."""
-        return np.concatenate([panel.diagonal() for panel in self._panels])
 
     def solve(self, right_sides: ndarray) -> ndarray:
         """(LLᵀ)⁻¹ right_sides, for a matrix of columns."""

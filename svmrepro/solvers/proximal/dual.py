@@ -1,52 +1,54 @@
-"""UPSVM in the space of the patterns: (K + S⁻¹/C)β + be = y with eᵀβ = 0."""
+"""The dense route for UPSVM, in the space of the samples: (K + S⁻¹/C)β + b = y with Σβᵢ = 0."""
 
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.errors import IllConditionedError
 from svmrepro.kernels import Points
 from svmrepro.solvers.proximal.cholesky import Cholesky, build_panels
 from svmrepro.solvers.proximal.refinement import solve_by_refinement, suits_refinement
+from svmrepro.solvers.proximal.task import (
+    FAILED,
+    ROUNDING,
+    Fit,
+    Task,
+    column_norms,
+    kernel_sizes,
+    probes,
+)
 
-# The largest rounding error in f(x) that is let through; the classes sit at ±1.
-_WORST_NOISE = 1e-2
 
+def solve_dual(points: Points, task: Task, *, constant: float = 0.0) -> Fit:
+    """Solve from one factorisation.
 
-def solve_dual(
-    points: Points, targets: ndarray, weights: ndarray | None, C: float, *, lift: float = 0.0
-) -> tuple[ndarray, ndarray]:
-    """(β, b) from one factorisation.
-
-    `lift` is added to all of K. Since eᵀβ = 0 it changes no solution, and it gives a linear
+    `constant` is added to all of K. Since Σβᵢ = 0 it changes no solution, and it gives a linear
     kernel matrix back the rank that centring took.
     """
 
     def panel(columns: slice) -> ndarray:
         block = points[columns.start :].block(points[columns])
-        if lift:
-            block += lift
+        if constant:
+            block += constant
         return block
 
-    ones = np.ones(len(points))
-    ridge, diagonal = ones / (C if weights is None else C * weights), points.diagonal()
-    panels, sides = build_panels(panel, ridge), np.column_stack([targets, ones])
+    ridge, sizes = 1 / (task.C * task.all_weights()), np.hypot(kernel_sizes(points), constant**0.5)
+    diagonal = points.diagonal() + constant
+    noise = sizes * probes(len(points))
+    sides = np.concatenate([task.targets, noise, np.ones_like(sizes)], axis=1)
+    panels = build_panels(panel, ridge)
     solved = solve_by_refinement(panels, sides) if suits_refinement(diagonal, ridge) else None
     if solved is None:
         try:
             solved = Cholesky(panels).solve(sides)
         except np.linalg.LinAlgError:
-            raise _singular(C) from None
+            return FAILED
     totals = solved.sum(axis=0)
-    intercept = totals[:-1] / totals[-1]
-    beta = solved[:, :-1] - solved[:, -1:] * intercept
-    noise = np.finfo(float).eps * diagonal.max() * np.linalg.norm(beta, axis=0)
-    if not (noise <= _WORST_NOISE * np.abs(targets).max(axis=0)).all():
-        raise _singular(C)
-    return beta, intercept
+    intercepts = totals[:-1] / totals[-1]
+    correction = solved[:, -1:] * intercepts
+    beta = solved[:, :-1] - correction
 
-
-def _singular(C: float) -> IllConditionedError:
-    return IllConditionedError(
-        f"At C={C:g} the kernel matrix is singular in double precision, or it is not positive "
-        "semi-definite. Lower C or scale the features."
-    )
+    # Errors in K act like noise in the targets, whose fitted values the probes show, and once more
+    # in every prediction.
+    fitted_noise = np.abs(noise - ridge[:, None] * beta[:, -2:]).max()
+    terms = np.abs(solved[:, :-3]) + np.abs(correction[:, :-2])
+    errors = ROUNDING * (fitted_noise + sizes.max()) * column_norms(sizes * terms)
+    return Fit(beta[:, :-2], intercepts[:-2], task.relative(errors), np.arange(len(points)))

@@ -1,79 +1,166 @@
 """UPSVM's exact leave-one-out values for many C, from one eigendecomposition.
 
-The fit is linear in the targets, f = Hy, so leaving out row i gives yᵢ − (yᵢ − fᵢ)/(1 − Hᵢᵢ).
-Both functions return an array of rows × targets × Cs.
+The fit is linear in the targets, f = Hy, so leaving out sample i gives yᵢ − (yᵢ − fᵢ)/(1 − Hᵢᵢ).
+Hᵢᵢ is the sample's leverage.
 """
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
 
 from svmrepro.errors import IllConditionedError
 from svmrepro.kernels import Points
-from svmrepro.runtime.memory import require_memory
 from svmrepro.runtime.threads import interruptible, parallel_map
-from svmrepro.solvers.proximal.kernel import WAY_OUT
-from svmrepro.solvers.proximal.moments import Moments, block_spans
+from svmrepro.solvers.proximal.moments import Features, Moments, block_spans
+from svmrepro.solvers.proximal.qr import factorise, solve_qr, with_ones
+from svmrepro.solvers.proximal.task import (
+    FAILED,
+    ROUNDING,
+    TOLERATED,
+    Task,
+    column_norms,
+    kernel_sizes,
+)
+
+_ADVICE = "Give smaller Cs, scale the features, or check them for extreme values."
+# For each C, the number of samples with a leverage near 1 that are left out by fitting again.
+_MOST_REFITS = 8
 
 
-def primal_leave_one_out(
-    features: Callable[[slice], ndarray],
-    moments: Moments,
-    targets: ndarray,
-    weights: ndarray | None,
-    Cs: ndarray,
-) -> ndarray:
-    """From explicit features. The free intercept adds sᵢ/Σs to each Hᵢᵢ."""
-    values, vectors = interruptible(lambda: np.linalg.eigh(moments.scatter))
-    inverse = 1 / (values.clip(0)[:, None] + 1 / Cs)
-    planes = (vectors.T @ moments.cross)[:, :, None] * inverse[:, None, :]
-    left_out = np.empty((*targets.shape, len(Cs)))
+class LeftOut(NamedTuple):
+    values: ndarray  # of shape (n_samples, n_targets, n_Cs)
+    warning: str
 
-    def fill(rows: slice) -> None:
+
+def primal_left_out(features: Features, moments: Moments, task: Task, Cs: ndarray) -> LeftOut:
+    """Leave one out in the space of the features. The free intercept adds sᵢ/Σs to each Hᵢᵢ."""
+    eigenvalues, vectors = interruptible(lambda: np.linalg.eigh(moments.scatter))
+    inverse = 1 / (eigenvalues.clip(0)[:, None] + 1 / Cs)
+    coefs = (vectors.T @ moments.cross)[:, :, None] * inverse[:, None, :]
+    values, weights = np.empty((*task.targets.shape, len(Cs))), task.all_weights()[:, None]
+
+    # The scatter is off by `noise` in any direction, which moves both the fit and the leverage.
+    noise = ROUNDING * max(eigenvalues[-1], moments.squares().max())
+    norms = column_norms(coefs).max(axis=0) / task.target_size
+    in_means = ROUNDING * (np.abs(moments.mean) @ np.abs(vectors) @ np.abs(coefs).max(axis=1))
+
+    def fill(rows: slice) -> ndarray:
         rotated = (features(rows) - moments.mean) @ vectors
-        fitted = np.tensordot(rotated, planes, 1) + moments.target_mean[:, None]
-        leverage = rotated**2 @ inverse + 1 / moments.weight
-        if weights is not None:
-            leverage *= weights[rows, None]
-        _require_resolved((1 - leverage).min(axis=0) > 1e-11, Cs)
-        y = targets[rows, :, None]
-        left_out[rows] = y - (y - fitted) / (1 - leverage[:, None, :])
+        fitted = np.tensordot(rotated, coefs, 1) + moments.target_mean[:, None]
+        variance = rotated**2 @ inverse + 1 / moments.weight
+        remainder = 1 - weights[rows] * variance
+        y = task.targets[rows, :, None]
+        values[rows] = y - (y - fitted) / remainder[:, None, :]
+        in_fit = norms * np.sqrt(variance.max(axis=0) * inverse[0])
+        errors = noise * (in_fit + inverse[0]) + in_means / task.target_size + ROUNDING
+        return errors / remainder.min(axis=0).clip(ROUNDING)
 
-    list(parallel_map(fill, block_spans(len(targets), len(values))))
-    return left_out
+    with np.errstate(divide="ignore"):
+        blocks = block_spans(len(values), len(eigenvalues))
+        errors = np.max(list(parallel_map(fill, blocks)), axis=0)
+        for index in np.flatnonzero(~(errors <= TOLERATED / 10)):
+            errors[index] = _by_qr(
+                features, moments, task._replace(C=Cs[index]), values[..., index]
+            )
+    return _checked(values, errors, Cs)
 
 
-def dual_leave_one_out(
-    points: Points, targets: ndarray, weights: ndarray | None, Cs: ndarray
-) -> ndarray:
-    """From the kernel matrix, restricted to the β with eᵀβ = 0 that a free intercept demands."""
-    n_rows = len(points)
-    require_memory(5 * n_rows**2, f"Leave-one-out on the kernel matrix of {n_rows:,} rows", WAY_OUT)
-    root = np.ones(n_rows) if weights is None else np.sqrt(weights)
+def _by_qr(features: Features, moments: Moments, task: Task, out: ndarray) -> float:
+    """Fill in the values for one C by the slower, more stable route, and return their error."""
+    if (fit := solve_qr(features, moments.mean, task)) is FAILED:
+        return fit.error
+    upper, weights = factorise(features, moments.mean, task)[0], task.all_weights()
+    remainder = np.empty(len(out))
+    for rows in block_spans(len(out), len(upper)):
+        block, y = features(rows), task.targets[rows]
+        whitened = solve_triangular(upper, with_ones(block, moments.mean).T, trans="T")
+        remainder[rows] = 1 - weights[rows] * (whitened**2).sum(axis=0)
+        out[rows] = y - (y - block @ fit.coef - fit.intercept) / remainder[rows, None]
+    errors = (fit.error + ROUNDING) / remainder.clip(ROUNDING)
+    for row in np.argsort(-errors)[:_MOST_REFITS]:
+        if errors[row] > TOLERATED / 10:
+            others = np.where(np.arange(len(out)) == row, 0, weights)
+            center = features(slice(others.argmax(), others.argmax() + 1))[0].astype(float)
+            if (refit := solve_qr(features, center, task._replace(weights=others))) is not FAILED:
+                out[row] = features(slice(row, row + 1)) @ refit.coef + refit.intercept
+                errors[row] = refit.error / max(1, np.abs(out[row]).max() / task.target_size)
+    return errors.max()
+
+
+def dual_left_out(points: Points, task: Task, Cs: ndarray) -> LeftOut:
+    """Leave one out on the kernel matrix, among the β with Σβᵢ = 0 that a free intercept needs."""
+    values, errors = _by_eigenvectors(points, task, Cs)
+    for index in np.flatnonzero(~(errors <= TOLERATED / 10)):
+        errors[index] = _by_inverse(points, task._replace(C=Cs[index]), values[..., index])
+    return _checked(values, errors, Cs)
+
+
+def _by_eigenvectors(points: Points, task: Task, Cs: ndarray) -> tuple[ndarray, ndarray]:
+    """The values for all the Cs, and their error for each C."""
+    root = np.sqrt(task.all_weights())[:, None]
     matrix = points.square()
     matrix *= root
-    matrix *= root[:, None]
+    matrix *= root.T
+    noise = ROUNDING * np.sum((root * kernel_sizes(points)) ** 2)
     # This reflection takes the constraint's normal to the first axis, which is then dropped.
-    mirror = root / np.linalg.norm(root)
+    mirror = root[:, 0] / np.linalg.norm(root)
     mirror[0] += 1
     mirror /= np.sqrt(mirror[0])
     matrix -= np.outer(mirror, mirror @ matrix)
     matrix -= np.outer(matrix @ mirror, mirror)
-    values, vectors = interruptible(lambda: np.linalg.eigh(matrix[1:, 1:]))
-    vectors = np.vstack([np.zeros(n_rows - 1), vectors])
+    eigenvalues, vectors = interruptible(lambda: np.linalg.eigh(matrix[1:, 1:]))
+    vectors = np.vstack([np.zeros(len(eigenvalues)), vectors])
     vectors -= np.outer(mirror, mirror @ vectors)
 
-    _require_resolved(values[0] + 1 / Cs > 1e-14 * values[-1], Cs)
-    inverse = 1 / (values[:, None] + 1 / Cs)
-    rotated = vectors.T @ (root[:, None] * targets)
+    shifted = eigenvalues[:, None] + 1 / Cs
+    inverse = 1 / np.where(shifted[0] > 1e-14 * eigenvalues[-1], shifted, np.nan)
+    rotated = vectors.T @ (root * task.targets)
     beta = np.tensordot(vectors, rotated[:, :, None] * inverse[:, None, :], 1)
-    return targets[:, :, None] - beta / (root[:, None] * (vectors**2 @ inverse))[:, None, :]
+    vectors **= 2
+    diagonal = vectors @ inverse
+    residuals = beta / (root * diagonal)[:, None, :]
+
+    # The matrix is off by `noise`, of which any one pair of directions meets a share.
+    spread = np.sqrt(vectors @ inverse**2) / diagonal
+    largest = np.abs(beta).max(axis=1)
+    in_refit = np.linalg.norm(largest, axis=0) + spread * largest
+    sizes = np.abs(residuals).max(axis=1).clip(task.target_size)
+    errors = noise / len(root) ** 0.5 * spread * in_refit / (root * sizes)
+    return task.targets[:, :, None] - residuals, errors.max(axis=0)
 
 
-def _require_resolved(resolved: ndarray, Cs: ndarray) -> None:
-    if not resolved.all():
+def _by_inverse(points: Points, task: Task, out: ndarray) -> float:
+    """Like `_by_qr`, by a Cholesky factor, which unequal weights and norms do not disturb."""
+    matrix, sizes = points.square(), kernel_sizes(points)
+    matrix[np.diag_indices(len(out))] += 1 / (task.C * task.all_weights())
+    try:
+        factor = interruptible(lambda: cho_factor(matrix.T, overwrite_a=True, check_finite=False))
+    except np.linalg.LinAlgError:
+        return np.inf
+    inverse = interruptible(lambda: cho_solve(factor, np.eye(len(out)), check_finite=False))
+    sums, uncorrected = inverse.sum(axis=0), inverse.diagonal().copy()[:, None]
+    inverse -= np.outer(sums, sums / sums.sum())
+    beta, diagonal = inverse @ task.targets, inverse.diagonal()[:, None]
+    residuals = beta / diagonal
+    out[:] = task.targets - residuals
+    spread = np.linalg.norm(sizes * inverse, axis=0)[:, None] / np.abs(diagonal)
+    errors = spread * (column_norms(sizes * beta) + spread * np.abs(beta))
+    errors /= np.abs(residuals).clip(task.target_size)
+    return ROUNDING * (errors + uncorrected / np.abs(diagonal)).max()
+
+
+def _checked(values: ndarray, errors: ndarray, Cs: ndarray) -> LeftOut:
+    if (singular := ~np.isfinite(errors)).any():
         raise IllConditionedError(
-            f"Leave-one-out at C={Cs[~resolved].min():g} is singular in double precision. "
-            "Give smaller Cs, or scale the features."
+            f"Leave-one-out at C={Cs[singular].min():g} is singular in double precision, or the "
+            f"kernel is not positive semi-definite. {_ADVICE}"
         )
+    if not (inexact := errors > TOLERATED).any():
+        return LeftOut(values, "")
+    return LeftOut(
+        values,
+        f"may have errors of {errors.max():.0e} in its leave-one-out values, because from "
+        f"C={Cs[inexact].min():g} the problem is nearly singular in double precision. {_ADVICE}",
+    )

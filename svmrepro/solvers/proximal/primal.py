@@ -1,81 +1,75 @@
-"""The proximal problems in the space of the features.
+"""The route through the normal equations, in the space of the features.
 
-    UPSVM (Eq. 19):  minimise  C/2 Σ sᵢ(yᵢ − xᵢ·w − b)² + ½‖w‖²
-    PSVM  (Eq. 10):  the same, plus ½b²
-
-For UPSVM, w = (I/C + XcᵀS Xc)⁻¹XcᵀSy and b = ȳ − x̄·w. PSVM is a rank-one correction of that,
-which never forms the uncentred XᵀX and so stays accurate far from the origin.
+For UPSVM, w = (I/C + XcᵀS Xc)⁻¹XcᵀSy and b = ȳ − x̄·w, where Xc is X less its mean x̄. PSVM is a
+rank-one correction of that, which never forms XᵀX and so stays accurate far from the origin.
 """
 
-from contextlib import suppress
+import math
 
 import numpy as np
 from numpy import ndarray
-from scipy.linalg import lapack
 
-from svmrepro.errors import IllConditionedError
 from svmrepro.runtime.threads import interruptible
-from svmrepro.solvers.proximal.cholesky import ONE_PANEL, Cholesky, build_panels
+from svmrepro.solvers.proximal.cholesky import solve_with_ridge
 from svmrepro.solvers.proximal.moments import Moments
+from svmrepro.solvers.proximal.task import FAILED, ROUNDING, Fit, Task, column_norms, probes
 
-# A column that adds less than this share of its own scatter is taken to repeat the others.
+# With the columns scaled to unit length, directions with a smaller eigenvalue count as empty.
 _DEPENDENT = 1e-11
 
 
-def solve_primal(moments: Moments, C: float, *, biased: bool) -> tuple[ndarray, ndarray]:
-    """(w, b) for PSVM if `biased`, else for UPSVM."""
-    if not biased:
-        w = _solve_ridge(moments, C, moments.cross)
-        return w, moments.target_mean - moments.mean @ w
-    solved = _solve_ridge(moments, C, np.concatenate([moments.cross, moments.mean[:, None]], 1))
-    return penalise_intercept(
-        solved[:, :-1], solved[:, -1], moments.mean, moments.target_mean, moments.weight, C
-    )
+def solve_primal(moments: Moments, task: Task) -> Fit:
+    """Solve by a Cholesky factorisation."""
+    sizes, sides = _right_sides(moments, task.C)
+    solved = solve_with_ridge(moments.scatter, 1 / task.C, sides)
+    return FAILED if solved is None else _fit_from(solved, sizes, moments, task)
 
 
-def penalise_intercept(
-    w: ndarray, response: ndarray, mean: ndarray, target_mean: ndarray, weight: float, C: float
-) -> tuple[ndarray, ndarray]:
-    """PSVM's (w, b) from UPSVM's w and `response` = (I/C + XcᵀS Xc)⁻¹x̄."""
-    stiffness = weight / (1 + C * weight)
-    pull = stiffness * (target_mean - mean @ w) / (1 + stiffness * (mean @ response))
-    return w + response[:, None] * pull, C * pull
-
-
-def _solve_ridge(moments: Moments, C: float, right_sides: ndarray) -> ndarray:
-    scatter = moments.scatter
-    if len(scatter) <= ONE_PANEL:  # one LAPACK call: here the time is all overhead
-        matrix = scatter.copy()
-        matrix.reshape(-1)[:: len(matrix) + 1] += 1 / C
-        upper, solved, failed = lapack.dposv(matrix.T, right_sides, overwrite_a=1)
-        if not failed and _are_independent(upper.diagonal(), scatter):
-            return solved
-        return _solve_dependent(moments, C, right_sides)
-    ridge = np.full(len(scatter), 1 / C)
-    with suppress(np.linalg.LinAlgError):
-        factor = Cholesky(build_panels(lambda s: scatter[s.start :, s].copy(), ridge))
-        if _are_independent(factor.pivots(), scatter):
-            return factor.solve(right_sides)
-    return _solve_dependent(moments, C, right_sides)
-
-
-def _are_independent(pivots: ndarray, scatter: ndarray) -> bool:
-    return bool((pivots * pivots > _DEPENDENT * scatter.diagonal()).all())
-
-
-def _solve_dependent(moments: Moments, C: float, right_sides: ndarray) -> ndarray:
-    """Where columns repeat and 1/C is lost in rounding, leave out the directions with no data."""
-    matrix = moments.scatter + np.eye(len(moments.scatter)) / C
-    scale = 1 / np.sqrt(matrix.diagonal()[:, None])
-    values, vectors = interruptible(lambda: np.linalg.eigh(scale * matrix * scale.T))
+def solve_dependent(moments: Moments, task: Task) -> Fit:
+    """Where features repeat and 1/C is lost in rounding, leave out the directions with no data."""
+    C = task.C
+    sizes, sides = _right_sides(moments, C)
+    matrix = moments.scatter + np.eye(len(sizes)) / C
+    values, vectors = interruptible(lambda: np.linalg.eigh(matrix / sizes / sizes.T))
     kept = values > _DEPENDENT
-    empty, basis = scale * vectors[:, ~kept], scale * vectors[:, kept]
-    if (np.abs(empty.T @ moments.cross) > 1e-9 * np.sqrt(moments.weight)).any():
-        raise IllConditionedError(
-            f"Some features are so nearly collinear that C={C:g} cannot be solved in double "
-            "precision. Lower C, scale the features or drop the redundant ones."
-        )
-    solved = basis @ (basis.T @ right_sides / values[kept, None])
+    basis, empty = vectors[:, kept] / sizes, np.linalg.qr(vectors[:, ~kept] / sizes)[0]
+    solved = basis @ (basis.T @ sides / values[kept, None])
     # Of all the w that fit equally well, the penalty picks the shortest.
-    empty = np.linalg.qr(empty)[0]
-    return solved - empty @ (empty.T @ solved)
+    fit = _fit_from(solved - empty @ (empty.T @ solved), sizes, moments, task)
+
+    # The objective's curvature is at least 1/C, so its gradient bounds what was left out.
+    gradient = moments.cross - matrix @ fit.coef
+    if task.biased:
+        gradient += moments.mean[:, None] * fit.intercept / C
+    magnitude = column_norms(sizes * fit.coef) + math.sqrt(moments.weight) * task.target_size
+    hidden = ROUNDING * np.linalg.norm(sizes * empty) * magnitude
+    missed = math.sqrt(C) * (column_norms(empty.T @ gradient) + hidden)
+    missed += column_norms(basis.T @ gradient / np.sqrt(values[kept, None]))
+    return fit._replace(error=fit.error + task.relative(missed) / math.sqrt(moments.lightest))
+
+
+def _right_sides(moments: Moments, C: float) -> tuple[ndarray, ndarray]:
+    """The features' sizes as a column, and the right sides that `_fit_from` wants solved."""
+    sizes = np.sqrt(moments.squares() + 1 / C)[:, None]
+    sides = moments.cross, moments.mean[:, None], sizes * probes(len(sizes))
+    return sizes, np.concatenate(sides, axis=1)
+
+
+def _fit_from(solved: ndarray, sizes: ndarray, moments: Moments, task: Task) -> Fit:
+    w, towards_mean, probed = solved[:, :-3], solved[:, -3], solved[:, -2:]
+    b, terms = moments.target_mean - moments.mean @ w, np.abs(w)
+    if task.biased:  # by the Sherman–Morrison formula
+        share = moments.weight / (1 + task.C * moments.weight)
+        step = b * (share / (1 + share * (moments.mean @ towards_mean)))
+        correction = towards_mean[:, None] * step
+        w, b, terms = w + correction, task.C * step, terms + np.abs(correction)
+
+    # Entry (i, j) of the scatter is off by about ROUNDING × sizes[i] × sizes[j]. That moves the
+    # weighted norm of the decision values, and one value by at most that over its root weight.
+    probed = sizes * probed
+    inverse_trace = abs(float(np.vdot(probed, probes(len(sizes))))) / 2
+    magnitude = column_norms(sizes * terms) + math.sqrt(moments.weight) * task.target_size
+    errors = math.sqrt(inverse_trace / moments.lightest) * magnitude + np.abs(moments.mean) @ terms
+    # That holds only while the errors are small beside the least eigenvalue.
+    condition = float(np.vdot(probed, probed)) / (2 * inverse_trace) if inverse_trace else 0.0
+    return Fit(w, b, ROUNDING * max(task.relative(errors), condition))

@@ -9,7 +9,7 @@ from svmrepro.solvers.proximal.cholesky import Cholesky, multiply
 _SMALLEST = 3000
 # Refinement converges only while single precision resolves the matrix.
 _WORST_CONDITION = 1e6
-# At that condition, rounding in double precision itself leaves a tenth of this.
+# The relative residual to reach. At that condition number, rounding leaves a tenth of it.
 _RESIDUAL = 1e-9
 
 

@@ -1,0 +1,102 @@
+"""What every route is given, and the estimate of its own error that it returns."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from svmrepro.errors import IllConditionedError
+from svmrepro.kernels import Points
+from svmrepro.kernels.dense import DensePoints
+from svmrepro.kernels.sparse import SparsePoints
+from svmrepro.kernels.vectors import DISTANT
+from svmrepro.solvers.solution import Solution
+
+# The relative error that is assumed of a sum of products: a few units in the last place.
+ROUNDING = 4 * np.finfo(float).eps
+# Errors in decision values, relative to the size of the targets. Above the first, a more stable
+# method is tried. Above the second, the user is warned. Above the third, the fit is refused.
+SAFE, TOLERATED, USELESS = 1e-5, 1e-3, 1.0
+ADVICE = "Scale the features, check them for extreme values, or lower C."
+
+
+class Task(NamedTuple):
+    """A proximal problem, apart from its features."""
+
+    targets: ndarray  # of shape (n_samples, n_targets)
+    weights: ndarray | None
+    C: float
+    biased: bool = False  # whether the intercept is penalised, as in PSVM
+    target_size: float = 1.0  # the typical magnitude of a target
+
+    def all_weights(self) -> ndarray:
+        return np.ones(len(self.targets)) if self.weights is None else self.weights
+
+    def relative(self, errors: ndarray) -> float:
+        """The largest of some errors in decision values, relative to the size of the targets."""
+        worst = float(errors.max()) / self.target_size
+        return math.inf if math.isnan(worst) else worst
+
+
+class Fit(NamedTuple):
+    """Coefficients of the features, or of the kernel on the samples in `support`."""
+
+    coef: ndarray
+    intercept: ndarray
+    error: float  # estimated, in the decision values of the training samples
+    support: ndarray | None = None
+
+
+FAILED = Fit(np.empty((0, 0)), np.empty(0), math.inf)
+
+
+def improved(fit: Fit, more_stable: Callable[[], Fit]) -> Fit:
+    """The fit if it is safe, or else the more accurate of it and a slower method's."""
+    return fit if fit.error <= SAFE else min(fit, more_stable(), key=lambda each: each.error)
+
+
+def checked(fit: Fit, C: float, *, limit: float = USELESS, advice: str = ADVICE) -> Solution:
+    """The fit as a `Solution` that warns if it is inexact. Raises if its error reaches `limit`."""
+    if not fit.error < limit:
+        raise IllConditionedError(
+            f"At C={C:g} the problem is singular in double precision, or the kernel is not "
+            f"positive semi-definite. {advice}"
+        )
+    warning = ""
+    if fit.error > TOLERATED:
+        warning = (
+            f"may have errors of {fit.error:.0e} in its decision values, because at C={C:g} the "
+            f"problem is nearly singular in double precision. {advice}"
+        )
+    if fit.support is None:
+        return Solution(fit.intercept, coef=fit.coef, warning=warning)
+    return Solution(fit.intercept, support=fit.support, dual_coef=fit.coef, warning=warning)
+
+
+def kernel_sizes(points: Points) -> ndarray:
+    """A column such that entry (i, j) of K is off by about ROUNDING × sizes[i] × sizes[j]."""
+    squares = np.abs(points.diagonal())
+    if isinstance(points, (DensePoints, SparsePoints)) and points.kernel.is_rbf:
+        # Distances are computed from the norms, and up to DISTANT they inherit their errors.
+        squares += np.minimum(points.kernel.gamma * points.norms, DISTANT)
+    return np.sqrt(squares)[:, None]
+
+
+def expansion_of(fit: Fit, beta: ndarray, support: ndarray, points: Points, task: Task) -> Fit:
+    """The fit as coefficients of the kernel, with the rounding errors of predicting from them."""
+    sizes = kernel_sizes(points)
+    errors = ROUNDING * sizes.max() * column_norms(sizes[support] * beta)
+    return Fit(beta, fit.intercept, fit.error + task.relative(errors), support)
+
+
+@lru_cache(8)
+def probes(length: int) -> ndarray:
+    """Two fixed random columns. Solving for them shows how a system magnifies rounding errors."""
+    return np.random.default_rng(0).standard_normal((length, 2))
+
+
+def column_norms(matrix: ndarray) -> ndarray:
+    return np.hypot.reduce(matrix, axis=0, initial=0.0)
