@@ -1,10 +1,7 @@
-"""The `svmrepro` command."""
+"""The `svmrepro` command. Each import waits until it is needed, so that --help is quick."""
 
-import signal
+import io
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from svmrepro.cli.arguments import parse_arguments
 from svmrepro.errors import InputError
@@ -13,11 +10,22 @@ BAD_INPUT, INTERRUPTED = 2, 130
 
 
 def main(argv: list[str] | None = None) -> int:
-    """Run one command and return its exit code."""
+    """Run one command and return its exit code.
+
+    Without `argv`, the process is taken to be the command's own, and is set up for timing fits.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # its encoding may lack γ or a user's text
     arguments = parse_arguments(argv)
     try:
-        with _sigterm_as_ctrl_c():
-            # Imported late: the numerical libraries take seconds, which --help should not wait for.
+        from svmrepro.cli.signals import sigterm_as_ctrl_c
+        from svmrepro.runtime.process import prepare_process
+
+        with sigterm_as_ctrl_c():
+            if argv is None:
+                prepare_process()
             from svmrepro.cli import commands
 
             return getattr(commands, arguments.command)(arguments)
@@ -29,18 +37,8 @@ def main(argv: list[str] | None = None) -> int:
         return _stop(f"interrupted.{advice}", INTERRUPTED)
 
 
-@contextmanager
-def _sigterm_as_ctrl_c() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
-
-
 def _stop(message: str, exit_code: int) -> int:
-    print(f"svmrepro: {message}", file=sys.stderr)
+    from svmrepro.common.text import printable
+
+    print(printable(f"svmrepro: {message}", keep="\n"), file=sys.stderr)
     return exit_code

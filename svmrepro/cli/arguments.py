@@ -1,13 +1,12 @@
 """The commands, their options and their help."""
 
 import argparse
-from importlib import metadata
 from pathlib import Path
 
 from svmrepro.locations import GROUPS, group_options
 
 _PLACEMENT_HELP = """\
-  n_jobs        worker processes; -1 is one a core (-1)
+  n_jobs        worker processes; -1 is one for each core, 1 is none (-1)
   backend       local, or dask for a Dask cluster on this machine (local)
   scheduler     tcp://host:port of an existing Dask cluster"""
 
@@ -40,12 +39,22 @@ exit codes: 0 done, 1 a trial failed, 2 bad input, 130 interrupted
 """
 
 
+class _Version(argparse.Action):
+    """Looks the version up only when asked, since that takes longer than all of --help."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib import metadata
+
+        print(metadata.version("svmrepro"))
+        parser.exit()
+
+
 def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="svmrepro",
         description="Compare SMO, PSVM and UPSVM, and reproduce the tables of the UPSVM paper.",
     )
-    parser.add_argument("--version", action="version", version=metadata.version("svmrepro"))
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version and stop")
     commands = parser.add_subparsers(dest="command", required=True)
 
     _add_training_command(

@@ -1,6 +1,5 @@
-"""What a sweep says while it trains."""
+"""What a sweep prints while it trains."""
 
-import re
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -10,30 +9,41 @@ from rich import progress
 from rich.console import Console
 from rich.text import Text
 
-from svmrepro.datasets import describe
+from svmrepro.common.text import printable
+from svmrepro.datasets import DataSummary, describe
 from svmrepro.harness.plan import Trial
 
-# Faults whose messages all differ must not flood the terminal; trials.csv has every one.
-_MAX_FAULTS_SHOWN = 10
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+# Errors whose messages all differ must not flood the terminal. trials.csv has every one.
+_MAX_ERRORS_SHOWN = 10
+_SECONDS_BETWEEN_LOG_LINES = 60
 
 
 class Monitor:
+    """Counts finished trials on the progress bar, or in a log with a line now and then."""
+
     def __init__(self, bar: progress.Progress, name: str, total: int) -> None:
         self._bar = bar
-        self._task = bar.add_task(name, total=total)
-        self.faults: Counter[tuple[str, str]] = Counter()
+        self._task = bar.add_task(printable(name), total=total)
+        self._last_line = time.monotonic()
+        self.errors: Counter[tuple[str, str]] = Counter()
 
     def finished(self, trial: Trial, error: str | None) -> None:
-        """Count the trial, and report a fault the first time that a solver meets it."""
+        """Count the trial, and print an error the first time that a solver meets it."""
         self._bar.advance(self._task)
+        if self._bar.disable and time.monotonic() >= self._last_line + _SECONDS_BETWEEN_LOG_LINES:
+            self._last_line, (task,) = time.monotonic(), self._bar.tasks
+            done = f"{task.completed} of {task.total} trials done"
+            say(self._bar.console, f"{task.description}: {done} after {task.elapsed:.0f} s")
         if error is None:
             return
         setting = trial.setting
-        self.faults[setting.solver, error] += 1
-        if self.faults[setting.solver, error] == 1 and len(self.faults) <= _MAX_FAULTS_SHOWN:
-            axes = {"C": setting.C, "sigma2": setting.sigma2}
-            where = "".join(f"{axis}={value:g}, " for axis, value in axes.items() if value)
+        self.errors[setting.solver, error] += 1
+        if self.errors[setting.solver, error] == 1 and len(self.errors) <= _MAX_ERRORS_SHOWN:
+            where = "".join(
+                f"{axis}={value:{'g' if isinstance(value, float) else ''}}, "
+                for axis, value in setting.params.items()
+                if value is not None
+            )
             say(
                 self._bar.console,
                 f"{setting.solver} failed at {where}repeat {trial.repeat}: {error.splitlines()[0]}",
@@ -42,7 +52,7 @@ class Monitor:
 
 @contextmanager
 def monitor(console: Console, name: str, total: int) -> Iterator[Monitor]:
-    """A bar with the count and the time left. A log gets the closing line alone."""
+    """Show the progress of `total` trials, and print their time at the end."""
     bar = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
@@ -50,7 +60,7 @@ def monitor(console: Console, name: str, total: int) -> Iterator[Monitor]:
         progress.TimeRemainingColumn(),
         console=console,
         transient=True,
-        disable=not console.is_terminal,
+        disable=not console.is_interactive,
         # Drawing takes processor time from the trials that are being timed.
         refresh_per_second=2,
     )
@@ -58,17 +68,17 @@ def monitor(console: Console, name: str, total: int) -> Iterator[Monitor]:
     watcher = Monitor(bar, name, total)
     with bar:
         yield watcher
-    failed = f", of which {watcher.faults.total()} failed" if watcher.faults else ""
+    failed = f", of which {watcher.errors.total()} failed" if watcher.errors else ""
     say(console, f"{name}: Trained {total} trials in {time.perf_counter() - start:.1f} s{failed}")
 
 
-def introduce(console: Console, summary: dict | None) -> None:
-    """Say what was read from real data."""
+def introduce(console: Console, summary: DataSummary | None) -> None:
+    """Print what was read from real data, with the reader's warnings."""
     if summary:
-        for line in (*describe(summary), *(f"Warning: {text}" for text in summary["warnings"])):
+        for line in (*describe(summary), *(f"Warning: {text}" for text in summary.warnings)):
             say(console, line)
 
 
 def say(console: Console, message: str) -> None:
-    """Print one unbroken line, in which nothing is taken for markup or a terminal's codes."""
-    console.print(Text(_CONTROL_CHARACTER.sub(" ", message)), soft_wrap=True)
+    """Print one unwrapped line, in which nothing acts as markup or as a control character."""
+    console.print(Text(printable(message)), soft_wrap=True)

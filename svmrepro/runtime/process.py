@@ -10,6 +10,9 @@ import sys
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "BLIS")}
 ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"
 
+# Dask sets this for its workers. It makes glibc return freed memory at once.
+TRIM_VARIABLE = "MALLOC_TRIM_THRESHOLD_"
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 # The highest value to which glibc raises the threshold by itself.
 _MMAP_BYTES = 32 * 2**20
@@ -19,6 +22,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 def prepare_process() -> None:
     """Call this before NumPy is imported, and only in a process that belongs to svmrepro."""
     os.environ.update(ONE_THREAD)
+    os.environ.pop(TRIM_VARIABLE, None)
     # glibc adapts these thresholds to what the process has freed so far. Left alone, they make
     # the page faults of a fit, and so its time, depend on what ran before it.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):

@@ -3,8 +3,9 @@ from concurrent.futures import Future
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from svmrepro.harness.measure.outcome import Outcome
 
-from svmrepro.harness.backends.scheduler import Crew, dispatch
+from svmrepro.harness.backends.scheduler import Pool, dispatch
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
@@ -28,12 +29,12 @@ def test_each_trial_ends_once_and_only_the_deadly_ones_fail(n_trials, n_workers,
             accidents.remove(unlucky[0])
             future.set_exception(ChildProcessError())
         else:
-            future.set_result([{"status": "ok", "of": trial} for trial in reached])
+            future.set_result([Outcome(status="ok", n_iter=trial) for trial in reached])
         return future
 
-    crew = Crew(lambda: n_workers, submit, ChildProcessError, tries=3)
-    ended = [pair for batch in dispatch(crew, range(n_trials), [].append) for pair in batch]
+    pool = Pool(lambda: n_workers, submit, ChildProcessError, max_deaths=3)
+    ended = [pair for batch in dispatch(pool, range(n_trials), [].append) for pair in batch]
     assert sorted(trial for trial, _ in ended) == list(range(n_trials))
     for trial, outcome in ended:
-        assert outcome["status"] == "failed" if trial in deadly else outcome["of"] == trial
+        assert outcome.status == "failed" if trial in deadly else outcome.n_iter == trial
     assert max(deaths.values(), default=0) <= 4

@@ -3,7 +3,6 @@
 import functools
 import logging
 import os
-import signal
 import time
 import uuid
 from collections.abc import Generator, Iterator, Sequence
@@ -17,17 +16,19 @@ from distributed import Client, KilledWorker, LocalCluster, Worker, WorkerPlugin
 
 from svmrepro.datasets import Dataset
 from svmrepro.errors import InputError
-from svmrepro.harness.backends.dask_plugin import Shipment, run_shipped, unlike_worker
-from svmrepro.harness.backends.local import follow_parent
-from svmrepro.harness.backends.scheduler import Crew, Finished, Tell, dispatch
+from svmrepro.harness.backends.dask_plugin import SweepPlugin, run_on_worker, version_mismatch
+from svmrepro.harness.backends.local import prepare_worker
+from svmrepro.harness.backends.scheduler import Finished, Notify, Pool, dispatch
+from svmrepro.harness.measure.outcome import Outcome
 from svmrepro.harness.plan import Trial
 from svmrepro.harness.recipes import targets_of
+from svmrepro.runtime.process import ONE_THREAD, TRIM_VARIABLE
 
 _LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS = 5
 _RECOUNT_SECONDS = 1
 # The scheduler has tried a batch on several workers before it raises KilledWorker.
-_TRIES = 1
+_MAX_DEATHS = 1
 
 
 class Cluster:
@@ -37,25 +38,28 @@ class Cluster:
         self._config_dir = config_dir
         self._counted = -float("inf")
         self._size: int | None = None
+        self._warned = False
 
     def train(
-        self, dataset: Dataset, trials: Sequence[Trial], tell: Tell
+        self, dataset: Dataset, trials: Sequence[Trial], notify: Notify
     ) -> Generator[Finished, None, None]:
         recipes = [setting.recipe for setting in {trial.setting for trial in trials}]
-        shipment = Shipment(dataset, targets_of(recipes), self._config_dir)
+        plugin = SweepPlugin(dataset, targets_of(recipes), self._config_dir)
         name = f"svmrepro-{uuid.uuid4()}"
         executor = self._client.get_executor(pure=False)
 
-        def submit(batch: list[Trial]) -> Future[list[dict]]:
+        def submit(batch: list[Trial]) -> Future[list[Outcome]]:
             self._check_connected()
-            return executor.submit(functools.partial(run_shipped, name, batch))
+            return executor.submit(functools.partial(run_on_worker, name, batch))
 
-        crew = Crew(lambda: self._count_workers(tell), submit, KilledWorker, _TRIES)
+        pool = Pool(lambda: self._count_workers(notify), submit, KilledWorker, _MAX_DEATHS)
         try:
-            self._client.register_plugin(shipment, name=name)
-            yield from dispatch(crew, trials, tell)
+            self._client.register_plugin(plugin, name=name)
+            for finished in dispatch(pool, trials, notify):
+                self._warn_of_trimming(finished, notify)
+                yield finished
         except (OSError, CancelledError) as error:
-            raise self._lost() from error
+            raise self._lost_error() from error
         finally:
             # The cluster outlives the sweep and should not keep its data, if it can be reached.
             with suppress(Exception):
@@ -63,29 +67,38 @@ class Cluster:
                 self._client.unregister_worker_plugin(name)
 
     def check_versions(self) -> None:
-        """Ask through the standard library, which a worker with any svmrepro or none can answer."""
+        """Ask each worker's version through the standard library, since it may lack svmrepro."""
         ours = metadata.version("svmrepro")
         answers = self._client.run(metadata.version, "svmrepro", on_error="return")
         for address, answer in answers.items():
             if isinstance(answer, ImportError):
-                raise unlike_worker(address, "svmrepro", None, ours)
+                raise version_mismatch(address, "svmrepro", None, ours)
             if isinstance(answer, str) and answer != ours:
-                raise unlike_worker(address, "svmrepro", answer, ours)
+                raise version_mismatch(address, "svmrepro", answer, ours)
 
-    def _count_workers(self, tell: Tell) -> int:
+    def _warn_of_trimming(self, finished: Finished, notify: Notify) -> None:
+        if not self._warned and any(TRIM_VARIABLE in str(found.machine) for _, found in finished):
+            self._warned = True
+            notify(
+                f"Warning: the Dask workers have {TRIM_VARIABLE} set, which can double the time of "
+                "some solvers and not of others. To compare times, start them with "
+                f"DASK_DISTRIBUTED__NANNY__PRE_SPAWN_ENVIRON__{TRIM_VARIABLE}=None."
+            )
+
+    def _count_workers(self, notify: Notify) -> int:
         if self._size is None or time.monotonic() > self._counted + _RECOUNT_SECONDS:
             self._check_connected()
             size = len(self._client.nthreads())
             if size == 0 and self._size != 0:
-                tell(f"Waiting for a worker to join {self._address}")
+                notify(f"Waiting for a worker to join {self._address}")
             self._size, self._counted = size, time.monotonic()
         return self._size
 
     def _check_connected(self) -> None:
         if self._client.status != "running":
-            raise self._lost()
+            raise self._lost_error()
 
-    def _lost(self) -> InputError:
+    def _lost_error(self) -> InputError:
         return InputError(
             f"Lost the Dask scheduler at {self._address}. The same command resumes a run."
         )
@@ -96,12 +109,12 @@ def open_cluster(
     scheduler: str | None, n_workers: int, config_dir: Path | None
 ) -> Iterator[Cluster]:
     with ExitStack() as stack:
-        stack.enter_context(_quiet())
+        stack.enter_context(_configured())
         address = scheduler or stack.enter_context(_local_cluster(n_workers)).scheduler_address
         try:
             # A scheduler of our own is there for certain, however busy the machine is.
-            patience = {"timeout": _CONNECT_SECONDS} if scheduler else {}
-            client = stack.enter_context(Client(address, set_as_default=False, **patience))
+            timeout = {"timeout": _CONNECT_SECONDS} if scheduler else {}
+            client = stack.enter_context(Client(address, set_as_default=False, **timeout))
         except (OSError, ValueError) as error:
             raise InputError(
                 f"Cannot reach a Dask scheduler at {address}: {error}. Check the address, and "
@@ -112,15 +125,12 @@ def open_cluster(
         yield cluster
 
 
-class _FollowParent(WorkerPlugin):
-    """Our own workers leave Ctrl-C to the command, and end with it."""
-
-    def __init__(self, parent: int) -> None:
-        self._parent = parent
+class _PrepareWorker(WorkerPlugin):
+    def __init__(self) -> None:
+        self._command_pid = os.getpid()
 
     def setup(self, worker: Worker) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        follow_parent(self._parent)
+        prepare_worker(self._command_pid)
 
 
 def _local_cluster(n_workers: int) -> LocalCluster:
@@ -135,17 +145,21 @@ def _local_cluster(n_workers: int) -> LocalCluster:
         # The solvers check their own memory, against the machine's rather than an even share.
         memory_limit=0,
         silence_logs=logging.CRITICAL,
-        plugins=[_FollowParent(os.getpid())],
+        plugins=[_PrepareWorker()],
     )
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
-    """Dask logs tracebacks of faults that we explain, and its profiler interrupts timed fits."""
+def _configured() -> Iterator[None]:
+    """Silence Dask's tracebacks of faults that we explain, and keep it from slowing timed fits."""
+    settings = {
+        "distributed.worker.profile.enabled": False,
+        "distributed.nanny.pre-spawn-environ": ONE_THREAD,  # and so without TRIM_VARIABLE
+    }
     before = logging.root.manager.disable
     logging.disable(logging.CRITICAL)
     try:
-        with dask.config.set({"distributed.worker.profile.enabled": False}):
+        with dask.config.set(settings):
             yield
     finally:
         logging.disable(before)

@@ -2,9 +2,11 @@
 
 import functools
 import importlib
+import os
 import pickle
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -13,26 +15,27 @@ from distributed import WorkerPlugin, get_worker
 from svmrepro.common.hashing import digest
 from svmrepro.datasets import Dataset
 from svmrepro.errors import InputError
-from svmrepro.harness import recipes
+from svmrepro.harness import code_versions, recipes
 from svmrepro.harness.backends.scheduler import run_batch
+from svmrepro.harness.measure.outcome import Outcome
 from svmrepro.harness.plan import Trial
-from svmrepro.harness.storage import manifest as provenance
+from svmrepro.runtime.process import TRIM_VARIABLE
 
 # A trial sets the warning filters and thread limits of its whole process, and is being timed.
 _one_at_a_time = threading.Lock()
 
 
-class Shipment(WorkerPlugin):
+class SweepPlugin(WorkerPlugin):
     """A sweep's data and the user's modules.
 
-    As a plugin, it reaches the workers that join later too. Scattered data die with their worker.
+    As a plugin, it reaches the workers that join later too. Dask's `scatter` would not.
     """
 
     def __init__(self, dataset: Dataset, targets: list[str], config_dir: Path | None) -> None:
         # Unpickled only after the worker's code is known to be the same.
         self._pickled = pickle.dumps(dataset)
         self._targets = targets
-        self._code = provenance.code_versions(targets)
+        self._code = code_versions.code_versions(targets)
         self._modules = _users_modules(config_dir) if config_dir else {}
 
     @functools.cached_property
@@ -42,7 +45,7 @@ class Shipment(WorkerPlugin):
         if self._modules:
             self._install(Path(worker.local_directory) / digest(self._code))
         try:
-            found = provenance.code_versions(self._targets)
+            found = code_versions.code_versions(self._targets)
         except (ImportError, AttributeError) as error:
             raise InputError(
                 f"The Dask worker {worker.address} cannot import a solver: {error}. "
@@ -50,7 +53,7 @@ class Shipment(WorkerPlugin):
             ) from error
         for name, version in self._code.items():
             if found.get(name) != version:
-                raise unlike_worker(worker.address, name, found.get(name), version)
+                raise version_mismatch(worker.address, name, found.get(name), version)
         return pickle.loads(self._pickled)
 
     def _install(self, folder: Path) -> None:
@@ -62,15 +65,20 @@ class Shipment(WorkerPlugin):
         sys.path.insert(0, str(folder))
         importlib.invalidate_caches()
         recipes.locate.cache_clear()
-        provenance.outside_code.cache_clear()
+        code_versions.outside_code.cache_clear()
 
 
-def run_shipped(shipment: str, batch: list[Trial]) -> list[dict]:
+def run_on_worker(plugin_name: str, batch: list[Trial]) -> list[Outcome]:
     with _one_at_a_time:
-        return run_batch(cast(Shipment, get_worker().plugins[shipment]).dataset, batch)
+        outcomes = run_batch(cast(SweepPlugin, get_worker().plugins[plugin_name]).dataset, batch)
+    if threshold := os.environ.get(TRIM_VARIABLE):
+        # It changes the times as another processor would, so it is recorded as part of the machine.
+        note = f" with {TRIM_VARIABLE}={threshold}"
+        return [replace(outcome, machine=f"{outcome.machine}{note}") for outcome in outcomes]
+    return outcomes
 
 
-def unlike_worker(address: str, name: str, theirs: str | None, ours: str) -> InputError:
+def version_mismatch(address: str, name: str, theirs: str | None, ours: str) -> InputError:
     found = f"{name} {theirs}" if theirs else f"no {name}"
     return InputError(
         f"The Dask worker {address} has {found}, but this machine has {name} {ours}. "

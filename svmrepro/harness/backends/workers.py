@@ -3,44 +3,55 @@
 import importlib.util
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 
-import joblib
+import loky
 
 from svmrepro.errors import InputError
 from svmrepro.harness.backends.local import InProcess, Processes
 from svmrepro.harness.backends.scheduler import Workers
+from svmrepro.harness.settings import Placement
 
 
-@dataclass(frozen=True)
-class Placement:
-    """The keys of the same names, and the user's folder, whose modules a cluster must be sent."""
+class SharedWorkers(ExitStack):
+    """Keeps the workers of one placement for job after job, until another is asked for."""
 
-    n_jobs: int
-    backend: str
-    scheduler: str | None
-    config_dir: Path | None
+    _placement: Placement | None = None
+
+    def start_early(self, placement: Placement) -> None:
+        if placement.backend == "local" and isinstance(workers := self.get(placement), Processes):
+            workers.start_early()
+
+    def get(self, placement: Placement) -> Workers:
+        if placement != self._placement:
+            self.close()
+            self._workers, self._placement = self.enter_context(open_workers(placement)), placement
+            self.callback(setattr, self, "_placement", None)
+        return self._workers
 
 
 @contextmanager
 def open_workers(placement: Placement) -> Iterator[Workers]:
     """Workers that last until the block ends. A cluster that cannot be used is refused here."""
-    # A new Python process would import from the working folder first, and that may be a stranger's.
-    before = os.environ.get("PYTHONSAFEPATH", "")
+    before = dict(os.environ)
+    # A new Python process would import from the working folder first, which may be a stranger's.
     os.environ["PYTHONSAFEPATH"] = "1"
     try:
-        with _start(placement) as workers:
+        with _open(placement) as workers:
             yield workers
     finally:
-        os.environ["PYTHONSAFEPATH"] = before
+        # Dask sets its workers' variables in this process too.
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
 
 
-def _start(placement: Placement) -> AbstractContextManager[Workers]:
-    n_workers = joblib.effective_n_jobs(placement.n_jobs)
+def _open(placement: Placement) -> AbstractContextManager[Workers]:
+    n_jobs = placement.n_jobs
+    n_workers = n_jobs if n_jobs > 0 else max(1, loky.cpu_count() + 1 + n_jobs)
     if placement.backend == "local":
-        return nullcontext(InProcess()) if n_workers == 1 else closing(Processes(n_workers))
+        # Only on request, since a fit that crashes or exits then takes the command with it.
+        return nullcontext(InProcess()) if n_jobs == 1 else closing(Processes(n_workers))
     if importlib.util.find_spec("distributed") is None:
         raise InputError(
             "backend=dask and scheduler need the dask extra. "
