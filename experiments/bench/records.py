@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from svmrepro.common.files import write_csv
-from svmrepro.harness.storage.manifest import cpu_name
+from svmrepro.harness.measure.machine import cpu_name
 
 
 def record(

@@ -1,6 +1,8 @@
+import io
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 
 import pytest
 import yaml
@@ -25,6 +27,30 @@ def test_help_lists_the_choices():
 def test_ctrl_c_is_handled_before_any_numerical_library_loads():
     code = "import sys, svmrepro.cli; print('numpy' in sys.modules, 'SVM' in dir(svmrepro))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False True\n"
+
+
+def test_a_mistyped_key_is_refused_before_any_numerical_library_loads():
+    code = (
+        "import sys, svmrepro.cli as c; print(c.main(['run', 'repets=3']), 'numpy' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "2 False\n"
+
+
+def test_version_is_printed(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"{metadata.version('svmrepro')}\n"
+
+
+def test_an_error_spells_out_control_characters(capsys):
+    assert main(["report", "a\u202eb\x1b[2J"]) == 2
+    assert capsys.readouterr().err.rstrip().isprintable()
+
+
+def test_output_in_an_encoding_without_greek_letters_is_escaped(monkeypatch, small):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(pipe := io.BytesIO(), "cp1252"))
+    assert main(["run", *small, "solver=upsvm", "C=1", "output=γ"]) == 0
+    assert b"Report: \\u03b3" in pipe.getvalue()
 
 
 def test_cfg_prints_the_resolved_job_and_writes_nothing(tmp_path, capsys):

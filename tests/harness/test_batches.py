@@ -3,9 +3,9 @@ from concurrent.futures import Future
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from svmrepro.harness.measure.outcome import Outcome
 
 from svmrepro.harness.backends.scheduler import Pool, dispatch
+from svmrepro.harness.measure.outcome import Outcome
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)

@@ -14,7 +14,7 @@ from sklearn.datasets import load_wine
 
 from svmrepro.datasets.synthetic.circles import Circles
 from svmrepro.errors import InputError
-from svmrepro.harness.storage import manifest as provenance
+from svmrepro.harness import code_versions
 from svmrepro.harness.storage.run_folder import read_run
 from tests.processes import (
     PATIENCE_SECONDS,
@@ -94,21 +94,23 @@ def test_a_run_outlives_a_worker_and_equals_the_local_one(
 def test_a_cluster_serves_sweep_after_sweep_but_not_other_code(
     cluster, sweep, user_dir, monkeypatch
 ):
-    cluster.add_workers(1)
+    cluster.add_workers(1, MALLOC_TRIM_THRESHOLD_="65536")
     there = f"scheduler={cluster.address}"
     sent = []
     monkeypatch.setattr(Circles, "__getstate__", lambda self: sent.append(1) or vars(self))
-    run, _ = sweep(there, "solver=probe", "repeats=20", config_dir=user_dir)
+    run, printed = sweep(there, "solver=probe", "repeats=20", config_dir=user_dir)
     assert (len(run.trials), set(run.trials["status"]), len(sent)) == (40, {"ok"}, 1)
+    assert printed.count("have MALLOC_TRIM_THRESHOLD_ set") == 1
+    assert run.manifest.machines[0].endswith(" with MALLOC_TRIM_THRESHOLD_=65536")
 
     (module,) = user_dir.glob("*.py")
     module.write_text(module.read_text().replace("boom", "edited"))
-    provenance.outside_code.cache_clear()
+    code_versions.outside_code.cache_clear()
     (user_dir / "fault").touch()
     assert "edited" in sweep(there, "solver=probe", config_dir=user_dir)[1]
 
-    other = provenance.code_versions([]) | {"numpy": "0.1"}
-    monkeypatch.setattr(provenance, "_own_code", lambda: other)
+    other = code_versions.code_versions([]) | {"numpy": "0.1"}
+    monkeypatch.setattr(code_versions, "own_code", lambda: other)
     with pytest.raises(InputError, match=r"has numpy [\d.]+, but this machine has numpy 0\.1"):
         sweep(there)
 
@@ -135,10 +137,14 @@ def test_no_workers_another_version_and_a_lost_scheduler_are_explained(
     ]
 
 
-def test_a_local_cluster_listens_on_loopback_only_and_dies_with_its_parent(launch, sweep, user_dir):
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_a_local_cluster_listens_on_loopback_only_and_dies_with_the_command(
+    launch, sweep, user_dir, method
+):
     hold_after(user_dir, 20)
     words = ["solver=probe", "repeats=20"]
-    command = launch("-cd", user_dir, *words, "backend=dask", "n_jobs=2")
+    env = os.environ | {"DASK_DISTRIBUTED__WORKER__MULTIPROCESSING_METHOD": method}
+    command = launch("-cd", user_dir, *words, "backend=dask", "n_jobs=2", env=env)
     command.until(lambda: held(user_dir, 2))
     workers = command.children()
     hosts = {
@@ -147,6 +153,7 @@ def test_a_local_cluster_listens_on_loopback_only_and_dies_with_its_parent(launc
         for connection in process.net_connections()
     }
     assert hosts == {"127.0.0.1"}
+    assert not any("MALLOC_TRIM_THRESHOLD_" in worker.environ() for worker in workers)
     os.kill(command.pid, signal.SIGKILL)
     wait_until(lambda: have_ended(workers), seconds=30)
     release(user_dir)

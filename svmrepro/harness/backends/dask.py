@@ -32,7 +32,8 @@ _MAX_DEATHS = 1
 
 
 class Cluster:
-    def __init__(self, client: Client, config_dir: Path | None) -> None:
+    def __init__(self, client: Client, config_dir: Path | None, n_local_workers: int) -> None:
+        self._n_local_workers = n_local_workers
         self._client = client
         self._address = client.scheduler.address
         self._config_dir = config_dir
@@ -43,6 +44,8 @@ class Cluster:
     def train(
         self, dataset: Dataset, trials: Sequence[Trial], notify: Notify
     ) -> Generator[Finished, None, None]:
+        if self._n_local_workers:
+            dataset.require_memory(processes=min(self._n_local_workers, len(trials)))
         recipes = [setting.recipe for setting in {trial.setting for trial in trials}]
         plugin = SweepPlugin(dataset, targets_of(recipes), self._config_dir)
         name = f"svmrepro-{uuid.uuid4()}"
@@ -120,7 +123,7 @@ def open_cluster(
                 f"Cannot reach a Dask scheduler at {address}: {error}. Check the address, and "
                 "that the scheduler is running."
             ) from error
-        cluster = Cluster(client, config_dir)
+        cluster = Cluster(client, config_dir, 0 if scheduler else n_workers)
         cluster.check_versions()
         yield cluster
 

@@ -58,6 +58,7 @@ class Processes:
         self, dataset: Dataset, trials: Sequence[Trial], notify: Notify
     ) -> Generator[Finished, None, None]:
         workers = self._workers[: len(trials)]
+        dataset.require_memory(processes=len(workers))
         for worker in workers:
             worker.start()
 
