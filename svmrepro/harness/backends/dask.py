@@ -84,8 +84,8 @@ class Cluster:
             self._warned = True
             notify(
                 f"Warning: the Dask workers have {TRIM_VARIABLE} set, which can double the time of "
-                "some solvers and not of others. To compare times, start them with "
-                f"DASK_DISTRIBUTED__NANNY__PRE_SPAWN_ENVIRON__{TRIM_VARIABLE}=None."
+                "some solvers and not of others. To compare times, set "
+                f"distributed.nanny.pre-spawn-environ.{TRIM_VARIABLE} to null in their Dask config."
             )
 
     def _count_workers(self, notify: Notify) -> int:
