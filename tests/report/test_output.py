@@ -9,7 +9,6 @@ import zlib
 
 import pandas as pd
 import pytest
-from fontTools import subset
 from fontTools.ttLib import TTFont
 
 from svmrepro.common.files import read_csv
@@ -50,12 +49,11 @@ def test_the_manifest_lists_every_file_of_the_report(written):
     assert set(listed) <= set(SWEEP_FILES)
 
 
-def test_a_pdf_embeds_a_truetype_font_without_its_layout_tables(written):
+def test_a_pdf_embeds_a_truetype_font_cut_from_the_small_copy(written):
     pdf = written["figures/time.pdf"]
     streams = [zlib.decompress(s) for s in re.findall(rb"stream\n(.*?)\nendstream", pdf, re.S)]
     (font,) = [TTFont(io.BytesIO(s)) for s in streams if s.startswith(b"\0\1\0\0") and b"glyf" in s]
     assert not {"GSUB", "GPOS"} & set(font.keys())
-    assert "GSUB" not in subset.Options().drop_tables
 
 
 def test_the_checks_before_training_do_not_wait_for_matplotlib():

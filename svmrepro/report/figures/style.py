@@ -3,14 +3,12 @@
 import io
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import wraps
 from itertools import cycle
 from typing import Any, ParamSpec, TypeVar
 
 import matplotlib.style
-from fontTools import subset
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -21,6 +19,7 @@ from PIL.PngImagePlugin import PngInfo
 from svmrepro.common.text import printable
 from svmrepro.harness.storage.names import MARK
 from svmrepro.report.document import Picture
+from svmrepro.report.figures.font import font_families
 from svmrepro.report.wording import solver_name, value
 
 PAGE_WIDTH = 7.0  # inches, across both columns of a paper
@@ -73,7 +72,8 @@ def styled(draw: Callable[_Arguments, _Drawn]) -> Callable[_Arguments, _Drawn]:
 
     @wraps(draw)
     def draw_in_style(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Drawn:
-        with matplotlib.style.context(["default", _RC]), warnings.catch_warnings():
+        rc = _RC | {"font.family": font_families()}
+        with matplotlib.style.context(["default", rc]), warnings.catch_warnings():
             # A letter that the font lacks is drawn as a box, which says as much as the warning.
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
             return draw(*args, **kwargs)
@@ -134,21 +134,6 @@ def legend(figure: Figure, looks: Looks, others: Looks) -> None:
     )
 
 
-@contextmanager
-def _small_embedded_fonts() -> Iterator[None]:
-    """Leave a font's layout tables out of a PDF, whose glyphs are placed already.
-
-    Subsetting those tables takes as long as all the rest of a figure. matplotlib has no option
-    for it, so this changes fontTools' private default, and a test checks that it takes effect.
-    """
-    default = subset.Options().drop_tables
-    subset.Options._drop_tables_default = [*default, "GSUB", "GPOS", "GDEF", "MATH", "kern"]
-    try:
-        yield
-    finally:
-        subset.Options._drop_tables_default = default
-
-
 def picture(figure: Figure, name: str, caption: str) -> Picture:
     """Lay the figure out once, and save it as PNG and as PDF."""
     canvas = FigureCanvasAgg(figure)
@@ -161,6 +146,5 @@ def picture(figure: Figure, name: str, caption: str) -> Picture:
     notes = PngInfo()
     notes.add_text("Software", MARK)
     image.save(png, format="png", dpi=(figure.dpi, figure.dpi), pnginfo=notes)
-    with _small_embedded_fonts():
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": MARK})
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": MARK})
     return Picture(name, caption, png.getvalue(), pdf.getvalue())
