@@ -74,6 +74,13 @@ def test_verdicts_without_numbers(quantity, C, status, verdict):
     assert entry(cell("smo", C, status=status), quantity)["verdict"] == verdict
 
 
+def test_a_time_and_its_interval_are_in_the_tables_unit():
+    trials = cell(accuracy=[90] * 3, seconds=[0.001, 0.002, 0.006])
+    assert list(entry(trials, "time_normalized")[["ours", "low", "high"]]) == pytest.approx(
+        [1, 0.5, 3]
+    )
+
+
 def test_a_differing_cell_is_marked_and_changes_the_conclusion():
     run = as_published("gaussians")
     assert "This run reproduces" in agreement(analyse(run).comparison)

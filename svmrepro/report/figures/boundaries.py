@@ -103,7 +103,8 @@ def planes_figure(analysis: Analysis) -> Picture | None:
 
 
 def _draw_bayes(axes: list[Axes], analysis: Analysis, scatter: Scatter) -> style.Looks:
-    x1, x2 = np.meshgrid(*np.linspace(*scatter.window, 150).T)
+    low, high = scatter.window
+    x1, x2 = np.meshgrid(*np.linspace(low, high, 150).T)
     margin = bayes_margin(analysis.run.config.dataset, np.column_stack([x1.flat, x2.flat]))
     if margin is None or not margin.min() < 0 < margin.max():
         return {}

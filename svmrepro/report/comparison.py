@@ -1,2 +1,0 @@
-# TEMPORARY
-from svmrepro.papers.upsvm.comparison import published as published
