@@ -25,8 +25,12 @@ __all__ = [
     "normalise_dataset",
 ]
 
-_GENERATED = {"circles": "synthetic.circles:Circles", "gaussians": "synthetic.gaussians:Gaussians"}
-_CLASSES = {**_GENERATED, "bundled": "sources:Bundled", "file": "sources:File"}
+_CLASSES = {
+    "circles": "synthetic.circles:Circles",
+    "gaussians": "synthetic.gaussians:Gaussians",
+    "bundled": "sources:Bundled",
+    "file": "sources:File",
+}
 
 
 def load_dataset(dataset: dict) -> Dataset:
@@ -38,12 +42,18 @@ def load_dataset(dataset: dict) -> Dataset:
 
 def bayes_accuracy(dataset: dict) -> float | None:
     """The best accuracy that any classifier can expect, in percent; None where it is unknown."""
-    return _build(dataset).bayes_accuracy() if dataset["kind"] in _GENERATED else None
+    return _build(dataset).bayes_accuracy() if _is_generated(dataset) else None
 
 
 def bayes_margin(dataset: dict, points: "np.ndarray") -> "np.ndarray | None":
     """Each point's log odds of class +1; None unless the Bayes boundary is known and unique."""
-    return _build(dataset).bayes_margin(points) if dataset["kind"] == "gaussians" else None
+    generated = _build(dataset) if _is_generated(dataset) else None
+    return generated.bayes_margin(points) if generated and generated.has_unique_boundary else None
+
+
+def _is_generated(dataset: dict) -> bool:
+    # Decided by the kind alone, so that a report never opens a data file.
+    return _CLASSES.get(dataset["kind"], "").startswith("synthetic.")
 
 
 def _build(dataset: dict) -> Any:

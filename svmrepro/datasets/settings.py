@@ -98,6 +98,7 @@ class GeneratedSettings(DatasetSettings):
 
     @property
     def n_features(self) -> int:
+        """A kind of data set with another number of features overrides this."""
         return 2
 
     def class_sizes(self, n_samples: int) -> tuple[int, int]:

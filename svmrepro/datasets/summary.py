@@ -37,13 +37,9 @@ class DataSummary(Record):
     warnings: list[str]
     axes: tuple[str, str] | None
 
-    def __getitem__(self, key: str) -> list:  # TEMPORARY
-        return getattr(self, key)
-
 
 def describe(summary: DataSummary) -> list[str]:
     """The summary as lines of plain text, without its warnings."""
-    summary = DataSummary.model_validate(summary)  # TEMPORARY: takes a dict too
     classes = [f"{label} ({size:,})" for label, size in summary.classes]
     if summary.test_rows is None:
         protocol = f"Tested on {summary.folds} stratified folds, the same for every solver."

@@ -29,7 +29,8 @@ class Disc:
 
 
 class Circles(Generated):
-    """The Bayes boundary is not unique: outside both discs, either answer is as good."""
+    # Outside both discs, either answer is as good as the other.
+    has_unique_boundary = False
 
     def __init__(self, settings: CirclesSettings) -> None:
         power = _POWERS[settings.uniform_in]

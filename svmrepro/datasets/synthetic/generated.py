@@ -28,6 +28,8 @@ class Distribution(Protocol):
 class Generated(Dataset):
     """The label of the class `positive`, the UPSVM paper's class 1, is +1. The other is -1."""
 
+    has_unique_boundary = True
+
     def __init__(
         self, settings: GeneratedSettings, positive: Distribution, negative: Distribution
     ) -> None:
