@@ -75,7 +75,6 @@ def monitor(console: Console, name: str, total: int) -> Iterator[Monitor]:
 def introduce(console: Console, summary: DataSummary | None) -> None:
     """Print what was read from real data, with the reader's warnings."""
     if summary:
-        summary = DataSummary.model_validate(summary)  # TEMPORARY
         for line in (*describe(summary), *(f"Warning: {text}" for text in summary.warnings)):
             say(console, line)
 
