@@ -31,7 +31,9 @@ def values(solution, new, X, kernel):
 @given(
     seed=st.integers(0, 10**6),
     C=st.sampled_from([1e-4, 1, 100]),
-    kernel=st.sampled_from([Kernel("rbf", 0.125), Kernel("rbf", 0.02), Kernel("poly", 0.01, 3, 1)]),
+    kernel=st.sampled_from(
+        [Kernel("rbf", 0.125), Kernel("rbf", 0.02), Kernel("poly", 0.003, 3, 1)]
+    ),
     d=st.integers(1, 2),
     biased=st.booleans(),
     weighted=st.booleans(),

@@ -41,8 +41,6 @@ def solve_low_rank(projection: Projection, task: Task) -> Fit:
         return fit
     basis, scale = projection.basis, task.C * task.all_weights()[:, None]
     diagonal = projection.points.diagonal()
-    if basis.pivots[-1] > 1e-9 and np.ptp(diagonal) > 0:
-        return fit  # a polynomial kernel's pivots end abruptly at its rank, with nothing outside
     beyond_rounding = (projection.unexplained - 4 * ROUNDING * diagonal).clip(0)
     outside = np.sqrt(beyond_rounding * diagonal.max())[:, None]
     if np.linalg.norm(outside * scale) <= _LARGEST_DROPPED:

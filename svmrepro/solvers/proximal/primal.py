@@ -35,7 +35,8 @@ def solve_dependent(moments: Moments, task: Task) -> Fit:
     basis, empty = vectors[:, kept] / sizes, np.linalg.qr(vectors[:, ~kept] / sizes)[0]
     solved = basis @ (basis.T @ sides / values[kept, None])
     # Of all the w that fit equally well, the penalty picks the shortest.
-    fit = _fit_from(solved - empty @ (empty.T @ solved), sizes, moments, task)
+    if (fit := _fit_from(solved - empty @ (empty.T @ solved), sizes, moments, task)) is FAILED:
+        return FAILED
 
     # The objective's curvature is at least 1/C, so its gradient bounds what was left out.
     gradient = moments.cross - matrix @ fit.coef
@@ -66,10 +67,12 @@ def _fit_from(solved: ndarray, sizes: ndarray, moments: Moments, task: Task) -> 
 
     # Entry (i, j) of the scatter is off by about ROUNDING × sizes[i] × sizes[j]. That moves the
     # weighted norm of the decision values, and one value by at most that over its root weight.
-    probed = sizes * probed
-    inverse_trace = abs(float(np.vdot(probed, probes(len(sizes))))) / 2
-    magnitude = column_norms(sizes * terms) + math.sqrt(moments.weight) * task.target_size
-    errors = math.sqrt(inverse_trace / moments.lightest) * magnitude + np.abs(moments.mean) @ terms
+    probed, scaled = (sizes * probed).ravel(), (sizes * terms).ravel()
+    inverse_trace = abs(float(probed.dot(probes(len(sizes)).ravel()))) / 2
+    magnitude = math.sqrt(scaled.dot(scaled)) + math.sqrt(moments.weight) * task.target_size
+    error = math.sqrt(inverse_trace / moments.lightest) * magnitude
+    error += sum(np.abs(moments.mean).dot(terms).tolist())  # from predicting far from the origin
     # That holds only while the errors are small beside the least eigenvalue.
-    condition = float(np.vdot(probed, probed)) / (2 * inverse_trace) if inverse_trace else 0.0
-    return Fit(w, b, ROUNDING * max(task.relative(errors), condition))
+    condition = float(probed.dot(probed)) / (2 * inverse_trace) if inverse_trace else 0.0
+    error = ROUNDING * (error / task.target_size + condition)
+    return Fit(w, b, error) if math.isfinite(error) else FAILED

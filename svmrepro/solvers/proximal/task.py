@@ -16,7 +16,7 @@ from svmrepro.kernels.vectors import DISTANT
 from svmrepro.solvers.solution import Solution
 
 # The relative error that is assumed of a sum of products: a few units in the last place.
-ROUNDING = 4 * np.finfo(float).eps
+ROUNDING = 4 * math.ulp(1.0)
 # Errors in decision values, relative to the size of the targets. Above the first, a more stable
 # method is tried. Above the second, the user is warned. Above the third, the fit is refused.
 SAFE, TOLERATED, USELESS = 1e-5, 1e-3, 1.0
