@@ -55,9 +55,6 @@ class Setting:
         """Plain data that differ between any two settings which train different estimators."""
         return [self.solver, self.recipe, self.from_sweep, self.computes_gamma]
 
-    C = property(lambda self: self.params.get("C"))  # TEMPORARY
-    sigma2 = property(lambda self: self.params.get("sigma2"))  # TEMPORARY
-
 
 @dataclass(frozen=True)
 class Trial:

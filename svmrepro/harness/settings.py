@@ -101,12 +101,6 @@ class SweepConfig(Record):
     def keys(self) -> Iterable[str]:
         return self.plain().keys()
 
-    def get(self, key: str) -> Any:  # TEMPORARY
-        return self.plain().get(key)
-
-    def __or__(self, other: dict) -> dict:  # TEMPORARY
-        return self.plain() | other
-
 
 class PaperLink(Record):
     """The paper's preset that a sweep started from, and why it is not compared with the paper."""
