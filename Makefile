@@ -12,7 +12,7 @@ reproduce: $(VENV)/.installed ## Retrain everything behind Tables 2-4 into resul
 	$(BIN)/svmrepro reproduce resume=false $(ARGS)
 
 test: $(VENV)/.installed-dev ## Run the tests
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=auto --dist=worksteal $(ARGS)
 
 lint: $(VENV)/.installed-dev ## Run ruff, mypy and the import-order check
 	$(BIN)/ruff check .

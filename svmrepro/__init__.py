@@ -1,8 +1,8 @@
 """Proximal and large-margin support vector classifiers with the scikit-learn interface."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
+TYPE_CHECKING = False  # importing it from typing would slow --help
 if TYPE_CHECKING:
     from svmrepro.estimators.cross_validated import UPSVMCV
     from svmrepro.estimators.proximal import PSVM, UPSVM

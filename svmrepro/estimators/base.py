@@ -106,11 +106,3 @@ def scale_gamma(X: Any) -> float:
             "The features are so small that their squares vanish. Scale them."
         )
     return float(1 / (X.shape[1] * variance)) if variance > 0 else 1.0
-
-
-def __getattr__(name: str) -> Any:  # TEMPORARY
-    if name != "KernelClassifier":
-        raise AttributeError(name)
-    from svmrepro.estimators.classifier import KernelClassifier
-
-    return KernelClassifier

@@ -1,2 +1,0 @@
-# TEMPORARY
-from svmrepro.kernels.dense import dense_column as dense_column
