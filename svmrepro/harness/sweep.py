@@ -133,9 +133,6 @@ def train_missing(
     batches = workers.train(dataset, missing, functools.partial(say, console))
     with monitor(console, name, len(missing)) as progress, closing(batches):
         for finished in batches:
-            finished = [
-                (t, Outcome(**o) if isinstance(o, dict) else o) for t, o in finished
-            ]  # TEMPORARY
             if save:
                 save(finished)
             for trial, outcome in finished:

@@ -58,12 +58,6 @@ class Outcome:
         cells = {name: getattr(self, name) for name in MEASURED_COLUMNS}
         return cells | self.coefficients | ({"error": self.error} if self.error else {})
 
-    def __getitem__(self, name: str) -> Any:  # TEMPORARY
-        return getattr(self, name)
-
-    def __or__(self, other: dict) -> Self:  # TEMPORARY
-        return self
-
 
 _FIELDS = list(Outcome.__annotations__)
 MEASURED_COLUMNS = _FIELDS[: _FIELDS.index("error")]

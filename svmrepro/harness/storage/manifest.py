@@ -2,7 +2,6 @@
 
 import platform
 from collections.abc import Sequence
-from typing import Any
 
 from pydantic import ConfigDict
 
@@ -52,12 +51,6 @@ class Manifest(FileList):
     # None in a folder of the first release.
     solvers: dict[str, list[KernelUse]] | None = None
 
-    def __getitem__(self, name: str) -> Any:  # TEMPORARY
-        return self.model_dump()[name]
-
-    def get(self, name: str, default: Any = None) -> Any:  # TEMPORARY
-        return self.model_dump().get(name, default)
-
 
 def make_manifest(
     config: SweepConfig, dataset: Dataset, paper: PaperLink, outcomes: Sequence[Outcome]
@@ -77,7 +70,3 @@ def make_manifest(
         paper=paper,
         solvers={name: describe_solver(name, config) for name in config.solver},
     )
-
-
-from svmrepro.harness.code_versions import outside_code  # noqa: E402, F401  # TEMPORARY
-from svmrepro.harness.measure.machine import cpu_name, this_machine  # noqa: E402, F401  # TEMPORARY
