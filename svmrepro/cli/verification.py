@@ -26,7 +26,14 @@ def verify_run(saved: SavedRun, job: Job, workers: Workers, console: Console) ->
     dataset = load_dataset(config.dataset)
     # The checks that need no training come first, so that the user need not wait for them.
     found = _show(console, folder, _data_differences(saved, config.dataset, dataset))
-    found += _show(console, folder, verify.table_differences(folder, run_tables(saved)))
+    tables = run_tables(saved)
+    # Without a list of its files, nothing says that a folder ever had more than its summary.
+    if saved.manifest.files is None:
+        for name in [name for name in tables if name != "summary.csv"]:
+            if not (folder / name).exists():
+                say(console, f"{folder} has no {name} to check. `svmrepro report` writes it.")
+                del tables[name]
+    found += _show(console, folder, verify.table_differences(folder, tables))
 
     outcomes: Outcomes = {setting: {} for setting in plan_on(dataset, config)}
     train_missing(config, dataset, outcomes, workers, console)

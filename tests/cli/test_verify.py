@@ -224,3 +224,12 @@ def test_the_first_release_saved_more_boundaries_and_they_are_checked(saved, ver
     for lacking, exit_code in ((2, 0), (1, 1)):
         write_csv(folder / "boundaries.csv", lines[lines["C"] != lacking])
         assert verify(folder)[0] == exit_code
+
+
+def test_only_a_folder_without_a_list_may_lack_a_table(saved, verify):
+    exit_code, printed = verify(FORMAT_1)
+    assert (exit_code, "has no best.csv to check" in printed) == (0, True)
+    folder = saved("solver=upsvm")
+    (folder / "best.csv").unlink()
+    exit_code, printed = verify(folder)
+    assert (exit_code, "best.csv cannot be read" in printed) == (1, True)
