@@ -94,6 +94,14 @@ def test_partial_fit_warns_where_only_fit_has_a_stable_enough_method():
         assert UPSVM(kernel="linear").partial_fit(X, y, [-1, 1]).status_ == "inexact"
 
 
+def test_chunks_keep_the_least_weight_on_which_the_error_estimate_depends():
+    X, y = random_problem(0)
+    model = UPSVM(kernel="linear")
+    for weight in 1.0, 1e-6, 5.0:
+        model.partial_fit(X, y, [-1, 1], np.full(len(y), weight))
+    assert model._sums_[0].lightest == 1e-6
+
+
 def test_a_kernel_fit_first_warns_and_then_refuses_as_c_grows():
     X, y = random_problem(0, 20)
     X, y = np.vstack([X, X[:5]]), np.append(y, -y[:5])

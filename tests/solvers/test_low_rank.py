@@ -72,7 +72,9 @@ def test_at_large_c_the_low_rank_route_holds_far_from_the_data(C, biased):
     assert exact_projection(points, task) is not None
     new = np.vstack([X, np.random.default_rng(0).uniform(-12, 14, (2000, 2))])
     fast, dense = solve_kernel(points, task), solve_dense(points, task)
-    assert_allclose(values(fast, new, X, kernel), values(dense, new, X, kernel), rtol=0, atol=1e-3)
+    error = np.abs(values(fast, new, X, kernel) - values(dense, new, X, kernel)).max()
+    is_completed = len(fast.support) == len(X)
+    assert error < (1e-6 if is_completed else 1e-3)
 
 
 def test_a_matrix_of_distances_is_not_mistaken_for_a_kernel_of_rank_zero():
