@@ -43,6 +43,10 @@ def _best_pair(
                 curvature = diagonal[i] + diagonal[j] - 2.0 * column[j]
                 step = clipped_step(state, i, j, curvature)
                 gain = step * (slope - 0.5 * step * curvature)
+                # A multiplier that misses its bound by rounding alone gains too little to be
+                # chosen, and would hold the gap open. So it goes first.
+                if step < 1e-14 * (abs(beta[i]) + abs(beta[j])) and 2 * step * curvature < slope:
+                    gain = np.inf
                 if gain > best[0]:
                     best = (gain, i, j, step)
     return best
