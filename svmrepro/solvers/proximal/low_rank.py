@@ -39,20 +39,18 @@ def solve_low_rank(projection: Projection, task: Task) -> Fit:
     fit, w = _solve(projection, task)
     if task.biased or fit is FAILED:
         return fit
-    basis, scale = projection.basis, task.C * task.all_weights()[:, None]
+    scale = task.C * task.all_weights()[:, None]
     diagonal = projection.points.diagonal()
     beyond_rounding = (projection.unexplained - 4 * ROUNDING * diagonal).clip(0)
     outside = np.sqrt(beyond_rounding * diagonal.max())[:, None]
     if np.linalg.norm(outside * scale) <= _LARGEST_DROPPED:
         return fit
-    beta, inside = np.empty(task.targets.shape), np.zeros_like(w)
+    beta = np.empty(task.targets.shape)
     for rows in block_spans(len(beta), len(w)):
         block = projection.features(rows)
         beta[rows] = scale[rows] * (task.targets[rows] - block @ w - fit.intercept)
-        inside += block.T @ beta[rows]
     if task.relative(column_norms(outside * beta)) <= _LARGEST_DROPPED:
         return fit
-    beta[basis.centers] += basis.whitener @ (w - inside)
     return fit._replace(coef=beta, support=np.arange(len(beta)))
 
 
