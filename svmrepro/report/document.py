@@ -1,6 +1,6 @@
 """A report as plain data. Every string is literal text, which each renderer escapes for itself."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 class Paragraph:
     text: str
     lead: str = ""  # opening words in bold
+    links: Mapping[str, str] = field(default_factory=dict)  # paths by label, after the text
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Bullets:
 class Row:
     cells: Sequence[str]
     quoted: bool = False  # published figures, set apart from the measured ones
+    bold: Collection[int] = ()  # the positions of the cells to stress
 
 
 @dataclass(frozen=True)

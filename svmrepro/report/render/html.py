@@ -1,7 +1,7 @@
 """A page as one HTML file that needs no other: styles and figures are inside it."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from urllib.parse import quote
 
@@ -43,12 +43,23 @@ def to_html(page: Page) -> str:
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f'<meta name="generator" content="{MARK}">',
-        f"<title>{title}</title>\n<style>{_STYLE}</style>\n</head>\n<body>\n<h1>{title}</h1>",
+        f"<title>{title}</title>\n<style>{_STYLE}</style>\n</head>\n<body>",
     ]
+    return "\n".join([*parts, _body(page), "</body>\n</html>\n"])
+
+
+def to_html_fragment(page: Page) -> str:
+    """The page for a notebook. Its styles are nested, so that they reach nothing outside it."""
+    style = f".svmrepro {{ color: #1a1a1a; background: #fff; padding: 0 1rem; {_STYLE} }}"
+    return f'<div class="svmrepro"><style>{style}</style>\n{_body(page)}</div>'
+
+
+def _body(page: Page) -> str:
+    parts = [f"<h1>{_escape(page.title)}</h1>"]
     for section in page.sections:
         parts += [f"<h2>{_escape(section.title)}</h2>"] if section.title else []
         parts += map(_block, section.blocks)
-    return "\n".join([*parts, "</body>\n</html>\n"])
+    return "\n".join(parts)
 
 
 def _escape(text: str) -> str:
@@ -59,7 +70,7 @@ def _block(block: Block) -> str:
     match block:
         case Paragraph():
             lead = f"<b>{_escape(block.lead)}</b> " if block.lead else ""
-            return f"<p>{lead}{_escape(block.text)}</p>"
+            return f"<p>{lead}{f'{_escape(block.text)} {_links(block.links)}'.strip()}</p>"
         case Bullets():
             return f"<ul>{''.join(f'<li>{_escape(item)}</li>' for item in block.items)}</ul>"
         case Table():
@@ -68,10 +79,11 @@ def _block(block: Block) -> str:
             source = f"data:image/png;base64,{b64encode(block.png).decode()}"
             return _figure(block.name, source, _escape(block.caption))
         case ImageLink():
-            links = (
-                f'<a href="{quote(to)}">{_escape(text)}</a>' for text, to in block.links.items()
-            )
-            return _figure(block.caption, quote(block.path), ", ".join(links))
+            return _figure(block.caption, quote(block.path), _links(block.links))
+
+
+def _links(links: Mapping[str, str]) -> str:
+    return ", ".join(f'<a href="{quote(path)}">{_escape(text)}</a>' for text, path in links.items())
 
 
 def _figure(alt: str, source: str, caption: str) -> str:
@@ -97,5 +109,6 @@ def _row(row: Row, tag: str, text_columns: int) -> str:
     cells = ""
     for column, cell in enumerate(row.cells):
         kind = "" if column < text_columns else ' class="number"'
-        cells += f"<{tag}{kind}>{_escape(cell)}</{tag}>"
+        text = f"<b>{_escape(cell)}</b>" if column in row.bold else _escape(cell)
+        cells += f"<{tag}{kind}>{text}</{tag}>"
     return f'<tr class="quoted">{cells}</tr>' if row.quoted else f"<tr>{cells}</tr>"

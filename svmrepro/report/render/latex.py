@@ -53,5 +53,6 @@ def _escape(text: str) -> str:
 
 
 def _row(row: Row) -> str:
-    cells = map(_escape, row.cells)
+    escaped = enumerate(map(_escape, row.cells))
+    cells = [rf"\textbf{{{cell}}}" if column in row.bold else cell for column, cell in escaped]
     return " & ".join(rf"\textit{{{c}}}" if c and row.quoted else c for c in cells) + r" \\"

@@ -1,7 +1,7 @@
 """A page as GitHub-flavoured Markdown."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from urllib.parse import quote
 
 from svmrepro.common.text import printable
@@ -37,7 +37,8 @@ def _escape(text: str) -> str:
 def _block(block: Block) -> str:
     match block:
         case Paragraph():
-            return (f"**{_escape(block.lead)}** " if block.lead else "") + _escape(block.text)
+            lead = f"**{_escape(block.lead)}**" if block.lead else ""
+            return " ".join(filter(None, [lead, _escape(block.text), _links(block.links)]))
         case Bullets():
             return "\n".join(f"- {_escape(item)}" for item in block.items)
         case Table():
@@ -46,15 +47,19 @@ def _block(block: Block) -> str:
             image = f"![{block.name}]({block.path('png')})"
             return f"{image}\n\n{_escape(block.caption)} ([PDF]({block.path('pdf')}))"
         case ImageLink():
-            links = (f"[{_escape(label)}]({quote(path)})" for label, path in block.links.items())
-            return f"![{_escape(block.caption)}]({quote(block.path)})\n\n{', '.join(links)}".strip()
+            image = f"![{_escape(block.caption)}]({quote(block.path)})"
+            return f"{image}\n\n{_links(block.links)}".strip()
+
+
+def _links(links: Mapping[str, str]) -> str:
+    return ", ".join(f"[{_escape(label)}]({quote(path)})" for label, path in links.items())
 
 
 def _table(table: Table) -> str:
     rules = ["---" if i < table.text_columns else "--:" for i in range(len(table.header))]
     lines = [_line(map(_escape, table.header)), _line(rules)]
     for row in (row for group in table.groups for row in group):
-        cells = map(_escape, row.cells)
+        cells = [f"**{c}**" if i in row.bold else c for i, c in enumerate(map(_escape, row.cells))]
         lines.append(_line(f"*{cell}*" if cell and row.quoted else cell for cell in cells))
     parts = [f"**{_escape(table.caption)}**", "\n".join(lines), _escape(table.note)]
     return "\n\n".join(filter(None, parts))

@@ -78,7 +78,7 @@ def _table(table: Table, columns: list[int]) -> RichTable:
         )
     for group in table.groups:
         for row in group:
-            cells = (_escape(row.cells[column]) for column in columns)
+            cells = (_escape(row.cells[i], "bold" * (i in row.bold)) for i in columns)
             drawn.add_row(*cells, style="dim italic" if row.quoted else None)
         drawn.add_section()
     return drawn

@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from svmrepro.analysis import across_datasets as across
+
+# Table 6 of Demšar's "Statistical Comparisons of Classifiers over Multiple Data Sets", in
+# thousandths. He prints 975 twice in row 13 but ranks the two apart, hence the 975.1.
+AUC = pd.DataFrame(
+    {
+        "plain": [763, 599, 954, 628, 882, 936, 661, 583, 775, 1000, 940, 619, 972, 957],
+        "m": [768, 591, 971, 661, 888, 931, 668, 583, 838, 1000, 962, 666, 981, 978],
+        "cf": [771, 590, 968, 654, 886, 916, 609, 563, 866, 1000, 965, 614, 975.1, 946],
+        "m+cf": [798, 569, 967, 657, 898, 931, 685, 625, 875, 1000, 962, 669, 975, 970],
+    }
+).div(1000)
+
+
+def test_the_ranks_and_their_tests_are_demsars():
+    ranks = across.mean_ranks(AUC).set_index("solver")["mean_rank"]
+    assert ranks.round(3).to_dict() == {"m+cf": 1.964, "m": 2.0, "cf": 2.893, "plain": 3.143}
+    assert across.friedman(AUC).statistic == pytest.approx(10.23, abs=0.005)
+    assert across.critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)
+
+
+def test_the_signed_ranks_are_demsars():
+    (pair,) = across.pairs(AUC[["plain", "m"]]).itertuples()
+    assert (pair.solver, pair.wins, pair.ties, pair.losses) == ("m", 10, 2, 2)
+    # His smaller rank sum is 12. Two pairs of differences tie, which takes 12/48 off the variance.
+    z = (12 - 14 * 15 / 4) / np.sqrt(14 * 15 * 29 / 24 - 12 / 48)
+    assert pair.p == pair.p_holm == pytest.approx(2 * stats.norm.cdf(z))
+
+
+@settings(derandomize=True, max_examples=30)
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=6), st.floats(0.001, 0.999))
+def test_holms_values_reject_what_his_procedure_rejects(p, alpha):
+    rejected = 0
+    while rejected < len(p) and sorted(p)[rejected] * (len(p) - rejected) <= alpha:
+        rejected += 1
+    assert (across.holm(np.array(p)) <= alpha).sum() == rejected
+
+
+@pytest.mark.parametrize("n_solvers", [2, 3, 4])
+def test_one_data_set_fewer_than_needed_cannot_show_a_difference(n_solvers):
+    needed = across.datasets_needed(n_solvers)
+    scores = pd.DataFrame(np.outer(np.arange(1, needed + 1), np.arange(n_solvers)))
+    assert across.pairs(scores)["p_holm"].max() < 0.05 < across.pairs(scores[1:])["p_holm"].min()
+
+
+@pytest.mark.filterwarnings("error")
+def test_scores_that_differ_by_rounding_tie():
+    scores = pd.DataFrame({"a": [0.3] * 9, "b": [0.1 + 0.2] * 9, "c": [0.3] * 9})
+    assert across.mean_ranks(scores)["mean_rank"].tolist() == [2, 2, 2]
+    assert across.friedman(scores).p == 1
+    assert across.pairs(scores)[["ties", "p_holm"]].to_numpy().tolist() == [[9, 1]] * 3
+
+
+def test_only_the_longest_runs_of_close_ranks_are_joined():
+    assert across.indistinguishable(np.array([1, 1.5, 1.9, 2.6, 4]), 1) == [(0, 2), (2, 3)]
