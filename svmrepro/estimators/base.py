@@ -23,7 +23,7 @@ class KernelModel(BaseEstimator):
     """An estimator whose functions have the form f(x) = Σ βᵢ K(x, xᵢ) + b."""
 
     _rules: ClassVar[dict[str, Rule]]
-    kernel: str
+    kernel: Any  # a name in `KERNELS`, or a function of two sets of samples
     gamma: float | str
     degree: int
     coef0: float
@@ -64,7 +64,8 @@ class KernelModel(BaseEstimator):
             gamma = scale_gamma(X)
         else:
             gamma = 1 / X.shape[1]
-        return Kernel(self.kernel, gamma, int(self.degree), float(self.coef0))
+        name = "precomputed" if callable(self.kernel) else self.kernel
+        return Kernel(name, gamma, int(self.degree), float(self.coef0))
 
     def _set_status(self, status: str, advice: str) -> None:
         """Mark the model as fitted, and warn the caller of `fit` if there is advice."""

@@ -37,14 +37,19 @@ def _is_list_of_positives(value: Any) -> bool:
     return np.ndim(value) == 1 and len(value) > 0 and all(map(_is_positive, value))
 
 
-COMMON: dict[str, Rule] = {
-    "kernel": _one_of(*KERNELS),
+KERNEL: dict[str, Rule] = {
+    "kernel": (
+        f"{_one_of(*KERNELS)[0]}, or a function",
+        lambda value: callable(value) or _is_word(value, *KERNELS),
+    ),
     "gamma": (
         "'scale', 'auto' or a positive number",
         lambda value: _is_word(value, "scale", "auto") or _is_positive(value),
     ),
     "degree": ("a whole number from 0", lambda value: _is_count(value, 0)),
     "coef0": ("a finite number", lambda value: _is_number(value) and math.isfinite(value)),
+}
+COMMON: dict[str, Rule] = KERNEL | {
     "class_weight": (
         "None, 'balanced' or a dict from class to weight",
         lambda value: value is None or _is_word(value, "balanced") or isinstance(value, dict),

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 from scipy import sparse
-from sklearn.utils import check_array
+from sklearn.utils import check_array, check_consistent_length, check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from svmrepro.errors import InputError
 from svmrepro.kernels import kernel_class
+from svmrepro.runtime.memory import require_memory
 
 _FLOATS = [np.float64, np.float32]
 
@@ -31,8 +32,21 @@ class TrainingSet:
     kept: ndarray | None  # the samples' positions in the user's X, if any were left out
 
 
+@dataclass(frozen=True)
+class RegressionSet:
+    """Samples with real targets. Those of weight zero are left out altogether."""
+
+    X: Any
+    targets: ndarray  # float64, with a column for each target
+    weights: ndarray | None
+    kept: ndarray | None  # the samples' positions in the user's X, if any were left out
+    is_vector: bool  # whether the user's y had one dimension, as the predictions then must
+
+
 def check_features(estimator: Any, X: Any) -> Any:
     """X for prediction, as a float array or a CSR matrix."""
+    if callable(estimator.kernel):
+        return _call_kernel(estimator.kernel, X, estimator._samples_)
     if (
         _is_plain(X)
         and X.shape[1] == estimator.n_features_in_
@@ -55,11 +69,9 @@ def check_training_set(
         weights = by_class[codes] if weights is None else by_class[codes] * weights
         if not np.isfinite(weights).all():
             raise InputError("class_weight times sample_weight overflows. Scale the weights down.")
-    rows = None
-    if weights is not None and not weights.all():
-        rows = np.flatnonzero(weights)
-        codes, weights = codes[rows], weights[rows]
-        X = X[np.ix_(rows, rows)] if _is_precomputed(estimator) else X[rows]
+    X, weights, rows = _drop_weightless(estimator, X, weights)
+    if rows is not None:
+        codes = codes[rows]
         if classes is None:
             present, codes = np.unique(codes, return_inverse=True)
             labels = labels[present]
@@ -68,6 +80,57 @@ def check_training_set(
         weighted = "" if rows is None else " among the rows whose weight is not zero"
         raise InputError(f"A classifier needs two classes or more, but y has {found}{weighted}.")
     return TrainingSet(X, labels, codes, weights, rows)
+
+
+def check_regression_set(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, *, several: bool = True, reset: bool = True
+) -> RegressionSet:
+    """Validate the arguments of a regressor's `fit`, which may accept `several` targets.
+
+    With `reset=False`, for a later call of `partial_fit`, every weight may be zero.
+    """
+    thorough = sample_weight is not None
+    X, y = _check_arrays(estimator, X, y, reset=reset, thorough=thorough, several=several)
+    if sparse.issparse(y) or y.dtype.kind not in "biuf" or not np.isfinite(y).all():
+        y = check_array(y, ensure_2d=False, dtype=float, input_name="y")
+    targets = y.astype(float, copy=False).reshape(len(y), -1)
+    X, weights, rows = _drop_weightless(estimator, X, _check_weights(sample_weight, len(y)))
+    if reset and X.shape[0] == 0:
+        raise InputError("Every sample_weight is zero, so there is nothing to learn from.")
+    return RegressionSet(X, targets if rows is None else targets[rows], weights, rows, y.ndim == 1)
+
+
+def _drop_weightless(
+    estimator: Any, X: Any, weights: ndarray | None
+) -> tuple[Any, ndarray | None, ndarray | None]:
+    """X and the weights without the samples of weight zero, and the positions of the rest."""
+    if weights is None or weights.all():
+        return X, weights, None
+    rows = np.flatnonzero(weights)
+    return X[np.ix_(rows, rows)] if _is_precomputed(estimator) else X[rows], weights[rows], rows
+
+
+def count_samples(X: Any) -> int:
+    """The length of an array, a sparse matrix, a table or a list."""
+    return X.shape[0] if getattr(X, "shape", ()) else len(X)
+
+
+def _call_kernel(function: Any, X: Any, samples: Any) -> ndarray:
+    """The matrix of a user's kernel function, whose samples may be of any kind, such as texts."""
+    shape = count_samples(X), count_samples(samples)
+    require_memory(
+        shape[0] * shape[1],
+        "The matrix of a kernel function",
+        "Pass fewer samples at a time, or choose a kernel by its name.",
+    )
+    matrix = function(X, samples)
+    matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
+    if np.shape(matrix) != shape:
+        raise InputError(
+            f"The kernel function must return a matrix of shape {shape}, with a value for each "
+            f"pair of samples from its two arguments, but it returned shape {np.shape(matrix)}."
+        )
+    return check_array(matrix, dtype=_FLOATS, input_name="the kernel function's result")
 
 
 def _is_plain(X: Any) -> bool:
@@ -94,15 +157,21 @@ def _canonical(X: Any) -> Any:
 
 
 def _check_arrays(
-    estimator: Any, X: Any, y: Any, *, reset: bool, thorough: bool
+    estimator: Any, X: Any, y: Any, *, reset: bool, thorough: bool, several: bool = False
 ) -> tuple[Any, ndarray]:
+    if callable(estimator.kernel):
+        # From here on, a kernel function is a precomputed kernel.
+        check_consistent_length(X, y)
+        estimator._samples_ = X
+        return check_X_y(_call_kernel(estimator.kernel, X, X), y, multi_output=several)
     precomputed = _is_precomputed(estimator)
-    plain = _is_plain(X) and type(y) is ndarray and y.shape == X.shape[:1] and y.dtype != object
+    plain = _is_plain(X) and type(y) is ndarray and y.dtype != object and y.size > 0
+    plain = plain and y.shape[:1] == X.shape[:1] and y.ndim <= 1 + several
     if plain and reset and not (thorough or precomputed):
         estimator.n_features_in_ = X.shape[1]
         vars(estimator).pop("feature_names_in_", None)
         return X, y
-    X, y = validate_data(estimator, X, y, reset=reset, **_formats(estimator))
+    X, y = validate_data(estimator, X, y, reset=reset, multi_output=several, **_formats(estimator))
     if precomputed and X.shape[0] != X.shape[1]:
         raise InputError(f"A precomputed kernel matrix must be square, but X has shape {X.shape}.")
     return _canonical(X), y

@@ -83,6 +83,21 @@ class Polynomial(Kernel):
         return (self.gamma * norms + self.coef0) ** self.degree
 
 
+class Sigmoid(Kernel):
+    """K(x, z) = tanh(γ x·z + coef0), which is seldom positive semi-definite."""
+
+    uses_gamma = True
+
+    def map_products(self, tile: ndarray, row_norms: ndarray, norms: ndarray) -> None:
+        tile *= self.gamma
+        tile += self.coef0
+        np.tanh(tile, out=tile)
+
+    def diagonal(self, norms: ndarray) -> ndarray:
+        # An infinite norm must not pass for a value of 1, since callers check the data by this.
+        return np.where(np.isfinite(norms), np.tanh(self.gamma * norms + self.coef0), np.nan)
+
+
 class Precomputed(Kernel):
     """The user passes the kernel matrix in place of the samples."""
 
@@ -93,11 +108,15 @@ KERNELS: dict[str, type[Kernel]] = {
     "linear": Linear,
     "rbf": RBF,
     "poly": Polynomial,
+    "sigmoid": Sigmoid,
     "precomputed": Precomputed,
 }
 
 
-def kernel_class(name: str) -> type[Kernel]:
+def kernel_class(name: Any) -> type[Kernel]:
+    """The class of a named kernel. Solvers see a kernel function as its precomputed matrix."""
+    if callable(name):
+        return Precomputed
     if name not in KERNELS:
         raise InputError(f"Unknown kernel {name!r}. {suggest(name, KERNELS)}")
     return KERNELS[name]

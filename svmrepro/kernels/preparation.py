@@ -68,7 +68,7 @@ def prepare(kernel: Kernel, X: Any) -> Points:
 
 
 def expansion(kernel: Kernel, X: Any, centers: Any, coefficients: ndarray) -> ndarray:
-    """K(X, centers) @ coefficients in bounded memory, for the RBF or polynomial kernel."""
+    """K(X, centers) @ coefficients in bounded memory, for a non-linear kernel's formula."""
     total = np.zeros((X.shape[0], *coefficients.shape[1:]))
     if centers.shape[0] == 0:
         return total

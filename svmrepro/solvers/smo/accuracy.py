@@ -12,6 +12,7 @@ from scipy.linalg.lapack import dpotrf
 
 from svmrepro.kernels import Points
 from svmrepro.kernels.dense import DensePoints
+from svmrepro.kernels.formulas import Sigmoid
 from svmrepro.kernels.sparse import SparsePoints
 from svmrepro.kernels.vectors import DISTANT
 from svmrepro.solvers.smo.dual import Dual
@@ -23,7 +24,8 @@ ADVICE = (
 )
 INDEFINITE = (
     "the kernel matrix is not positive semi-definite. A precomputed matrix must hold inner "
-    "products or similarities, not distances, and a polynomial kernel needs coef0 >= 0."
+    "products or similarities, not distances, a polynomial kernel needs coef0 >= 0, and a "
+    "sigmoid kernel is seldom semi-definite."
 )
 # Errors below this change no decision in practice, and are not reported however small `tol` is.
 _HARMLESS_ERROR = 1e-6
@@ -73,6 +75,8 @@ def inspect_kernel(points: Points) -> KernelQuality:
         # Prediction centres the samples elsewhere, so the largest norm counts for all.
         loss = min(kernel.gamma * norms.max(), 2 * DISTANT)
         return KernelQuality(np.full(len(norms), 1 + loss))
+    if isinstance(kernel, Sigmoid):
+        return _test_entries(points, np.minimum(kernel.gamma * norms + abs(kernel.coef0), DISTANT))
     magnitudes = (kernel.gamma * norms + abs(kernel.coef0)) ** kernel.degree
     return KernelQuality(magnitudes) if kernel.coef0 >= 0 else _test_entries(points, magnitudes)
 
