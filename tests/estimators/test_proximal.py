@@ -9,6 +9,8 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 
 from svmrepro import PSVM, UPSVM
 from svmrepro.solvers.proximal import cholesky
+from svmrepro.solvers.proximal.moments import data_moments, feature_moments
+from svmrepro.solvers.proximal.task import Task
 from tests import reference
 from tests.reference import gaussians, kernel_matrix, random_problem
 
@@ -132,3 +134,14 @@ def test_partial_fit_names_what_it_cannot_do():
     wide = random_problem(0, d=100)
     with pytest.raises(ValueError, match="cannot go on"):
         UPSVM(kernel="linear").fit(*wide).partial_fit(*wide)
+
+
+@quick
+@given(seeds, st.integers(1, 8), st.sampled_from([0, 1e8]), st.booleans())
+def test_the_compiled_sums_of_small_data_equal_the_sums_in_blocks(seed, d, offset, weighted):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(offset, 1, (50, d))
+    task = Task(rng.normal(size=(50, 2)), rng.uniform(0.1, 9, 50) if weighted else None, 1.0)
+    small, plain = data_moments(X, task), feature_moments(lambda rows: X[rows].copy(), task)
+    for name in "weight", "mean", "target_mean", "scatter", "cross", "lightest":
+        assert_allclose(getattr(small, name), getattr(plain, name), rtol=1e-12, atol=1e-11)

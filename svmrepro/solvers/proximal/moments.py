@@ -11,6 +11,7 @@ from scipy.linalg import blas
 
 from svmrepro.kernels import offset_of, require_finite, shifted
 from svmrepro.runtime.threads import parallel_map, spans
+from svmrepro.solvers.proximal.small_sums import MOST_PRODUCTS, sum_about_mean
 from svmrepro.solvers.proximal.task import Task
 
 # A function that gives the features of some samples as a dense array.
@@ -66,7 +67,9 @@ class Moments:
 
 def data_moments(X: Any, task: Task) -> Moments:
     """The moments of a dense or CSR matrix."""
-    if not sparse.issparse(X):
+    if isinstance(X, ndarray):
+        if X.size * (X.shape[1] + task.targets.shape[1]) <= MOST_PRODUCTS:
+            return _small_moments(X, task)
         if X.size > 2**14 and X.dtype == float and _seems_near_origin(X):
             origin = np.zeros(X.shape[1])
             return _centred(lambda rows, o: X[rows] - o if o.any() else X[rows], origin, task)
@@ -93,6 +96,17 @@ def block_spans(n_rows: int, n_features: int) -> list[slice]:
     if n_features <= _NARROW:
         return spans(n_rows, max(1024, _BLOCK_ENTRIES // max(n_features, 8)))
     return spans(n_rows, max(64, min(2048, 10**10 // n_features**2)))
+
+
+def _small_moments(X: ndarray, task: Task) -> Moments:
+    table, width = np.concatenate([X, task.targets], axis=1, dtype=float), X.shape[1]
+    means, products = np.zeros((2, table.shape[1])), np.zeros((width, table.shape[1]))
+    weight = sum_about_mean(table, task.all_weights(), means, products)
+    require_finite(products)
+    mean, scatter, cross = means[0] + means[1], products[:, :width], products[:, width:]
+    lightest = 1.0 if task.weights is None else task.weights.min()
+    cancelled = weight * means[1, :width] ** 2
+    return Moments(weight, mean[:width], mean[width:], scatter, cross, lightest, cancelled)
 
 
 def _seems_near_origin(X: ndarray) -> bool:
