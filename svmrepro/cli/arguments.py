@@ -14,6 +14,7 @@ _VERIFY_HELP = f"""\
 keys (give each as key=value):
   dataset.path, dataset.test_path
                 where the run's data files are now
+  data          the folder that holds a paper's data files
 {_PLACEMENT_HELP}
 
 exit codes: 0 the numbers hold, 1 they differ, 2 bad input, 130 interrupted
@@ -22,6 +23,7 @@ exit codes: 0 the numbers hold, 1 they differ, 2 bad input, 130 interrupted
 _KEYS_HELP = """\
 keys (give each as key=value, and a list as key=[a,b]):
 {groups}
+  {own_key}
   C             a number or a list; inf is the hard margin
   repeats       classifiers for each setting (100)
   seed          decides all random numbers (0)
@@ -60,8 +62,9 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     _add_training_command(
         commands,
         "reproduce",
-        "Train everything behind Tables 2-4 and compare it with the paper.",
-        groups=GROUPS[1:],
+        "Train everything behind a paper's tables, and compare it with the paper.",
+        groups=("paper", *GROUPS[1:]),
+        own_key="data          the folder that holds the paper's data files, if it has any",
         example="reproduce repeats=10 output=quick",
     )
     run = _add_training_command(
@@ -69,6 +72,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
         "run",
         "Train one sweep: a data set, solvers, values of C, kernel widths and repeats.",
         groups=GROUPS,
+        own_key="published     a CSV file of a paper's figures, to judge against this sweep",
         example="run experiment=gaussians solver=[psvm,upsvm] C=[0.01,1] repeats=20",
     )
     run.add_argument("-c", "--cfg", choices=["job"], help="print the configuration and stop")
@@ -104,10 +108,13 @@ def _add_training_command(
     name: str,
     summary: str,
     groups: tuple[str, ...],
+    own_key: str,
     example: str,
 ) -> argparse.ArgumentParser:
     options = "\n".join(f"  {group:13} {', '.join(group_options(group))}" for group in groups)
-    keys = _KEYS_HELP.format(groups=options, placement=_PLACEMENT_HELP, example=example)
+    keys = _KEYS_HELP.format(
+        groups=options, own_key=own_key, placement=_PLACEMENT_HELP, example=example
+    )
     command = _add_command(commands, name, summary, keys)
     _add_overrides(command)
     return command
@@ -134,7 +141,7 @@ def _add_overrides(command: argparse.ArgumentParser) -> None:
         "--config-dir",
         type=_path,
         metavar="FOLDER",
-        help="your own YAML files, in solver/, dataset/ or experiment/",
+        help="your own YAML files, in solver/, dataset/, experiment/ or paper/",
     )
 
 

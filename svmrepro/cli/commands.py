@@ -6,16 +6,17 @@ numerical libraries. A mistyped key is then refused at once, and the workers imp
 
 from argparse import Namespace
 
-from svmrepro.config import reproduction_jobs, sweep_jobs
+from svmrepro.config import sweep_jobs
+from svmrepro.config.reproduction import reproduction_jobs
 from svmrepro.harness.backends.workers import SharedWorkers
 
 
 def reproduce(arguments: Namespace) -> int:
     with SharedWorkers() as workers:
         jobs = reproduction_jobs(arguments.overrides, arguments.config_dir, workers.start_early)
-        from svmrepro.cli import actions
+        from svmrepro.cli import reproduction
 
-        return actions.reproduce(jobs, workers)
+        return reproduction.reproduce(jobs, workers)
 
 
 def run(arguments: Namespace) -> int:
@@ -28,12 +29,14 @@ def run(arguments: Namespace) -> int:
 
 
 def report(arguments: Namespace) -> int:
-    from svmrepro.cli import actions
+    from svmrepro.cli import actions, reproduction
 
-    return actions.report(arguments.folder)
+    module = reproduction if reproduction.holds_paper(arguments.folder) else actions
+    return module.report(arguments.folder)
 
 
 def verify(arguments: Namespace) -> int:
-    from svmrepro.cli import actions
+    from svmrepro.cli import actions, reproduction
 
-    return actions.verify(arguments.folder, arguments.overrides, arguments.config_dir)
+    module = reproduction if reproduction.holds_paper(arguments.folder) else actions
+    return module.verify(arguments.folder, arguments.overrides, arguments.config_dir)

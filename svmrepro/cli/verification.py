@@ -14,7 +14,7 @@ from svmrepro.harness.settings import Job
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.harness.storage.tables import Outcomes
 from svmrepro.harness.sweep import assemble, plan_on, train_missing
-from svmrepro.papers.reports import reproduction_tables, run_tables
+from svmrepro.papers.reports import run_tables
 
 # The limit is for each file, so that many differences in one do not hide those in another.
 _MAX_SHOWN = 10
@@ -25,7 +25,7 @@ def verify_run(saved: SavedRun, job: Job, workers: Workers, console: Console) ->
     folder, config = job.output, job.config
     dataset = load_dataset(config.dataset)
     # The checks that need no training come first, so that the user need not wait for them.
-    found = _show(console, folder, _data_differences(saved, config.dataset, dataset))
+    found = show_differences(console, folder, _data_differences(saved, config.dataset, dataset))
     tables = run_tables(saved)
     # Without a list of its files, nothing says that a folder ever had more than its summary.
     if saved.manifest.files is None:
@@ -33,7 +33,7 @@ def verify_run(saved: SavedRun, job: Job, workers: Workers, console: Console) ->
             if not (folder / name).exists():
                 say(console, f"{folder} has no {name} to check. `svmrepro report` writes it.")
                 del tables[name]
-    found += _show(console, folder, verify.table_differences(folder, tables))
+    found += show_differences(console, folder, verify.table_differences(folder, tables))
 
     outcomes: Outcomes = {setting: {} for setting in plan_on(dataset, config)}
     train_missing(config, dataset, outcomes, workers, console)
@@ -44,12 +44,7 @@ def verify_run(saved: SavedRun, job: Job, workers: Workers, console: Console) ->
     else:
         say(console, "Tolerance: none, since the machine, the versions and the code are the same.")
     differences = verify.run_differences(saved, fresh, outcomes, exact=not changes)
-    return found + _show(console, folder, differences)
-
-
-def verify_reproduction(runs: dict[str, SavedRun], folder: Path, console: Console) -> int:
-    """Print what differs in the tables of the top folder, and return how many things do."""
-    return _show(console, folder, verify.table_differences(folder, reproduction_tables(runs)))
+    return found + show_differences(console, folder, differences)
 
 
 def _data_differences(saved: SavedRun, section: dict, dataset: Dataset) -> list[str]:
@@ -63,7 +58,8 @@ def _data_differences(saved: SavedRun, section: dict, dataset: Dataset) -> list[
     ]
 
 
-def _show(console: Console, folder: Path, differences: Iterable[str]) -> int:
+def show_differences(console: Console, folder: Path, differences: Iterable[str]) -> int:
+    """Print the first few differences in each file, and return how many there are in all."""
     counts: Counter[str] = Counter()
     for line in differences:
         file = line.split()[0].rstrip(",:")

@@ -17,9 +17,9 @@ from svmrepro.config.solvers import with_checked_solvers
 from svmrepro.config.validate import PLACEMENT_KEYS, Request, read_request, read_sweep_config
 from svmrepro.errors import InputError
 from svmrepro.harness.settings import Job, PaperLink, Placement, SweepConfig
-from svmrepro.papers.upsvm.presets import PRESETS
+from svmrepro.papers.upsvm.presets import PRESETS, SOLVERS
 
-__all__ = ["PLACEMENT_KEYS", "PRESETS", "reproduction_jobs", "sweep_jobs", "verification_job"]
+__all__ = ["PLACEMENT_KEYS", "PRESETS", "sweep_jobs", "verification_job"]
 
 _VERIFY_KEYS = (*PLACEMENT_KEYS, *(f"dataset.{key}" for key in FILE_KEYS))
 # The keys that change neither a preset's conditions nor a built-in solver's fields.
@@ -30,6 +30,7 @@ _KEEP_A_PRESET = {
     "repeats",
     "seed",
     "output",
+    "published",
     "resume",
     *PLACEMENT_KEYS,
 }
@@ -55,23 +56,6 @@ def sweep_jobs(
             output = (output or _RESULTS / "runs") / name
         jobs.append(_job(request, config, output))
     return jobs
-
-
-def reproduction_jobs(
-    words: list[str],
-    config_dir: Path | None = None,
-    on_placement: Callable[[Placement], object] | None = None,
-) -> dict[str, Job]:
-    """The jobs of `svmrepro reproduce` by preset. Their folders share one parent."""
-    if "experiment" in parse_overrides(words)[0].given():
-        raise InputError("reproduce runs every preset. For one, use `svmrepro run experiment=...`.")
-    by_preset = [parse_overrides([f"experiment={preset}", *words])[0] for preset in PRESETS]
-    requests = _requests(by_preset, config_dir, on_placement)
-    parent = requests[0].options.output or _RESULTS
-    return {
-        preset: _job(request, with_checked_solvers(request.config), parent / preset)
-        for preset, request in zip(PRESETS, requests, strict=True)
-    }
 
 
 def verification_job(
@@ -120,4 +104,5 @@ def _paper(config: SweepConfig, request: Request | None = None) -> PaperLink:
 
 @functools.cache
 def _unchanged_preset(preset: str) -> SweepConfig:
-    return _requests(parse_overrides([f"experiment={preset}"]), None)[0].config
+    words = [f"experiment={preset}", f"solver=[{','.join(SOLVERS)}]"]
+    return _requests(parse_overrides(words), None)[0].config

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from svmrepro.config import PRESETS, reproduction_jobs, sweep_jobs
+from svmrepro.config import PRESETS, sweep_jobs
+from svmrepro.config.reproduction import reproduction_jobs
 from svmrepro.config.validate import read_sweep_config
 from svmrepro.errors import InputError
 from svmrepro.harness.plan import plan_settings

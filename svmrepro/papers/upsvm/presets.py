@@ -15,3 +15,5 @@ EXAMPLES = {
     "gaussians_as_printed": Preset("Example 2, covariance as printed", (4,)),
 }
 PRESETS = tuple(EXAMPLES)
+# The solvers that are compared with the paper. Either SMO can stand for its SMO.
+SOLVERS = ("smo", "smo_platt", "psvm", "upsvm")
