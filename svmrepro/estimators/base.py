@@ -3,6 +3,7 @@
 import inspect
 import math
 import warnings
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -55,7 +56,7 @@ class KernelModel(BaseEstimator):
     def _forget(self) -> None:
         """Drop the last fit, so that neither a refit nor a failure leaves part of it behind."""
         for name in [name for name in vars(self) if name.endswith("_") and name[:2] != "__"]:
-            delattr(self, name)
+            del vars(self)[name]
 
     def _make_kernel(self, X: Any) -> Kernel:
         if not isinstance(self.gamma, str):
@@ -84,9 +85,17 @@ class KernelModel(BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return check_features(self, X)
 
+    def _multipliers(self) -> ndarray:
+        """`dual_coef_` as an array."""
+        return self.dual_coef_
+
+    def _runs(self) -> Iterator[tuple[slice, ndarray]]:
+        """Runs of support vectors, each with the functions that the rows of `dual_coef_` serve."""
+        yield slice(None), np.arange(len(self.intercept_))
+
     def _expand(self, X: Any, part: slice) -> ndarray:
         """Σ βᵢ K(x, xᵢ) over a run of the support vectors, for each row of `dual_coef_`."""
-        coefficients = np.ascontiguousarray(self.dual_coef_[:, part].T)
+        coefficients = np.ascontiguousarray(self._multipliers()[:, part].T)
         if self._kernel.is_precomputed:
             return X[:, self.support_[part]] @ coefficients
         return expansion(self._kernel, X, self.support_vectors_[part], coefficients)

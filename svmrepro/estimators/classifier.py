@@ -11,6 +11,7 @@ from sklearn.base import ClassifierMixin
 
 from svmrepro.estimators import multiclass
 from svmrepro.estimators.base import KernelModel
+from svmrepro.estimators.linear_coef import CoefOnDemand, drop_large_coef, values_without_coef
 from svmrepro.estimators.multiclass import Problem
 from svmrepro.estimators.validation import TrainingSet, check_training_set
 from svmrepro.runtime.compiled import clock
@@ -28,6 +29,8 @@ _VALUES_AT_ONCE = 2**23
 
 class KernelClassifier(ClassifierMixin, KernelModel, metaclass=ABCMeta):
     """A classifier made of one or more binary classifiers that share a kernel."""
+
+    coef_: Any = CoefOnDemand()
 
     @abstractmethod
     def _solve(self, data: TrainingSet) -> list[tuple[Problem, Solution]]:
@@ -96,11 +99,13 @@ class KernelClassifier(ClassifierMixin, KernelModel, metaclass=ABCMeta):
         # Overflow and NaN are found by the solvers, which name the cause.
         with np.errstate(invalid="ignore", over="ignore"):
             self._kernel = self._make_kernel(data.X)
-            multiclass.require_room(data, self._kernel, pairwise=self._strategy != "ovr")
+            pairwise, dual = self._strategy != "ovr", hasattr(self, "tol")
+            multiclass.require_room(data, self._kernel, pairwise=pairwise, dual=dual)
             started = clock()
             solved = self._solve(data)
             self.solve_seconds_ = clock() - started
         self._store(data, solved)
+        drop_large_coef(self)
         solutions = [solution for _, solution in solved]
         doubt = next((solution.warning for solution in solutions if solution.warning), "")
         status, advice = ("inexact", doubt) if doubt else self._diagnose(data, solutions)
@@ -115,7 +120,7 @@ class KernelClassifier(ClassifierMixin, KernelModel, metaclass=ABCMeta):
     def _store(self, data: TrainingSet, solved: list[tuple[Problem, Solution]]) -> None:
         self.intercept_ = np.concatenate([solution.intercept for _, solution in solved])
         if coefs := [solution.coef.T for _, solution in solved if solution.coef is not None]:
-            self.coef_ = np.concatenate(coefs)
+            vars(self)["coef_"] = np.concatenate(coefs)
         expansions = [
             (problem.in_data(solution.support), dual)
             for problem, solution in solved
@@ -173,17 +178,24 @@ class KernelClassifier(ClassifierMixin, KernelModel, metaclass=ABCMeta):
 
     def _binary_values(self, X: Any) -> ndarray:
         """The value of each binary classifier, without its intercept."""
+        if (coef := vars(self).get("coef_")) is not None:
+            return X @ coef.T
         if self._kernel.is_linear:
-            return X @ self.coef_.T
+            return values_without_coef(self, X)
         if self._strategy == "ovr":
             return self._expand(X, slice(None))
-        n_classes = len(self.classes_)
         values = np.zeros((X.shape[0], len(self.intercept_)))
-        ends = self.n_support_.cumsum()
-        for code, pairs in enumerate(multiclass.pair_numbers(n_classes)):
-            own = slice(ends[code] - self.n_support_[code], ends[code])
-            values[:, np.delete(pairs, code)] += self._expand(X, own)
+        for own, classifiers in self._runs():
+            values[:, classifiers] += self._expand(X, own)
         return values
+
+    def _runs(self) -> Iterator[tuple[slice, ndarray]]:
+        if self._strategy == "ovr":
+            yield from super()._runs()
+            return
+        ends = self.n_support_.cumsum()
+        for code, pairs in enumerate(multiclass.pair_numbers(len(self.classes_))):
+            yield slice(ends[code] - self.n_support_[code], ends[code]), np.delete(pairs, code)
 
 
 def winners(scores: ndarray) -> ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy import ndarray
+from scipy import sparse
 
 from svmrepro.estimators.validation import TrainingSet
 from svmrepro.kernels import Kernel
@@ -54,11 +55,15 @@ def problems(data: TrainingSet, *, pairwise: bool) -> Iterator[Problem]:
         )
 
 
-def require_room(data: TrainingSet, kernel: Kernel, *, pairwise: bool) -> None:
-    """Refuse so many classes that their targets and coefficients would not fit in memory."""
+def require_room(data: TrainingSet, kernel: Kernel, *, pairwise: bool, dual: bool = False) -> None:
+    """Refuse so many classes that their targets and coefficients would not fit in memory.
+
+    A `dual` model has support vectors even with the linear kernel, and can do without `coef_`.
+    """
     (n_samples, n_features), n_classes = data.X.shape, len(data.classes)
     if pairwise:
-        per_pair = _FLOATS_PER_PAIR + 2 * n_features * kernel.is_linear
+        is_small = dual and coef_is_large(data)
+        per_pair = _FLOATS_PER_PAIR + 2 * n_features * (kernel.is_linear and not is_small)
         per_class = 3 * n_samples + n_classes / 2 * per_pair
     elif kernel.is_linear:
         per_class = n_samples / 2 + 4 * min(n_samples, _LINEAR_ROWS_AT_ONCE) + 3 * n_features
@@ -70,6 +75,12 @@ def require_room(data: TrainingSet, kernel: Kernel, *, pairwise: bool) -> None:
             f"A fit to {n_classes:,} classes",
             "Check that y holds class labels, and not a quantity or an ID.",
         )
+
+
+def coef_is_large(data: TrainingSet) -> bool:
+    """Whether dense coefficients for every pair of classes would outweigh the sparse samples."""
+    n_pairs = len(data.classes) * (len(data.classes) - 1) // 2
+    return sparse.issparse(data.X) and n_pairs * data.X.shape[1] > data.X.nnz
 
 
 def _signs(is_positive: ndarray) -> ndarray:

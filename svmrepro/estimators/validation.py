@@ -167,7 +167,7 @@ def _check_arrays(
     precomputed = _is_precomputed(estimator)
     plain = _is_plain(X) and type(y) is ndarray and y.dtype != object and y.size > 0
     plain = plain and y.shape[:1] == X.shape[:1] and y.ndim <= 1 + several
-    if plain and reset and not (thorough or precomputed):
+    if plain and reset and not thorough and not precomputed:
         estimator.n_features_in_ = X.shape[1]
         vars(estimator).pop("feature_names_in_", None)
         return X, y

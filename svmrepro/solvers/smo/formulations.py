@@ -24,12 +24,22 @@ _LARGEST_HARD_MULTIPLIER = 1e11
 _FAR = 1e4
 
 
-def solve_svm(points: Points, y: ndarray, costs: ndarray, p: int, options: Options) -> Solution:
-    """Solve for ±1 labels `y` and a C for each sample, all infinite for the hard margin."""
+def solve_svm(
+    points: Points,
+    y: ndarray,
+    costs: ndarray,
+    p: int,
+    options: Options,
+    start: ndarray | None = None,
+) -> Solution:
+    """Solve for ±1 labels `y` and a C for each sample, all infinite for the hard margin.
+
+    `start` holds signed multipliers that are feasible.
+    """
     if costs[0] == np.inf and costs.min() == np.inf:
-        result, duality_gap = _hard_margin(points, y, options)
+        result, duality_gap = _hard_margin(points, y, options, start)
     else:
-        result, duality_gap = (_l1 if p == 1 else _l2)(points, y, costs, options)
+        result, duality_gap = (_l1 if p == 1 else _l2)(points, y, costs, options, start)
     support = np.flatnonzero(result.beta)
     bounded = np.abs(result.beta) >= (costs * (1 - 1e-12) if p == 1 else np.inf)
     other_labels = y[~bounded]
@@ -53,14 +63,18 @@ def _bounds(y: ndarray, limit: ndarray | float) -> tuple[ndarray, ndarray]:
     return np.minimum(signed, 0.0), np.maximum(signed, 0.0)
 
 
-def _l1(points: Points, y: ndarray, costs: ndarray, options: Options) -> tuple[QPResult, float]:
+def _l1(
+    points: Points, y: ndarray, costs: ndarray, options: Options, start: ndarray | None
+) -> tuple[QPResult, float]:
     """Errors cost Cξ, which bounds each α by C."""
-    result = solve_qp(points, y, *_bounds(y, costs), options=options)
+    result = solve_qp(points, y, *_bounds(y, costs), start, options=options)
     slack = y * (result.gradient - result.intercept)  # 1 − y·f(x)
     return result, costs @ np.maximum(slack, 0) - np.abs(result.beta) @ slack
 
 
-def _l2(points: Points, y: ndarray, costs: ndarray, options: Options) -> tuple[QPResult, float]:
+def _l2(
+    points: Points, y: ndarray, costs: ndarray, options: Options, start: ndarray | None
+) -> tuple[QPResult, float]:
     """Errors cost Cξ²/2, which adds 1/C to the diagonal of K and leaves α without a bound."""
     if costs.max() < 1e-280:
         raise IllConditionedError("With p=2, C times the largest weight must exceed 1e-280.")
@@ -68,13 +82,17 @@ def _l2(points: Points, y: ndarray, costs: ndarray, options: Options) -> tuple[Q
     # No step lowers the objective. If K is semi-definite, that keeps α below half of this.
     ceiling = 4 * np.sqrt(costs.max()) * np.sqrt(costs.sum())
     lower, upper = _bounds(y, np.inf)
-    result = solve_qp(points, y, lower, upper, ridge=1 / costs, ceiling=ceiling, options=options)
+    result = solve_qp(
+        points, y, lower, upper, start, ridge=1 / costs, ceiling=ceiling, options=options
+    )
     alpha = np.abs(result.beta)
     slack = y * (result.gradient - result.intercept) + alpha / costs  # 1 − y·f(x)
     return result, (costs * slack.clip(0) ** 2 / 2 + alpha * (alpha / costs / 2 - slack)).sum()
 
 
-def _hard_margin(points: Points, y: ndarray, options: Options) -> tuple[QPResult, float]:
+def _hard_margin(
+    points: Points, y: ndarray, options: Options, start: ndarray | None
+) -> tuple[QPResult, float]:
     """No errors are allowed. The multipliers grow without limit if the classes overlap."""
     sizes = np.abs(points.diagonal())
     largest = sizes[sizes <= _FAR * np.median(sizes)].max() or sizes.max() or 1.0
@@ -86,16 +104,16 @@ def _hard_margin(points: Points, y: ndarray, options: Options) -> tuple[QPResult
 
     try:
         if options.working_set_size is None and options.selection == "second_order":
-            result = solve(None)
+            result = solve(start)
         else:
             # Pair steps alone would take too long to show that the classes overlap, so the default
             # solver goes first. It stops at a gap of 1, since any gap below 2 separates them.
             limit = options.step_limit(len(y))
             first = solve(
-                None, selection="second_order", working_set_size=None, tol=1.0, max_steps=limit
+                start, selection="second_order", working_set_size=None, tol=1.0, max_steps=limit
             )
             result = solve(
-                None if first.steps < limit else first.beta, max_steps=limit - first.steps
+                start if first.steps < limit else first.beta, max_steps=limit - first.steps
             )
             result.steps += first.steps
             result.evaluations += first.evaluations
