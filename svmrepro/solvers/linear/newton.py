@@ -1,0 +1,235 @@
+"""Newton's method in w and b, for many samples with few features.
+
+With residuals r = y − Xw − b, the optimum for p = 2 has β = clip(C·r, lower, upper), w = Xᵀβ and
+Σβ = 0. These equations are piecewise linear. Each Newton step solves a linear UPSVM on the samples
+whose β is not clipped, and the method ends when a step leaves that set unchanged.
+
+The hinge loss has no curvature, so p = 1 takes rounds of the augmented Lagrangian method. A round
+solves the same equations with β = clip(β′ + σC·r, lower, upper), where β′ is the last round's
+result. The clip puts multipliers exactly on their bounds, and the KKT gap is at most 2/σ.
+"""
+
+import numpy as np
+from numpy import ndarray
+from scipy.linalg.lapack import dposv
+
+from svmrepro.runtime.compiled import compiled, compiled_sum
+from svmrepro.solvers.linear.rows import add_gram, add_rows, times
+from svmrepro.solvers.linear.task import Task
+
+# With this σ, every sample starts between its bounds.
+_FIRST_SIGMA = 0.5
+_LARGEST_SIGMA = 1e6
+_GROWTH = 4.0
+# Steps are short where σC‖x‖² is far above this and w is far from its optimum. So a first round
+# stays below it, for p = 2 as well, where σ rises to 1.
+_EASY = 1e3
+_MOST_ROUNDS = 40
+# A round before the last ends when a step promises this share of what its first step did.
+_ROUGHLY = 1e-4
+# Added to the diagonal, as a share of it, since features may be linearly dependent.
+_JITTER = 1e-14
+_LINE_SEARCH_STEPS = 40
+
+
+def solve_by_newton(task: Task, start: ndarray | None, max_steps: int) -> tuple[ndarray, int, bool]:
+    """Returns feasible multipliers, the number of steps, and whether the method converged."""
+    newton = _Newton(task, start, min(max_steps, 1000 + 5 * task.n_features))
+    stiffness = task.costs @ task.norms / len(task.y)
+    sigma = _FIRST_SIGMA if task.p == 1 else 1.0
+    if start is None and sigma * stiffness > _EASY:
+        sigma = _EASY / stiffness
+    converged = _run_rounds(newton, sigma)
+    return task.balanced(newton.beta), newton.steps, converged
+
+
+def _run_rounds(newton: "_Newton", sigma: float) -> bool:
+    is_hinge = newton.task.p == 1
+    for _ in range(_MOST_ROUNDS):
+        newton.begin_round(sigma)
+        if not is_hinge and sigma == 1:
+            return newton.minimise(0.0)
+        if not newton.minimise(_ROUGHLY):
+            return False
+        if is_hinge and newton.is_done() and newton.minimise(0.0) and newton.is_done():
+            return True
+        sigma = min(sigma * _GROWTH, _LARGEST_SIGMA if is_hinge else 1.0)
+    return False
+
+
+class _Newton:
+    """The current point, with sums over the samples that are updated by those that change."""
+
+    def __init__(self, task: Task, start: ndarray | None, max_steps: int) -> None:
+        self.task, self.steps, self.max_steps, self.sigma = task, 0, max_steps, 1.0
+        n_samples, size = len(task.y), task.n_features + 1
+        self.beta = np.zeros(n_samples) if start is None else start.copy()
+        self.w, self.residuals = task.weights(self.beta), task.y.copy()
+        if start is not None:
+            gradient = task.gradient(start, self.w)
+            self.residuals = gradient + task.ridge * start - task.intercept(start, gradient)
+        # Steps update this rather than derive it from the residuals, whose errors σC would magnify.
+        self.unclipped, self.change = np.empty(n_samples), np.empty(n_samples)
+        self.sums = self.w.copy()  # Xᵀβ
+        self.free, self.in_gram = np.zeros(n_samples, dtype=bool), np.zeros(n_samples, dtype=bool)
+        self.gram = np.zeros((size, size))
+        self.settled = False  # whether the last step solved this round's equations
+
+    def is_done(self) -> bool:
+        """For p = 1, whether the KKT gap is small enough, provided that w = Xᵀβ."""
+        highest, lowest = self.task.extremes(self.beta, self.residuals)
+        return highest - lowest <= self.task.aim
+
+    def begin_round(self, sigma: float) -> None:
+        task, self.sigma, self.settled = self.task, sigma, False
+        np.multiply(sigma * task.costs, self.residuals, out=self.unclipped)
+        if task.p == 1:
+            self.unclipped += self.beta
+        direction = self._keep_free() if 0 < self.steps < self.max_steps else None
+        if direction is None:
+            self._move(self.residuals, 0.0)
+        else:
+            self._step(direction, None)
+
+    def minimise(self, share: float) -> bool:
+        """Step until a step promises at most `share` of what the first did. False on failure."""
+        first = 0.0
+        while not self.settled:
+            slope = np.append(self.sums - self.w, self.beta.sum())
+            if self.steps >= self.max_steps or (direction := self._solve(slope)) is None:
+                return False
+            descent = slope @ direction
+            first = first or descent
+            self.settled = self._step(direction, descent)
+            if descent <= share * first:
+                break
+        return True
+
+    def _keep_free(self) -> ndarray | None:
+        """The direction to the new round's solution if the same samples stay free.
+
+        A new σ pushes many of them out, and Newton's own steps would fetch them back one by one.
+        """
+        change = (self.unclipped - self.beta) * self.free
+        add_rows(self.task.rows, change, sums := self.sums - self.w)
+        return self._solve(np.append(sums, self.beta.sum() + change.sum()))
+
+    def _solve(self, slope: ndarray) -> ndarray | None:
+        """The change of (w, b) that cancels `slope`, or None if rounding errors forbid it."""
+        self._update_gram()
+        hessian = self.sigma * self.gram
+        diagonal = hessian.ravel()[:: len(hessian) + 1]
+        diagonal *= 1 + _JITTER
+        diagonal[:-1] += 1.0
+        if not diagonal[-1] > 0:  # no sample is free, so the line search decides on b
+            diagonal[-1] = self.sigma * self.task.costs.mean()
+        _, direction, failed = dposv(hessian.T, slope, lower=True, overwrite_a=True)
+        return None if failed or not np.isfinite(direction @ slope) else direction
+
+    def _update_gram(self) -> None:
+        rows, costs = self.task.rows, self.task.costs
+        changed = np.flatnonzero(self.free != self.in_gram)
+        if len(changed) >= np.count_nonzero(self.free):
+            self.gram[:] = 0.0
+            add_gram(rows, np.flatnonzero(self.free), costs, 1.0, self.gram)
+        else:
+            entered = self.free[changed]
+            add_gram(rows, changed[entered], costs, 1.0, self.gram)
+            add_gram(rows, changed[~entered], costs, -1.0, self.gram)
+        self.in_gram[:] = self.free
+
+    def _step(self, direction: ndarray, descent: float | None) -> bool:
+        """Go to the minimum along `direction`. Returns whether another step would be of no use."""
+        task, dw = self.task, direction[:-1]
+        rise = times(task.rows, dw)
+        rise += direction[-1]
+        line = self.unclipped, rise, task.costs, self.sigma, task.lower, task.upper
+        if descent is None:
+            descent = _along(*line, 0.0)[0] - self.w @ dw
+        length = _line_search(*line, self.w @ dw, dw @ dw, descent) if descent > 0 else 0.0
+        self.w += length * dw
+        self.steps += 1
+        crossings = self._move(rise, length)
+        return (crossings == 0 and length == 1) or length**2 * (rise @ rise) < 1e-28 * len(rise)
+
+    def _move(self, rise: ndarray, length: float) -> int:
+        task = self.task
+        vectors = self.residuals, self.unclipped, self.beta, self.change, self.free
+        crossings = _move(*vectors, rise, length, task.costs, self.sigma, task.lower, task.upper)
+        add_rows(task.rows, self.change, self.sums)
+        return crossings
+
+
+@compiled
+def _move(
+    residuals: ndarray,
+    unclipped: ndarray,
+    beta: ndarray,
+    change: ndarray,
+    free: ndarray,
+    rise: ndarray,
+    length: float,
+    costs: ndarray,
+    sigma: float,
+    lower: ndarray,
+    upper: ndarray,
+) -> int:
+    """Raise the decision values by length · rise. Returns how many samples changed sides."""
+    for k in range(len(beta)):
+        residuals[k] -= length * rise[k]
+    for k in range(len(beta)):
+        unclipped[k] -= length * sigma * costs[k] * rise[k]
+    crossings = 0
+    for k in range(len(beta)):
+        value = min(max(unclipped[k], lower[k]), upper[k])
+        is_free = (lower[k] < value) & (value < upper[k])
+        crossings += (is_free != free[k]) | ((not is_free) & (value != beta[k]))
+        change[k], beta[k], free[k] = value - beta[k], value, is_free
+    return crossings
+
+
+@compiled
+def _line_search(
+    unclipped: ndarray,
+    rise: ndarray,
+    costs: ndarray,
+    sigma: float,
+    lower: ndarray,
+    upper: ndarray,
+    w_slope: float,
+    w_curvature: float,
+    descent: float,
+) -> float:
+    """A length at which the objective's slope, which starts at −`descent`, is nearly zero."""
+    short, long, length = 0.0, np.inf, 1.0
+    for _ in range(_LINE_SEARCH_STEPS):
+        pull, curvature = _along(unclipped, rise, costs, sigma, lower, upper, length)
+        slope = w_slope + length * w_curvature - pull
+        if abs(slope) <= 0.05 * descent:
+            return length
+        short, long = (length, long) if slope < 0 else (short, length)
+        length -= slope / (curvature + w_curvature)
+        if not short < length < min(long, 16 * max(short, 1.0)):
+            length = (short + long) / 2 if long < np.inf else 4 * short
+    return short
+
+
+@compiled_sum
+def _along(
+    unclipped: ndarray,
+    rise: ndarray,
+    costs: ndarray,
+    sigma: float,
+    lower: ndarray,
+    upper: ndarray,
+    length: float,
+) -> tuple[float, float]:
+    """How fast the loss falls after a step of this length, and its curvature there."""
+    pull = curvature = 0.0
+    for k in range(len(rise)):
+        rate = sigma * costs[k] * rise[k]
+        value = unclipped[k] - length * rate
+        clipped = min(max(value, lower[k]), upper[k])
+        pull += rise[k] * clipped
+        curvature += rate * rise[k] if clipped == value else 0.0
+    return pull, curvature

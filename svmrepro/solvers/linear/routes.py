@@ -1,0 +1,126 @@
+"""The choice of solver for a binary SVM with the linear kernel.
+
+Newton's method and coordinate descent only supply a start. `solve_svm` computes its gradient
+afresh, checks it for rounding errors and issues the certificate, and takes steps of its own if the
+start falls short of `tol`.
+"""
+
+import math
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from svmrepro.kernels import Points
+from svmrepro.kernels.dense import DensePoints
+from svmrepro.kernels.sparse import SparsePoints
+from svmrepro.runtime.threads import serial_blas
+from svmrepro.solvers.linear.coordinate import solve_by_coordinates
+from svmrepro.solvers.linear.newton import solve_by_newton
+from svmrepro.solvers.linear.task import Task, shape_of
+from svmrepro.solvers.smo.formulations import solve_svm
+from svmrepro.solvers.smo.solve import Options
+from svmrepro.solvers.solution import Solution
+
+# For each p, the number of samples up to which SMO is as quick.
+_FEW_SAMPLES = {1: 500, 2: 250}
+# SMO is quicker still where there are few support vectors, which only a try can show. So small
+# problems first get as many of its steps as take half the time of Newton's method.
+_MOST_SAMPLES_TO_TRY = 2048
+_STEPS_TO_TRY = {1: 200, 2: 60}
+_USUAL_NEWTON_STEPS = {1: 50, 2: 10}
+_USUAL_PASSES = 40
+# Newton's method holds three square matrices of this side, which take 32 MiB each.
+_MOST_NEWTON_FEATURES = 2048
+_ENTRIES_WORTH_THREADS = 2**22
+
+
+class Route(NamedTuple):
+    """What to try, in this order, before SMO finishes the work."""
+
+    smo_steps: int
+    coordinate_entries: float  # how many entries of X coordinate descent may read; 0 skips it
+    newton: bool
+
+
+def choose_route(points: Points, p: int, options: Options) -> Route | None:
+    """The route that the shape of the data favours, or None for SMO alone.
+
+    Costs are rough, and in units of one entry of X read by coordinate descent. That method may
+    need any number of passes, so it gets only as much as the next method would cost.
+    """
+    if options.selection != "second_order" or options.working_set_size is not None:
+        return None
+    n_samples = len(points)
+    if n_samples <= _FEW_SAMPLES[p] or not isinstance(points, DensePoints | SparsePoints):
+        return None
+    if not points.kernel.is_linear:
+        return None
+    n_features, n_entries = shape_of(points)
+    if isinstance(points, DensePoints):
+        smo, gram, product = n_samples * n_entries / 16, n_features * n_entries / 16, n_entries / 2
+    else:
+        smo, gram, product = n_samples * n_entries / 4, n_entries**2 / n_samples, n_entries / 2
+    newton = math.inf
+    if n_features <= min(_MOST_NEWTON_FEATURES, n_samples // 2):
+        factor = n_features**3 / 64 + 2 * n_features**2
+        newton = gram + _USUAL_NEWTON_STEPS[p] * (factor + product)
+    budget = min(smo, newton)
+    if budget > 2 * _USUAL_PASSES * n_entries:
+        return Route(0, budget, newton < math.inf)
+    if newton == math.inf:
+        return None
+    smo_steps = _STEPS_TO_TRY[p] + 2 * n_features if n_samples <= _MOST_SAMPLES_TO_TRY else 0
+    return Route(smo_steps, 0, True)
+
+
+def solve_linear(
+    points: Points,
+    y: ndarray,
+    costs: ndarray,
+    p: int,
+    options: Options,
+    start: ndarray | None = None,
+) -> Solution:
+    """Solve the problem of `solve_svm`, by a quicker route where there is one."""
+    route = choose_route(points, p, options)
+    # The hard margin and costs near the ends of the floating-point range are left to SMO.
+    if route is None or not 1e-100 < costs.min() <= costs.max() < 1e100:
+        return solve_svm(points, y, costs, p, options, start)
+    assert isinstance(points, DensePoints | SparsePoints)
+    limit, steps = options.step_limit(len(y)), 0
+    if route.smo_steps:
+        brief = replace(options, max_steps=min(limit, route.smo_steps))
+        solution = solve_svm(points, y, costs, p, brief, start)
+        assert solution.certificate is not None
+        steps = solution.certificate.steps
+        if solution.certificate.kkt_gap <= options.tol or steps >= limit:
+            return solution
+    task = Task(points, y, costs, p, options.tol)
+    threaded = task.n_entries > _ENTRIES_WORTH_THREADS
+    with nullcontext() if threaded else serial_blas(), np.errstate(all="ignore"):
+        start, more = _follow(route, task, start, limit - steps)
+    steps += more
+    solution = solve_svm(points, y, costs, p, replace(options, max_steps=limit - steps), start)
+    assert solution.certificate is not None
+    certificate = replace(solution.certificate, steps=solution.certificate.steps + steps)
+    return replace(solution, certificate=certificate)
+
+
+def _follow(route: Route, task: Task, start: ndarray | None, limit: int) -> tuple[ndarray, int]:
+    """The best multipliers that the route's methods find, and the steps that they take."""
+    steps, optimal = 0, False
+    found = [] if start is None else [start]
+    if route.coordinate_entries:
+        beta, steps, optimal = solve_by_coordinates(task, start, limit, route.coordinate_entries)
+        found.append(beta)
+    if route.newton and not optimal:
+        # Newton's method gains little from multipliers on which coordinate descent stalled.
+        beta, more, optimal = solve_by_newton(task, start, limit - steps)
+        found.append(beta)
+        steps += more
+    if optimal:
+        return found[-1], steps
+    return max(map(task.best_multiple, found), key=task.objective), steps

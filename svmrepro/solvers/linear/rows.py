@@ -1,0 +1,150 @@
+"""Products with the rows of a data matrix, which is an array or `SparseRows`."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, overload
+from numpy import ndarray
+
+from svmrepro.kernels.sparse import SparseRows
+from svmrepro.runtime.compiled import compiled, compiled_sum
+from svmrepro.runtime.threads import spans
+
+Rows = ndarray | SparseRows
+
+_ENTRIES_AT_ONCE = 2**16
+_FLOATS_IN_CACHE_LINE = 8
+_SUMS = {"fastmath": {"contract", "reassoc", "nsz"}, "_nrt": False, "forceinline": True}
+
+
+def row_dot(rows: Rows, row: int, w: ndarray) -> float:
+    """The inner product of one row with w. Only compiled code can call it."""
+    raise NotImplementedError
+
+
+def row_add(rows: Rows, row: int, factor: float, w: ndarray) -> None:
+    """Add a multiple of one row to w. Only compiled code can call it."""
+    raise NotImplementedError
+
+
+def row_prefetch(rows: Rows, row: int) -> None:
+    """Start to load a row that will soon be needed. Only compiled code can call it."""
+    raise NotImplementedError
+
+
+# Unsigned indices spare numba the test for negative ones.
+@overload(row_dot, jit_options=_SUMS, strict=False)
+def _row_dot(rows: Any, row: Any, w: Any) -> Any:
+    def dense(rows: ndarray, row: int, w: ndarray) -> float:
+        total = 0.0
+        for feature in range(rows.shape[1]):
+            total += rows[row, feature] * w[feature]
+        return total
+
+    def sparse(rows: SparseRows, row: int, w: ndarray) -> float:
+        total = 0.0
+        for entry in range(np.uint64(rows.starts[row]), np.uint64(rows.ends[row])):
+            total += rows.values[entry] * w[np.uint64(rows.features[entry])]
+        return total
+
+    return dense if isinstance(rows, types.Array) else sparse
+
+
+@overload(row_add, jit_options=_SUMS, strict=False)
+def _row_add(rows: Any, row: Any, factor: Any, w: Any) -> Any:
+    def dense(rows: ndarray, row: int, factor: float, w: ndarray) -> None:
+        for feature in range(rows.shape[1]):
+            w[feature] += factor * rows[row, feature]
+
+    def sparse(rows: SparseRows, row: int, factor: float, w: ndarray) -> None:
+        for entry in range(np.uint64(rows.starts[row]), np.uint64(rows.ends[row])):
+            w[np.uint64(rows.features[entry])] += factor * rows.values[entry]
+
+    return dense if isinstance(rows, types.Array) else sparse
+
+
+@overload(row_prefetch, jit_options=_SUMS, strict=False)
+def _row_prefetch(rows: Any, row: Any) -> Any:
+    def dense(rows: ndarray, row: int) -> None:
+        """The processor foresees the reads along a long row by itself."""
+
+    def sparse(rows: SparseRows, row: int) -> None:
+        first = rows.starts[row]
+        for entry in range(first, min(rows.ends[row], first + 64), _FLOATS_IN_CACHE_LINE):
+            _prefetch(rows.values, entry)
+            _prefetch(rows.features, entry)
+
+    return dense if isinstance(rows, types.Array) else sparse
+
+
+@intrinsic
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # to read, into every cache, data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(prefetch, [address, *flags])
+
+    return types.void(array, index), generate
+
+
+def times(rows: Rows, w: ndarray) -> ndarray:
+    """X @ w."""
+    if isinstance(rows, ndarray):
+        return rows @ w
+    _times(rows, w, out := np.empty(len(rows.starts)))
+    return out
+
+
+@compiled_sum
+def _times(rows: SparseRows, w: ndarray, out: ndarray) -> None:
+    for row in range(len(out)):
+        out[row] = row_dot(rows, row, w)
+
+
+@compiled
+def add_rows(rows: Rows, factors: ndarray, w: ndarray) -> None:
+    """Add Xᵀ @ factors to w, without reading the rows whose factor is zero."""
+    for row in range(len(factors)):
+        if factors[row] != 0:
+            row_add(rows, row, factors[row], w)
+
+
+def add_gram(rows: Rows, chosen: ndarray, weights: ndarray, sign: float, gram: ndarray) -> None:
+    """Add sign · Σ weightᵢ zᵢzᵢᵀ over the `chosen` rows to the upper triangle, for zᵢ = (xᵢ, 1)."""
+    if not isinstance(rows, ndarray):
+        for part in spans(len(chosen), _ENTRIES_AT_ONCE // 8):
+            _add_sparse_gram(rows, chosen[part], weights, sign, gram)
+        return
+    for part in spans(len(chosen), max(1024, _ENTRIES_AT_ONCE // len(gram))):
+        block = np.empty((part.stop - part.start, len(gram)))
+        _gather(rows, chosen[part], weights, block)
+        (np.add if sign > 0 else np.subtract)(gram, block.T @ block, out=gram)
+
+
+@compiled
+def _gather(rows: ndarray, chosen: ndarray, weights: ndarray, block: ndarray) -> None:
+    for place, row in enumerate(chosen):
+        block[place, -1] = root = np.sqrt(weights[row])
+        for feature in range(rows.shape[1]):
+            block[place, feature] = root * rows[row, feature]
+
+
+@compiled
+def _add_sparse_gram(
+    rows: SparseRows, chosen: ndarray, weights: ndarray, sign: float, gram: ndarray
+) -> None:
+    starts, ends, features, values = rows
+    for row in chosen:
+        weight, end = sign * weights[row], np.uint64(ends[row])
+        gram[-1, -1] += weight
+        for entry in range(np.uint64(starts[row]), end):
+            feature, factor = np.uint64(features[entry]), weight * values[entry]
+            gram[feature, -1] += factor
+            for later in range(entry, end):
+                other = np.uint64(features[later])
+                gram[min(feature, other), max(feature, other)] += factor * values[later]
