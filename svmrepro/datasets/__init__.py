@@ -7,12 +7,24 @@ package loads no numerical library, and each kind of data set loads only those t
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
+from svmrepro.common.validation import validated
 from svmrepro.datasets.base import Dataset, Split
-from svmrepro.datasets.settings import normalise_dataset, parse_dataset
+from svmrepro.datasets.settings import (
+    PLAIN_FILE,
+    DatasetSettings,
+    FileSettings,
+    FirstReleaseSettings,
+    TableSettings,
+    normalise_dataset,
+    parse_dataset,
+)
 from svmrepro.datasets.summary import DataSummary, describe
+from svmrepro.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
+
+    from svmrepro.datasets.folds import Real
 
 __all__ = [
     "DataSummary",
@@ -20,9 +32,11 @@ __all__ = [
     "Split",
     "bayes_accuracy",
     "bayes_margin",
+    "dataset_in_memory",
     "describe",
     "load_dataset",
     "normalise_dataset",
+    "read_new_rows",
 ]
 
 _CLASSES = {
@@ -33,21 +47,53 @@ _CLASSES = {
 }
 
 
-def load_dataset(dataset: dict) -> Dataset:
-    """Check the section, read any data, and refuse them if a split would not fit in memory."""
-    loaded = _build(dataset)
+def load_dataset(dataset: dict, saved: DataSummary | None = None) -> Dataset:
+    """Check the section, read any data, and refuse them if a split would not fit in memory.
+
+    With the summary of a `saved` run, a file is read by the rules of the release that saved it.
+    """
+    settings = parse_dataset(dataset)
+    if isinstance(settings, FileSettings) and saved and saved.row_numbers is None:
+        settings = FirstReleaseSettings.model_construct(**dict(settings))
+    loaded = _build(settings)
     loaded.require_memory()
     return loaded
 
 
+def dataset_in_memory(dataset: dict, X: Any, y: Any = None, name: str = "data") -> "Real":
+    """Treat a DataFrame, an array or a sparse matrix like a file. `dataset` is dataset=memory."""
+    from svmrepro.datasets.sources import InMemory
+
+    loaded = InMemory(validated(TableSettings, dataset, "dataset"), X, y, name)
+    loaded.require_memory()
+    return loaded
+
+
+def read_new_rows(
+    path: object, schema: dict, notes: list[str] | None = None, **keys: Any
+) -> tuple[Any, Any]:
+    """Read every row of a file with the columns of `Real.schema`, and its labels if it has any.
+
+    `keys` are those of dataset=file. `notes` receives what was guessed or skipped.
+    """
+    from svmrepro.datasets.files.new_rows import new_rows
+    from svmrepro.datasets.samples import Remarks, Schema
+
+    known = Schema.model_validate(schema)
+    trained = known.model_dump(include={"exact_labels", "na_values"})
+    settings = validated(FileSettings, PLAIN_FILE | trained | keys | {"path": str(path)}, "dataset")
+    sentences = [] if notes is None else notes
+    return new_rows(settings, known, Remarks(sentences, sentences))
+
+
 def bayes_accuracy(dataset: dict) -> float | None:
     """The best accuracy that any classifier can expect, in percent; None where it is unknown."""
-    return _build(dataset).bayes_accuracy() if _is_generated(dataset) else None
+    return _build(parse_dataset(dataset)).bayes_accuracy() if _is_generated(dataset) else None
 
 
 def bayes_margin(dataset: dict, points: "np.ndarray") -> "np.ndarray | None":
     """Each point's log odds of class +1; None unless the Bayes boundary is known and unique."""
-    generated = _build(dataset) if _is_generated(dataset) else None
+    generated = _build(parse_dataset(dataset)) if _is_generated(dataset) else None
     return generated.bayes_margin(points) if generated and generated.has_unique_boundary else None
 
 
@@ -56,6 +102,10 @@ def _is_generated(dataset: dict) -> bool:
     return _CLASSES.get(dataset["kind"], "").startswith("synthetic.")
 
 
-def _build(dataset: dict) -> Any:
-    settings = parse_dataset(dataset)
+def _build(settings: DatasetSettings) -> Any:
+    if settings.kind == "memory":
+        raise InputError(
+            "dataset=memory stands for data that a Python program passes to svmrepro.run, and "
+            "a run does not save them. To read a file, give dataset=file dataset.path=FILE."
+        )
     return pkgutil.resolve_name(f"{__name__}.{_CLASSES[settings.kind]}")(settings)

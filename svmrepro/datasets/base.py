@@ -10,6 +10,8 @@ from svmrepro.errors import InputError
 if TYPE_CHECKING:
     import numpy as np
 
+    from svmrepro.datasets.samples import Rows
+
 
 @dataclass(frozen=True)
 class Split:
@@ -30,10 +32,13 @@ class Dataset(ABC):
         A hash of everything but the seed and the repeat number that decides a split.
     labels : list
         The classes, as they appear in a split.
+    fixed_repeats : int or None
+        The number of repeats, if the data decide it. Leave-one-out has one for each row.
     """
 
     fingerprint: str
     labels: list
+    fixed_repeats: int | None = None
 
     @abstractmethod
     def split(self, seed: int, repeat: int) -> Split:
@@ -43,15 +48,30 @@ class Dataset(ABC):
     def require_memory(self, processes: int = 1) -> None:
         """Raise `TooLargeError` unless this many processes can each make and hold a split."""
 
+    def training_rows(self, seed: int, repeat: int) -> "Rows":
+        """Return one repeat's training samples, before any imputing, scaling or coding."""
+        import numpy as np
+
+        from svmrepro.datasets.samples import Rows
+
+        split = self.split(seed, repeat)
+        classes, codes = np.unique(split.y_train, return_inverse=True)
+        return Rows.of_numbers(split.X_train, codes, classes)
+
+    def prepare(self, train: "Rows", test: "Rows") -> Split:
+        """Make a split of two parts of `training_rows`, fitting every step to the first alone."""
+        return Split(train.numbers, train.y, test.numbers, test.y)
+
     def summary(self) -> DataSummary | None:
         """Return what was read, or None for generated data."""
         return None
 
     def label_of(self, typed: object) -> Any:
         """Find the entry of `labels` that a user typed, in any letter case or number format."""
-        for label in self.labels:
-            if label_key(label) == label_key(typed):
-                return label
+        for key in (str, label_key):
+            for label in self.labels:
+                if key(label) == key(typed):
+                    return label
         known = ", ".join(map(str, self.labels))
         raise InputError(f"There is no class {typed!r}. The labels are: {known}.")
 

@@ -1,16 +1,17 @@
-"""A fixed set of rows, tested by repeated stratified folds or on a test file."""
+"""A fixed set of rows, tested by folds, by holding some rows out, or on a test file."""
 
 import hashlib
+from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.model_selection import StratifiedKFold
 
 from svmrepro.common.hashing import digest
+from svmrepro.datasets import preprocessing
 from svmrepro.datasets.base import Dataset, Split, require_memory_in_each
-from svmrepro.datasets.preprocessing import prepare, prepared_width
-from svmrepro.datasets.samples import Remarks, Rows, Samples
-from svmrepro.datasets.settings import BundledSettings, FileSettings
+from svmrepro.datasets.protocols import check_holdout, divide
+from svmrepro.datasets.samples import Remarks, Rows, Samples, Schema
+from svmrepro.datasets.settings import LEAVE_ONE_OUT, RealSettings
 from svmrepro.datasets.summary import DataSummary
 
 # How many copies of the prepared data exist at once while a split is made. The previous repeat's
@@ -21,86 +22,133 @@ _STATISTICS = 8
 
 
 class Real(Dataset):
-    """Real data. With k folds, repeat r tests on fold r % k of shuffle r // k.
-
-    `sources` names the training data and any test data.
-    """
+    """Real data. `sources` names the training data and any test data."""
 
     def __init__(
-        self,
-        settings: BundledSettings | FileSettings,
-        sources: list[str],
-        samples: Samples,
-        remarks: Remarks,
+        self, settings: RealSettings, sources: list[str], samples: Samples, remarks: Remarks
     ) -> None:
-        self._train, self._test = samples.train, samples.test
-        self._folds = settings.folds
-        self._scale = settings.scale == "standard"
-        self.labels = np.unique(samples.train.y).tolist()
+        self._settings, self._train, self._test = settings, samples.train, samples.test
+        self._schema, self._words = samples.schema, samples.words
+        sizes = np.bincount(self._train.codes)
+        self.labels = self._train.classes[np.flatnonzero(sizes)].tolist()
+        if settings.test_size is not None:
+            check_holdout(self.labels, sizes[sizes > 0].tolist(), settings.test_size)
+        if settings.folds == LEAVE_ONE_OUT:
+            self.fixed_repeats = len(self._train.codes)
         contents = [_hash_rows(rows) for rows in (samples.train, samples.test) if rows]
-        self.fingerprint = digest([contents, None if samples.test else self._folds, self._scale])
-        self._summary = self._summarise(sources, samples, remarks)
+        protocol = None if samples.test else settings.test_size or settings.folds
+        # Saved runs have hashed these two scalings as true and false.
+        scale = {"standard": True, "none": False}.get(settings.scale, settings.scale)
+        self.fingerprint = digest([contents, protocol, scale])
+        self._summary = self._summarise(sources, samples, sizes[sizes > 0].tolist(), remarks)
 
     def split(self, seed: int, repeat: int) -> Split:
         if self._test is not None:
-            return prepare(self._train, self._test, self._scale)
-        shuffle, fold = divmod(repeat, self._folds)
-        state = int(np.random.SeedSequence(seed, spawn_key=(shuffle,)).generate_state(1)[0])
-        folds = StratifiedKFold(self._folds, shuffle=True, random_state=state)
-        y = self._train.y
-        train, test = next(rows for index, rows in enumerate(folds.split(y, y)) if index == fold)
-        return prepare(self._train.take(train), self._train.take(test), self._scale)
+            return self.prepare(self._train, self._test)
+        train, test = divide(self._train.codes, self._settings, seed, repeat)
+        return self.prepare(self._train.take(train), self._train.take(test))
+
+    def training_rows(self, seed: int, repeat: int) -> Rows:
+        if self._test is not None:
+            return self._train
+        return self._train.take(divide(self._train.codes, self._settings, seed, repeat)[0])
+
+    def prepare(self, train: Rows, test: Rows) -> Split:
+        return preprocessing.prepare(train, test, self._settings.scale)
 
     def require_memory(self, processes: int = 1) -> None:
         parts = [rows for rows in (self._train, self._test) if rows]
-        n_rows, width = sum(len(rows.y) for rows in parts), prepared_width(self._train)
-        if sparse.issparse(self._train.numbers):
+        n_rows = sum(len(rows.codes) for rows in parts)
+        width = preprocessing.prepared_width(self._train)
+        needed: float = _COPIES * n_rows * width
+        if not sparse.issparse(self._train.numbers):
+            way_out = "Leave columns out with dataset.drop, or use fewer rows."
+        elif self._settings.scale == "minmax":
+            way_out = "dataset.scale=minmax makes sparse data dense. Give standard or none."
+        else:
             # A stored value and its index take a float and a half.
             values = 1.5 * sum(rows.numbers.nnz for rows in parts)
             needed = _COPIES * values + _STATISTICS * width
             way_out = "Number the features without gaps, or use fewer rows."
-        else:
-            needed = _COPIES * n_rows * width
-            way_out = "Leave columns out with dataset.drop, or use fewer rows."
         purpose = f"Preparing {n_rows:,} rows of {width:,} features"
         require_memory_in_each(processes, needed, purpose, way_out)
 
     def summary(self) -> DataSummary:
         return self._summary
 
-    def _summarise(self, sources: list[str], samples: Samples, remarks: Remarks) -> DataSummary:
-        train, test, axes = samples.train, samples.test, samples.axes
-        counts = np.unique(train.y, return_counts=True)[1].tolist()
-        suffix = " (scaled)" if self._scale else ""
+    def schema(self) -> dict:
+        """Plain data from which `read_new_rows` finds the same columns in another file."""
+        return self._schema.model_dump()
+
+    def table(self) -> tuple[Any, np.ndarray]:
+        """The training file's features and labels, as the file has them.
+
+        The features are a DataFrame, or a CSR matrix for sparse data.
+        """
+        rows, schema = self._train, self._schema
+        y = np.array(schema.labels, dtype=None if rows.classes.dtype.kind == "i" else object)
+        if schema.indices:
+            return rows.numbers, y[rows.codes]
+        words = (
+            np.array([*known, np.nan], object)[np.nan_to_num(codes, nan=-1).astype(int)]
+            for known, codes in zip(self._words, rows.categories.T, strict=True)
+        )
+        numbers, is_words = iter(rows.numbers.T), set(schema.words)
+        columns = [next(words if at in is_words else numbers) for at in schema.features]
+        return feature_frame(columns, schema), y[rows.codes]
+
+    def transformer(self) -> Any:
+        """An unfitted scikit-learn transformer that prepares `table` as a split is prepared."""
+        return preprocessing.transformer(self._train, self._schema, self._settings.scale)
+
+    def _summarise(
+        self, sources: list[str], samples: Samples, sizes: list[int], remarks: Remarks
+    ) -> DataSummary:
+        train, test, axes, settings = samples.train, samples.test, samples.axes, self._settings
+        suffix = "" if settings.scale == "none" else " (scaled)"
         return DataSummary(
             source=sources[0],
             test_source=sources[1] if test else None,
-            rows=len(train.y),
-            test_rows=len(test.y) if test else None,
+            rows=len(train.codes),
+            test_rows=len(test.codes) if test else None,
             features=train.numbers.shape[1] + train.categories.shape[1],
             label=samples.label,
-            classes=[(str(y), size) for y, size in zip(self.labels, counts, strict=True)],
-            folds=None if test else self._folds,
+            classes=[(str(y), size) for y, size in zip(self.labels, sizes, strict=True)],
+            folds=None if test or settings.test_size else self.fixed_repeats or int(settings.folds),
+            leave_one_out=settings.folds == LEAVE_ONE_OUT,
+            test_size=settings.test_size,
             notes=remarks.notes + self._scaling_notes(),
             warnings=remarks.warnings,
+            leaks=remarks.leaks,
+            row_numbers=samples.row_numbers,
             axes=(axes[0] + suffix, axes[1] + suffix) if axes else None,
         )
 
     def _scaling_notes(self) -> list[str]:
         if not self._train.numbers.shape[1]:
             return []
-        if not self._scale:
+        if self._settings.scale == "none":
             return ["Features are not scaled."]
+        if self._settings.scale == "minmax":
+            return ["Numeric features are scaled to [−1, 1] on the training rows."]
         if sparse.issparse(self._train.numbers):
             return ["Features are scaled to variance 1 on the training rows, and stay sparse."]
         return ["Numeric features are scaled to mean 0 and variance 1 on the training rows."]
 
 
+def feature_frame(columns: list[np.ndarray], schema: Schema) -> Any:
+    """The DataFrame that `Real.transformer` takes."""
+    import pandas as pd  # No worker needs it.
+
+    series = (pd.Series(column, dtype=column.dtype) for column in columns)
+    return pd.DataFrame(dict(zip(schema.headings(), series, strict=True)))
+
+
 def _hash_rows(rows: Rows) -> list:
-    X = rows.numbers
-    labels, codes = np.unique(rows.y, return_inverse=True)
+    X, is_present = rows.numbers, np.bincount(rows.codes, minlength=len(rows.classes)) > 0
+    codes = (np.cumsum(is_present, dtype=np.int64) - 1)[rows.codes]
     parts = (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X,)
     contents = hashlib.sha256()
-    for part in (*parts, rows.categories, codes.astype(np.int64)):
+    for part in (*parts, rows.categories, codes):
         contents.update(part.ravel().data)
-    return [X.shape, rows.categories.shape, labels.tolist(), contents.hexdigest()]
+    return [X.shape, rows.categories.shape, rows.classes[is_present].tolist(), contents.hexdigest()]

@@ -1,20 +1,24 @@
 """Imputing, scaling and one-hot coding, fitted on the training rows alone."""
 
+import functools
+import operator
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 
 from svmrepro.datasets.base import Split
-from svmrepro.datasets.samples import Rows
+from svmrepro.datasets.samples import Rows, Schema
 
 # Without a cap, a column of names would add a feature for every row.
 MAX_CATEGORIES = 100
 
 
-def prepare(train: Rows, test: Rows, scale: bool) -> Split:
+def prepare(train: Rows, test: Rows, scale: str) -> Split:
     """Make a split whose numeric columns come first, and then the unscaled one-hot columns."""
     blocks = []
     if train.numbers.shape[1]:
@@ -34,20 +38,59 @@ def prepared_width(rows: Rows) -> int:
     return rows.numbers.shape[1] + int(np.minimum(counts, MAX_CATEGORIES).sum())
 
 
-def _numeric(train: Any, test: Any, scale: bool) -> tuple[Any, Any]:
-    is_dense = not sparse.issparse(train)
-    if is_dense:
+def transformer(rows: Rows, schema: Schema, scale: str) -> Any:
+    """The steps of `prepare` for a DataFrame of these rows, in scikit-learn's own classes.
+
+    A model that is saved with it loads without this package's readers.
+    """
+    scaling = _scaling(rows.numbers, scale)
+    if schema.indices:
+        return make_pipeline(*scaling or [FunctionTransformer()])
+    headings, is_words = dict(zip(schema.features, schema.headings(), strict=True)), {*schema.words}
+    numbers = [heading for at, heading in headings.items() if at not in is_words]
+    words = [heading for at, heading in headings.items() if at in is_words]
+    return ColumnTransformer(
+        [
+            ("numbers", make_pipeline(_imputer("median"), *scaling), numbers),
+            ("words", make_pipeline(_imputer("most_frequent"), _encoder()), words),
+        ]
+    )
+
+
+def _scaling(train: Any, scale: str) -> list:
+    """The unfitted steps that scale these training values."""
+    is_sparse = sparse.issparse(train)
+    if scale != "minmax":
+        return [] if scale == "none" else [StandardScaler(with_mean=not is_sparse)]
+    steps = [FunctionTransformer(operator.methodcaller("toarray"))] * is_sparse
+    steps.append(MinMaxScaler((-1, 1)))
+    values = train.toarray() if is_sparse else train
+    # LIBSVM's svm-scale drops a constant column, where MinMaxScaler would keep its test values.
+    if not (varies := np.fmax.reduce(values) > np.fmin.reduce(values)).all():
+        steps.append(FunctionTransformer(functools.partial(np.multiply, varies)))
+    return steps
+
+
+def _imputer(strategy: str) -> SimpleImputer:
+    return SimpleImputer(strategy=strategy, keep_empty_features=True)
+
+
+def _encoder() -> OneHotEncoder:
+    return OneHotEncoder(
+        handle_unknown="infrequent_if_exist", max_categories=MAX_CATEGORIES, sparse_output=False
+    )
+
+
+def _numeric(train: Any, test: Any, scale: str) -> tuple[Any, Any]:
+    if not sparse.issparse(train):
         train, test = _impute(train, test, "median")
-    if not scale:
-        return train, test
-    return _apply(StandardScaler(with_mean=is_dense), train, test)
+    for step in _scaling(train, scale):
+        train, test = _apply(step, train, test)
+    return train, test
 
 
 def _one_hot(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    encoder = OneHotEncoder(
-        handle_unknown="infrequent_if_exist", max_categories=MAX_CATEGORIES, sparse_output=False
-    )
-    return _apply(encoder, *_impute(train, test, "most_frequent"))
+    return _apply(_encoder(), *_impute(train, test, "most_frequent"))
 
 
 def _impute(train: np.ndarray, test: np.ndarray, strategy: str) -> tuple[np.ndarray, np.ndarray]:
@@ -57,8 +100,8 @@ def _impute(train: np.ndarray, test: np.ndarray, strategy: str) -> tuple[np.ndar
     # A column that is empty in training cannot be scaled, so its test values are ignored too.
     # Unscaled, they could dominate every distance in a kernel.
     test = np.where(missing.all(axis=0), np.nan, test)
-    return _apply(SimpleImputer(strategy=strategy, keep_empty_features=True), train, test)
+    return _apply(_imputer(strategy), train, test)
 
 
-def _apply(transformer: Any, train: Any, test: Any) -> tuple[Any, Any]:
-    return transformer.fit_transform(train), transformer.transform(test)
+def _apply(step: Any, train: Any, test: Any) -> tuple[Any, Any]:
+    return step.fit_transform(train), step.transform(test)

@@ -1,7 +1,6 @@
 """The `dataset.*` keys of each kind of data set. docs/data.md and configuration.md explain them.
 
-The fields stand in the order in which config.yaml saves them. Checking them reads no data and
-imports nothing heavy, so that a mistyped key is refused at once.
+Checking them reads no data and imports nothing heavy, so that a mistyped key is refused at once.
 """
 
 import codecs
@@ -11,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     BeforeValidator,
     Discriminator,
+    StrictBool,
     Tag,
     ValidationInfo,
     field_validator,
@@ -32,8 +32,11 @@ MAX_VALUES = 1_000_000_000
 # The command line must pass these values on as they were typed, without parsing them.
 VERBATIM_KEYS = (
     *("path", "test_path", "encoding", "label", "sheet"),
-    *("drop", "categorical", "sep", "decimal"),
+    *("drop", "keep", "categorical", "sep", "decimal", "na_values"),
 )
+LEAVE_ONE_OUT = "loo"
+# These are saved only if they differ from their defaults, so that they rename no output folder.
+_OPTIONAL_KEYS = ("test_size", "keep", "exact_labels", "na_values")
 _CHARACTERS = {"comma": ",", "point": ".", "semicolon": ";", "space": " ", "tab": "\t", "\\t": "\t"}
 
 
@@ -209,40 +212,109 @@ def _header(value: Any) -> bool | int | None:
     raise ValueError("must be true, false or the header's row number from 1")
 
 
+def _folds(value: Any) -> int | str:
+    if value != LEAVE_ONE_OUT and not (
+        type(value) in (int, float) and value >= 2 and value % 1 == 0
+    ):
+        raise ValueError("must be a whole number of at least 2, or loo")
+    return value if value == LEAVE_ONE_OUT else int(value)
+
+
+def _share(value: Any) -> float | None:
+    if value is not None and not (type(value) is float and 0 < value < 1):
+        raise ValueError("must be a share of the rows between 0 and 1, such as 0.3")
+    return value
+
+
+def _spellings(value: Any, info: ValidationInfo) -> list[str] | None:
+    if value is None or value == "null":
+        return None
+    if isinstance(value, str):
+        return _column_list(value, info)
+    entries = value if isinstance(value, list) else [value]
+    return ["null" if entry is None else str(entry) for entry in entries]
+
+
 _Columns = Annotated[list[str], BeforeValidator(_column_list)]
-_Folds = Annotated[int, at_least(2)]
-_Scale = Literal["standard", "none"]
+_Column = Annotated[str | None, BeforeValidator(_name_or_position)]
 
 
-class BundledSettings(DatasetSettings):
-    source: Literal["breast_cancer", "wine", "digits"]
+class RealSettings(DatasetSettings):
     drop: _Columns
-    folds: _Folds
-    scale: _Scale
+    folds: Annotated[int | Literal["loo"], BeforeValidator(_folds)]
+    scale: Literal["standard", "minmax", "none"]
+    test_size: Annotated[float | None, BeforeValidator(_share)] = None
+
+    @model_validator(mode="after")
+    def _check_protocol(self) -> Self:
+        given = {
+            "dataset.test_path": getattr(self, "test_path", None) is not None,
+            "dataset.test_size": self.test_size is not None,
+            "dataset.folds=loo": self.folds == LEAVE_ONE_OUT,
+        }
+        if len(keys := [key for key in given if given[key]]) > 1:
+            raise InputError(f"{keys[0]} and {keys[1]} both choose the test rows. Leave one out.")
+        return self
 
 
-class FileSettings(DatasetSettings):
+class BundledSettings(RealSettings):
+    source: Literal["breast_cancer", "wine", "digits"]
+
+
+class TableSettings(RealSettings):
+    """A user's table, in memory or in a file."""
+
+    label: _Column
+    categorical: _Columns
+    missing: Literal["impute", "drop"]
+    keep: _Columns = []  # noqa: RUF012 (pydantic copies a default)
+    exact_labels: StrictBool = False
+    na_values: Annotated[list[str] | None, BeforeValidator(_spellings)] = None
+
+
+class FileSettings(TableSettings):
     path: Annotated[str, BeforeValidator(_path)]
     test_path: Annotated[str | None, BeforeValidator(_text)]
     encoding: Annotated[str | None, BeforeValidator(_encoding)]
     sep: Annotated[str | None, BeforeValidator(_character)]
     decimal: Annotated[str | None, BeforeValidator(_character)]
-    label: Annotated[str | None, BeforeValidator(_name_or_position)]
-    sheet: Annotated[str | None, BeforeValidator(_name_or_position)]
-    drop: _Columns
-    categorical: _Columns
+    sheet: _Column
     header: Annotated[bool | int | None, BeforeValidator(_header)]
-    missing: Literal["impute", "drop"]
-    folds: _Folds
-    scale: _Scale
+
+    @property
+    def first_release(self) -> bool:
+        return False
 
 
+class FirstReleaseSettings(FileSettings):
+    """Reads a file as the first release did, so that a run which it saved can be verified.
+
+    Row numbers stay among the features, ARFF is delimited text below titles, a precomputed kernel
+    is features, and a full stop tells two labels apart.
+    """
+
+    @property
+    def first_release(self) -> bool:
+        return True
+
+
+# The keys of a file of which nothing is known but its path.
+PLAIN_FILE: dict[str, Any] = {
+    **dict.fromkeys(("test_path", "encoding", "sep", "decimal", "sheet", "header", "label")),
+    **{"name": "file", "kind": "file", "drop": [], "categorical": [], "missing": "impute"},
+    **{"folds": 10, "scale": "standard"},
+}
 _KINDS: dict[str, type[DatasetSettings]] = {
     "circles": CirclesSettings,
     "gaussians": GaussiansSettings,
     "bundled": BundledSettings,
     "file": FileSettings,
+    "memory": TableSettings,
 }
+_SAVED_ORDER = (
+    *("name", "kind", "source", "path", "test_path", "encoding", "sep", "decimal", "label"),
+    *("sheet", "drop", "categorical", "header", "missing", "folds", "scale", *_OPTIONAL_KEYS),
+)
 
 
 def parse_dataset(section: dict) -> DatasetSettings:
@@ -260,4 +332,9 @@ def parse_dataset(section: dict) -> DatasetSettings:
 
 def normalise_dataset(section: dict) -> dict:
     """Check the `dataset` section, and return it in the one form that is saved and compared."""
-    return parse_dataset(section).model_dump()
+    settings = parse_dataset(section)
+    if not isinstance(settings, RealSettings):
+        return settings.model_dump()
+    # Only the optional keys have defaults.
+    saved = settings.model_dump(exclude_defaults=True)
+    return {key: saved[key] for key in _SAVED_ORDER if key in saved}

@@ -55,7 +55,7 @@ def test_paths_and_names_are_taken_as_typed(name):
         ("dataset.path=", "dataset.path is empty"),
         ("dataset.path=a dataset.lable=y", "Did you mean label"),
         ("dataset.path=a dataset.folds=1", "dataset.folds must be"),
-        ("dataset.path=a dataset.scale=minmax", "standard, none"),
+        ("dataset.path=a dataset.scale=robust", "standard, minmax, none"),
         ("dataset.path=a dataset.missing=zero", "impute, drop"),
         ("dataset.path=a dataset.header=0", "row number from 1"),
         ("dataset.path=a dataset.sep=ab", "one character"),

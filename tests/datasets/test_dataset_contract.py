@@ -10,7 +10,7 @@ from svmrepro.datasets import load_dataset, normalise_dataset
 from svmrepro.locations import group_options
 
 
-@pytest.mark.parametrize("name", group_options("dataset"))
+@pytest.mark.parametrize("name", sorted({*group_options("dataset")} - {"memory"}))
 def test_a_split_depends_on_the_seed_and_the_repeat_alone(name, tmp_path):
     path = tmp_path / "rows.csv"
     path.write_text("".join(f"{row / 8},{row % 2}\n" for row in range(60)))

@@ -97,7 +97,6 @@ def test_the_summary_says_what_was_read(load):
         "Left out 1 column by dataset.drop: id.",
         "Left out 1 column as a row index with no name: 0.",
         "Skipped 1 row of train with no label in column y: row 8.",
-        "Spellings read as one class: M = m.",
         "Imputed 1 missing value of train with the training rows' median or commonest word: "
         "column x (1).",
         "One-hot coded 1 column: c (2 words).",

@@ -75,8 +75,8 @@ CASES = {
     "words in the test": (TABLE, {"test": HEADER + "1,a,M\n2,b,B\n"}, ["test, row 2, column mass"]),
     "other test labels": (
         TABLE,
-        {"test": HEADER + "1,1,M.\n2,2,B.\n"},
-        ["(B. and M.)", "(B and M)"],
+        {"test": HEADER + "1,1,X\n2,2,Y\n"},
+        ["(X and Y)", "(B and M)"],
     ),
     "two formats": (TABLE, {"test": SPARSE}, ["LIBSVM"]),
     "LIBSVM NaN": ("# note\n" + SPARSE + "1 1:nan\n", {}, ["row 6", "'1:nan'"]),

@@ -18,12 +18,12 @@ from svmrepro.errors import InputError
 
 def read_files(settings: FileSettings, remarks: Remarks) -> Samples:
     """Read `path` and any `test_path`. The contents decide the format, and the name never does."""
-    train = _open("path", settings, [settings.label or ""], remarks)
+    train = open_file("path", settings, [settings.label or ""], remarks)
     test = None
     if settings.test_path is not None:
         has_names = isinstance(train, Grid) and train.has_header
         names = [c.name for c in train.columns] if isinstance(train, Grid) and has_names else []
-        test = _open("test_path", settings, names, remarks)
+        test = open_file("test_path", settings, names, remarks)
     if isinstance(train, Grid) and not isinstance(test, Text):
         return table_samples(train, test, settings, remarks)
     if isinstance(train, Text) and not isinstance(test, Grid):
@@ -34,7 +34,7 @@ def read_files(settings: FileSettings, remarks: Remarks) -> Samples:
     )
 
 
-def _open(key: str, settings: FileSettings, names: list[str], remarks: Remarks) -> Grid | Text:
+def open_file(key: str, settings: FileSettings, names: list[str], remarks: Remarks) -> Grid | Text:
     """Return a table's cells, or a LIBSVM file's text. `names` help to recognise the header."""
     source, data = read_bytes(key, getattr(settings, key))
     if is_workbook(data):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,104 +11,149 @@ from svmrepro.datasets.base import label_key
 from svmrepro.datasets.files.cells import quoted
 from svmrepro.datasets.files.grid import Column, Grid
 from svmrepro.datasets.samples import Remarks
+from svmrepro.datasets.settings import LEAVE_ONE_OUT, FileSettings
 from svmrepro.errors import InputError
 
 MAX_CLASSES = 1000
 _MOST_FRACTIONAL_CLASSES = 10
 _MANY_CLASSES = 20
 _FEW_ROWS = 5
+# An array of text gives every row the room of the longest. Longer labels are shared objects.
+_LONGEST_IN_AN_ARRAY = 32
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 _CHOOSE = "Choose the column of classes with dataset.label."
 
 Key = str | float
 
 
+@dataclass(frozen=True)
+class Labels:
+    """`codes` has each file's indices in `classes`, which `spelt` gives as the files spell them."""
+
+    codes: list[np.ndarray]
+    classes: np.ndarray
+    spelt: list
+
+
 def read_labels(
-    labelled: list[tuple[Grid, Column]], folds: int, remarks: Remarks
-) -> list[np.ndarray]:
+    labelled: list[tuple[Grid, Column]], settings: FileSettings, remarks: Remarks
+) -> Labels:
     """The labels of the training file, and of a test file if there is one.
 
     They are integers if all are whole numbers, and otherwise each class's commonest spelling.
     """
     spellings: dict[Key, Counter] = defaultdict(Counter)
     coded = []
-    for _, column in labelled:
+    for grid, column in labelled:
         codes, words = column.words()
-        keys = [label_key(w.replace(",", ".") if _DECIMAL_COMMA.fullmatch(w) else w) for w in words]
-        for key, word, size in zip(keys, words, np.bincount(codes).tolist(), strict=True):
-            spellings[key][word] += size
+        known = set(spellings)
+        keys = [class_key(word, settings.exact_labels, known) for word in words]
+        sizes = np.bincount(codes).tolist()
+        if not settings.first_release and any(
+            key != class_key(word, settings.exact_labels, set())
+            for key, word in zip(keys if known else [], words, strict=False)
+        ):
+            remarks.notes.append(f"The labels of {grid.source} are matched without a full stop.")
+        elif known:
+            keys = [class_key(word, settings.exact_labels, set()) for word in words]
+        for key, word, size in zip(keys, words, sizes, strict=True):
+            if key == class_key(word, settings.exact_labels, set()):
+                spellings[key][word] += size
         coded.append((codes, keys))
-    names = _class_names(spellings)
-    labels = [np.array([names[key] for key in keys])[codes] for codes, keys in coded]
 
-    grid, column = labelled[0]
-    _check_classes(grid, column, labels[0], set(coded[0][1]))
-    _check_sizes(grid, column, labels[0], folds if len(labels) == 1 else None, remarks)
-    if len(labels) > 1:
-        _check_test_classes(labelled[1][0], labels[0], labels[1], remarks)
-    if merged := [" = ".join(words) for words in spellings.values() if len(words) > 1]:
-        remarks.notes.append(f"Spellings read as one class: {listing(merged)}.")
+    keys, classes, spelt = _classes(spellings)
+    rank = {key: index for index, key in enumerate(keys)}
+    labels = Labels([np.array([rank[k] for k in own])[at] for at, own in coded], classes, spelt)
+    _check_classes(*labelled[0], labels, set(coded[0][1]))
+    _check_sizes(*labelled[0], labels, settings, remarks)
+    if len(labelled) > 1:
+        _check_test_classes(labelled[1][0], labels, remarks)
+    for kind, sentences in ((float, remarks.notes), (str, remarks.warnings)):
+        groups = (words for key, words in spellings.items() if isinstance(key, kind))
+        if merged := [" = ".join(words) for words in groups if len(words) > 1]:
+            sentences.append(
+                f"Spellings read as one class: {listing(merged)}. "
+                "To keep them apart, give dataset.exact_labels=true."
+            )
     return labels
 
 
-def _class_names(spellings: dict[Key, Counter]) -> dict:
+def class_key(word: str, exact: bool, known: set[Key]) -> Key:
+    """What all spellings of a class share. A final full stop may differ from a `known` class's."""
+    key = label_key(word.replace(",", ".") if _DECIMAL_COMMA.fullmatch(word) else word)
+    if exact:
+        return key if isinstance(key, float) and word == f"{key:.0f}" else word
+    if isinstance(key, str) and key not in known:
+        return next((other for other in (key.removesuffix("."), f"{key}.") if other in known), key)
+    return key
+
+
+def _classes(spellings: dict[Key, Counter]) -> tuple[list[Key], np.ndarray, list]:
+    """The keys in the order of the classes, the classes, and their commonest spellings."""
     if all(isinstance(key, float) and key.is_integer() and abs(key) < 2**53 for key in spellings):
-        return {key: int(key) for key in spellings}
+        keys = sorted(spellings, key=float)
+        return keys, np.array(keys).astype(int), list(map(int, keys))
     keys = sorted(spellings, key=str)
-    names = [spellings[key].most_common(1)[0][0] for key in keys]
+    spelt = [spellings[key].most_common(1)[0][0] for key in keys]
     # Solvers take the classes in sorted order, which the letter case must not change.
-    return dict(zip(keys, names if names == sorted(names) else map(str, keys), strict=True))
+    names = spelt if spelt == sorted(spelt) else list(map(str, keys))
+    is_short = max(map(len, names)) <= _LONGEST_IN_AN_ARRAY
+    return keys, np.array(names, dtype=str if is_short else object), spelt
 
 
-def _check_classes(grid: Grid, column: Column, y: np.ndarray, keys: set[Key]) -> None:
-    subject = f"The label column {column.title} of {grid.source}"
-    labels, counts = np.unique(y, return_counts=True)
-    if len(labels) == 1:
-        raise InputError(f"{subject} holds a single class, {labels[0]}. {_CHOOSE}")
+def _listed(labels: Labels, codes: np.ndarray, most: int = 8) -> str:
+    return listing((str(label)[:60] for label in labels.classes[np.unique(codes)]), most)
+
+
+def _check_classes(grid: Grid, column: Column, labels: Labels, keys: set[Key]) -> None:
+    subject, y = f"The label column {column.title} of {grid.source}", labels.codes[0]
+    if len(keys) == 1:
+        raise InputError(f"{subject} holds a single class, {_listed(labels, y)}. {_CHOOSE}")
     numbers = [key for key in keys if isinstance(key, float)]
-    usual_size = float(np.median(counts))
+    sizes = np.bincount(y)
+    usual_size = float(np.median(sizes[sizes > 0]))
     if any(not number.is_integer() for number in numbers):
         is_continuous = len(numbers) > _MOST_FRACTIONAL_CLASSES or usual_size < 2
     else:
         is_continuous = len(numbers) > _MANY_CLASSES and usual_size < _FEW_ROWS
-    examples = listing(map(str, labels), 4)
-    values = f"{len(labels):,} different values in {len(y):,} rows ({examples})"
-    if is_continuous:
-        raise InputError(f"{subject} looks continuous: it has {values}. {_CHOOSE}")
-    if len(labels) > MAX_CLASSES:
+    if is_continuous or len(keys) > MAX_CLASSES:
+        values = f"{len(keys):,} different values in {len(y):,} rows ({_listed(labels, y, 4)})"
+        if is_continuous:
+            raise InputError(f"{subject} looks continuous: it has {values}. {_CHOOSE}")
         raise InputError(f"{subject} has {values}, past the limit of {MAX_CLASSES:,}. {_CHOOSE}")
 
 
 def _check_sizes(
-    grid: Grid, column: Column, y: np.ndarray, folds: int | None, remarks: Remarks
+    grid: Grid, column: Column, labels: Labels, settings: FileSettings, remarks: Remarks
 ) -> None:
-    labels, first, counts = np.unique(y, return_index=True, return_counts=True)
-    rarest = int(counts.argmin())
-    n_rows = int(counts[rarest])
+    sizes = np.bincount(y := labels.codes[0])
+    rarest = int(np.where(sizes > 0, sizes, len(y)).argmin())
+    n_rows, first = int(sizes[rarest]), int((y == rarest).argmax())
     fact = (
-        f"{grid.place(column, first[rarest])}: the class {quoted(str(labels[rarest]))} has "
+        f"{grid.place(column, first)}: the class {quoted(str(labels.classes[rarest]))} has "
         f"{count(n_rows, 'row')}"
     )
-    if n_rows == 1 and first[rarest] == 0 and not grid.has_header:
+    if n_rows == 1 and first == 0 and not grid.has_header:
         fact += " (if that row is a header, give dataset.header=true)"
-    if folds is not None and n_rows < folds:
+    mend = "correct or delete the class's rows, or choose another dataset.label."
+    if len(labels.codes) > 1:
+        remarks.warnings += [f"{fact}."] * (n_rows == 1)
+    elif settings.test_size is not None or settings.folds == LEAVE_ONE_OUT:
+        if n_rows == 1:
+            raise InputError(f"{fact}, but needs one to train on and one to test. Please {mend}")
+    elif n_rows < int(settings.folds):
         lower = f"Give dataset.folds={n_rows}" if n_rows > 1 else "No dataset.folds is low enough"
-        raise InputError(
-            f"{fact}, fewer than the {folds} folds. {lower}; or correct or delete the class's "
-            "rows, or choose another dataset.label."
-        )
-    if n_rows == 1:
-        remarks.warnings.append(f"{fact}.")
+        raise InputError(f"{fact}, fewer than the {settings.folds} folds. {lower}; or {mend}")
 
 
-def _check_test_classes(grid: Grid, train: np.ndarray, test: np.ndarray, remarks: Remarks) -> None:
+def _check_test_classes(grid: Grid, labels: Labels, remarks: Remarks) -> None:
+    train, test = labels.codes
     unseen = ~np.isin(test, train)
-    new = listing(map(str, np.unique(test[unseen])))
+    new = _listed(labels, test[unseen])
     if unseen.all():
         raise InputError(
             f"The labels of {grid.source} ({new}) are not those of the training file "
-            f"({listing(map(str, np.unique(train)))}). Check dataset.test_path and "
-            "dataset.label."
+            f"({_listed(labels, train)}). Check dataset.test_path and dataset.label."
         )
     if unseen.any():
         remarks.warnings.append(

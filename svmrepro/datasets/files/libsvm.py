@@ -4,7 +4,7 @@ import array
 import io
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from svmrepro.datasets.files.content import Text
 from svmrepro.datasets.files.grid import Column, Grid
 from svmrepro.datasets.files.labels import read_labels
 from svmrepro.datasets.files.numbers import MAX_MAGNITUDE
-from svmrepro.datasets.samples import Remarks, Rows, Samples
+from svmrepro.datasets.samples import Remarks, Rows, Samples, Schema
 from svmrepro.datasets.settings import FileSettings
 from svmrepro.errors import InputError
 
@@ -45,7 +45,6 @@ def libsvm_samples(
                 "Leave the key out, or give dataset.sep if the file is a table."
             )
     matrices, grids = zip(*(_parse(text) for text in (train, test) if text), strict=True)
-    labels = read_labels([(grid, grid.columns[0]) for grid in grids], settings.folds, remarks)
     base = int(all(X.indices.min(initial=1) > 0 for X in matrices))
     width = int(matrices[0].indices.max(initial=base)) + 1
     remarks.notes.append(f"{train.source} is in LIBSVM format, with indices from {base}.")
@@ -54,12 +53,25 @@ def libsvm_samples(
             f"Left out {count(beyond, 'value')} of {test.source} past index {width - 1}, "
             "the last that training has."
         )
+    return sparse_samples(matrices, grids, (base, width), settings, remarks)
+
+
+def sparse_samples(
+    matrices: Sequence,
+    grids: Sequence[Grid],
+    indices: tuple[int, int],
+    settings: FileSettings,
+    remarks: Remarks,
+) -> Samples:
+    """Join CSR matrices, of which this range of `indices` is kept, to one-column label tables."""
+    labels = read_labels([(grid, grid.columns[0]) for grid in grids], settings, remarks)
     rows = [
-        Rows(_columns(X, base, width), np.empty((len(y), 0)), y)
-        for X, y in zip(matrices, labels, strict=True)
+        Rows.of_numbers(_columns(X, *indices), codes, labels.classes)
+        for X, codes in zip(matrices, labels.codes, strict=True)
     ]
-    axes = [f"feature {base}", f"feature {base + 1}"] if width - base == 2 else None
-    return Samples(rows[0], rows[1] if test else None, "0", axes)
+    axes = [f"feature {index}" for index in range(*indices)] if np.ptp(indices) == 2 else None
+    schema = Schema(source=grids[0].source, labels=labels.spelt, indices=indices)
+    return Samples(rows[0], rows[1] if rows[1:] else None, grids[0].columns[0].title, axes, schema)
 
 
 def _lines(text: Text) -> Iterator[tuple[int, str]]:

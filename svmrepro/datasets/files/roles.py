@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 from svmrepro.common.text import count, listing
 from svmrepro.datasets.files.cells import name_key
 from svmrepro.datasets.files.grid import Column, Grid
-from svmrepro.datasets.samples import Remarks
+from svmrepro.datasets.samples import Remarks, Schema
 from svmrepro.datasets.settings import FileSettings
 from svmrepro.errors import InputError
 
@@ -46,30 +47,38 @@ def choose_columns(grid: Grid, settings: FileSettings, remarks: Remarks) -> list
     return [*features, label]
 
 
-def match_columns(train: Grid, test: Grid, used: list[int], remarks: Remarks) -> list[int]:
-    """The test table's positions for the training table's: by name if both have a header."""
-    if train.has_header and test.has_header:
-        ours, theirs = _by_name(train), _by_name(test)
+def match_columns(
+    schema: Schema, grid: Grid, remarks: Remarks, needs_label: bool = True
+) -> list[int]:
+    """The positions in `grid` of the training file's features and label. -1 stands for no label.
+
+    Columns are matched by name if both files have a header, and otherwise by their order.
+    """
+    used, columns = [*schema.features, schema.label], content_columns(grid)
+    if schema.has_header and grid.has_header:
+        theirs = dict(zip(_keys([c.name for c in columns]), columns, strict=True))
+        partners = {at: theirs.pop(key, None) for at, key in enumerate(_keys(schema.names))}
+        if extra := listing(column.title for column in theirs.values()):
+            remarks.notes.append(f"Left out of {grid.source}, as training lacks them: {extra}.")
     else:
-        ours, theirs = _by_order(train), _by_order(test)
-        if len(ours) != len(theirs):
+        whole = list(range(len(schema.names)))
+        unlabelled = [[at for at in whole if at != schema.label], schema.features]
+        fitting = [at for at in [whole, *unlabelled * (not needs_label)] if len(at) == len(columns)]
+        if not fitting:
             raise InputError(
-                f"{test.source} has {len(theirs)} columns, but {train.source} has {len(ours)}. "
-                "Give both a header, so that they are matched by name, or check dataset.test_path."
+                f"{grid.source} has {len(columns)} columns, but {schema.source} has {len(whole)}. "
+                "Give both a header, so that they are matched by name, or check the file's path."
             )
-        remarks.notes.append(f"The columns of {test.source} are matched by position.")
-    partner = {position: theirs.get(key) for key, position in ours.items()}
-    if lacking := [train.columns[at].title for at in used if partner.get(at) is None]:
+        partners = dict(zip(fitting[0], columns, strict=True))
+        remarks.notes.append(f"The columns of {grid.source} are matched by position.")
+    needed = used if needs_label else schema.features
+    if lacking := [schema.names[at] or str(at) for at in needed if partners.get(at) is None]:
         raise InputError(
-            f"{test.source} lacks {count(len(lacking), 'column')} of {train.source}: "
-            f"{listing(lacking)}. It has {listing([c.title for c in test.columns])}. "
-            "Check dataset.test_path, or leave features out with dataset.drop."
+            f"{grid.source} lacks {count(len(lacking), 'column')} of {schema.source}: "
+            f"{listing(lacking)}. It has {listing([c.title for c in grid.columns])}. "
+            "Check the file's path, or train without these features by dataset.drop."
         )
-    if extra := [test.columns[at].title for key, at in theirs.items() if key not in ours]:
-        remarks.notes.append(
-            f"Left out of {test.source}, as training lacks them: {listing(extra)}."
-        )
-    return [theirs[key] for key in map({at: key for key, at in ours.items()}.get, used)]
+    return [column.position if (column := partners.get(at)) else -1 for at in used]
 
 
 def _index_columns(grid: Grid) -> set[int]:
@@ -83,23 +92,17 @@ def _index_columns(grid: Grid) -> set[int]:
     return positions
 
 
-def _content(grid: Grid) -> list[Column]:
+def content_columns(grid: Grid) -> list[Column]:
     index = _index_columns(grid)
     return [column for column in grid.columns if column.position not in index]
 
 
-def _by_order(grid: Grid) -> dict[object, int]:
-    return {order: column.position for order, column in enumerate(_content(grid))}
-
-
-def _by_name(grid: Grid) -> dict[object, int]:
-    """Map each column's name to its position. Columns of one name are numbered in order."""
-    spellings = Counter(map(name_key, {column.name for column in grid.columns}))
+def _keys(names: list[str]) -> Iterator[tuple[str, int]]:
+    """A key for each name, by which columns are matched. Columns of one name are numbered."""
+    spellings = Counter(map(name_key, set(names)))
     seen: Counter = Counter()
-    positions: dict[object, int] = {}
-    for column in grid.columns:
+    for name in names:
         # The letter case counts only where it tells two columns apart, such as x and X.
-        name = column.name if spellings[name_key(column.name)] > 1 else name_key(column.name)
-        positions[name, seen[name]] = column.position
-        seen[name] += 1
-    return positions
+        key = name if spellings[name_key(name)] > 1 else name_key(name)
+        yield key, seen[key]
+        seen[key] += 1

@@ -11,9 +11,9 @@ from svmrepro.datasets.files.column_warnings import numeric_warnings, word_warni
 from svmrepro.datasets.files.grid import Column, Grid
 from svmrepro.datasets.files.labels import read_labels
 from svmrepro.datasets.files.numbers import apply_decimal_mark, read_numbers
-from svmrepro.datasets.files.roles import choose_columns, match_columns
+from svmrepro.datasets.files.roles import choose_columns, content_columns, match_columns
 from svmrepro.datasets.preprocessing import MAX_CATEGORIES
-from svmrepro.datasets.samples import Remarks, Rows, Samples
+from svmrepro.datasets.samples import Remarks, Rows, Samples, Schema
 from svmrepro.datasets.settings import FileSettings
 from svmrepro.errors import InputError
 
@@ -32,29 +32,43 @@ def table_samples(
 ) -> Samples:
     used = choose_columns(train, settings, remarks)
     declared = {train.find("categorical", name) for name in settings.categorical}
+    content = sorted({*used, *(column.position for column in content_columns(train))})
+    schema = Schema(
+        source=train.source,
+        labels=[],
+        has_header=train.has_header,
+        names=[train.columns[position].name for position in content],
+        features=[content.index(position) for position in used[:-1]],
+        label=content.index(used[-1]),
+    )
     # From here on, the grids have the same columns in the same order, with the label last.
     grids = [_select(train, used)]
     if test is not None:
-        grids.append(_select(test, match_columns(train, test, used, remarks)))
+        grids.append(_select(test, match_columns(schema, test, remarks)))
     grids = [_usable_rows(grid, settings.missing == "drop", remarks) for grid in grids]
-    labels = read_labels([(grid, grid.columns[-1]) for grid in grids], settings.folds, remarks)
+    labels = read_labels([(grid, grid.columns[-1]) for grid in grids], settings, remarks)
 
     features = [_feature(grids, at, used[at] in declared) for at in range(len(used) - 1)]
     numeric = [feature for feature in features if feature.words is None]
     worded = [feature for feature in features if feature.words is not None]
     rows = []
-    for part, (grid, y) in enumerate(zip(grids, labels, strict=True)):
+    for part, (grid, y) in enumerate(zip(grids, labels.codes, strict=True)):
         pairs = zip(grid.columns, features, strict=False)
         read = [(column, f.values[part]) for column, f in pairs if f.words is None]
         apply_decimal_mark(grid, read, settings.decimal, remarks)
-        rows.append(Rows(_stack(numeric, part, len(y)), _stack(worded, part, len(y)), y))
+        rows.append(
+            Rows(_stack(numeric, part, len(y)), _stack(worded, part, len(y)), y, labels.classes)
+        )
         remarks.notes += _missing_notes(grid, features, part)
     _remark_on_features(features, remarks)
     can_be_plotted = len(numeric) == 2 and not worded
     axes = (
         [f.column.name or f"column {f.column.title}" for f in numeric] if can_be_plotted else None
     )
-    return Samples(rows[0], rows[1] if test else None, grids[0].columns[-1].title, axes)
+    words = [at for at, f in zip(schema.features, features, strict=True) if f.words is not None]
+    schema = schema.model_copy(update={"labels": labels.spelt, "words": words})
+    label, known = grids[0].columns[-1].title, [f.words or [] for f in worded]
+    return Samples(rows[0], rows[1] if test else None, label, axes, schema, known)
 
 
 def _select(grid: Grid, positions: list[int]) -> Grid:
