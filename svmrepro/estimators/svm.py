@@ -1,19 +1,28 @@
 """The large-margin classifier."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numpy import ndarray
 
 from svmrepro.estimators import parameters
 from svmrepro.estimators.classifier import KernelClassifier
-from svmrepro.estimators.multiclass import Problem
+from svmrepro.estimators.multiclass import Problem, coef_is_large, pair_numbers
 from svmrepro.estimators.validation import TrainingSet
-from svmrepro.kernels import offset_of, prepare, shifted
+from svmrepro.estimators.warm_start import LastFit, multipliers_of
+from svmrepro.kernels import Points, offset_of, prepare, shifted
+from svmrepro.solvers.smo import all_pairs
 from svmrepro.solvers.smo.accuracy import EPSILON, rounding_warning
+from svmrepro.solvers.smo.all_pairs import AllPairsSolution, solve_all_pairs
 from svmrepro.solvers.smo.formulations import solve_svm
 from svmrepro.solvers.smo.solve import Options
+from svmrepro.solvers.smo.starts import warm_start
 from svmrepro.solvers.solution import Solution
+
+# With larger classes than this, the linear kernel's own solvers beat those that store K.
+_LINEAR_CLASS_SIZE = 300
 
 
 class SVM(KernelClassifier):
@@ -23,7 +32,7 @@ class SVM(KernelClassifier):
     ----------
     C : float, default=1.0
         The weight of the training errors. `inf` asks for the hard margin.
-    kernel : {"rbf", "linear", "poly", "precomputed"}, default="rbf"
+    kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable, default="rbf"
     gamma : {"scale", "auto"} or float, default="scale"
         The coefficient of the RBF and polynomial kernels, as in scikit-learn's `SVC`. An RBF
         kernel of width σ² has `gamma = 1 / (2 * σ²)`.
@@ -49,6 +58,9 @@ class SVM(KernelClassifier):
     multi_class : {"ovo", "ovr", "dag"}, default="ovo"
         One binary classifier for each pair of classes, with a vote ("ovo") or by elimination
         ("dag"), or one for each class against the rest ("ovr").
+    warm_start : bool, default=False
+        Start from the last fit's multipliers if the rows are the same. The parameters, weights
+        and labels may have changed.
 
     Attributes
     ----------
@@ -89,7 +101,9 @@ class SVM(KernelClassifier):
     ([1, 2], 'ok')
     """
 
-    _rules = parameters.LARGE_MARGIN
+    _rules = parameters.LARGE_MARGIN | {
+        "warm_start": ("True or False", lambda value: isinstance(value, (bool, np.bool_)))
+    }
 
     def __init__(
         self,
@@ -107,6 +121,7 @@ class SVM(KernelClassifier):
         max_iter: int | str = "auto",
         cache_size: float = 200,
         multi_class: str = "ovo",
+        warm_start: bool = False,
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -121,6 +136,7 @@ class SVM(KernelClassifier):
         self.max_iter = max_iter
         self.cache_size = cache_size
         self.multi_class = multi_class
+        self.warm_start = warm_start
 
     def _options(self) -> Options:
         max_iter = sys.maxsize // 2 if self.max_iter == -1 else self.max_iter
@@ -132,10 +148,61 @@ class SVM(KernelClassifier):
             self.cache_size,
         )
 
+    def _forget(self) -> None:
+        last = self._last_fit() if self.warm_start and self.__sklearn_is_fitted__() else None
+        super()._forget()
+        self._last = last
+
+    def _last_fit(self) -> LastFit:
+        return LastFit(
+            positions=self.support_,
+            vectors=getattr(self, "support_vectors_", None),
+            codes=np.repeat(np.arange(len(self.classes_)), self.n_support_),
+            dual_coef=self.dual_coef_,
+            has_bounded=len(self.bounded_support_) > 0,
+            n_classes=len(self.classes_),
+            n_features=self.n_features_in_,
+            C=getattr(self, "_fitted_C", self.C),  # which a model of the first release lacks
+        )
+
     def _solve(self, data: TrainingSet) -> list[tuple[Problem, Solution]]:
+        """Choose the route: all pairs of classes at once, or else one problem after another."""
         points, options = prepare(self._kernel, data.X), self._options()
+        earlier = self._earlier_multipliers(data)
+        if self._suits_all_pairs(data, options):
+            costs = self._costs(len(points), data.weights)
+            solution = solve_all_pairs(points, data.codes, costs, self.p, options, earlier)
+            if solution is not None:
+                return [(Problem(None, np.empty((0, 0)), None), self._with_coefs(solution, data))]
+        return self._solve_one_by_one(data, points, options, earlier)
+
+    def _suits_all_pairs(self, data: TrainingSet, options: Options) -> bool:
+        if self._strategy == "ovr":
+            return False
+        sizes = np.bincount(data.codes)
+        is_for_linear_solvers = self._kernel.is_linear and sizes.mean() > _LINEAR_CLASS_SIZE
+        return not is_for_linear_solvers and all_pairs.suits(sizes, options)
+
+    def _binary_solver(self) -> Callable[..., Solution]:
+        """The function that solves one binary problem, with the arguments of `solve_svm`."""
+        return solve_svm
+
+    def _earlier_multipliers(self, data: TrainingSet) -> ndarray | None:
+        last, self._fitted_C = vars(self).pop("_last", None), float(self.C)
+        if last is None or last.n_features != self.n_features_in_:
+            return None
+        n_classes = len(data.classes)
+        height = n_classes if self._strategy == "ovr" and n_classes > 2 else n_classes - 1
+        return last.multipliers(data, float(self.C), height)
+
+    def _costs(self, n_samples: int, weights: ndarray | None) -> ndarray:
+        return np.full(n_samples, float(self.C)) if weights is None else float(self.C) * weights
+
+    def _solve_one_by_one(
+        self, data: TrainingSet, points: Points, options: Options, earlier: ndarray | None
+    ) -> list[tuple[Problem, Solution]]:
         common_offset = offset_of(data.X) if self._kernel.is_linear else None
-        solved = []
+        solve, solved = self._binary_solver(), []
         for problem in self._problems(data):
             part, offset = problem.select(points), common_offset
             is_linear_pair = offset is not None and problem.rows is not None
@@ -143,27 +210,52 @@ class SVM(KernelClassifier):
                 # Two classes that lie together, far from the centre of all, need their own centre.
                 X = problem.select(data.X)
                 part, offset = prepare(self._kernel, X), offset_of(X)
-            costs = np.full(len(part), float(self.C))
-            if problem.weights is not None:
-                costs *= problem.weights
-            for y in problem.targets.T:
-                solution = solve_svm(part, y.astype(float), costs, self.p, options)
+            costs = self._costs(len(part), problem.weights)
+            for number, labels in enumerate(problem.targets.T):
+                y, start = labels.astype(float), None
+                if earlier is not None:
+                    own = multipliers_of(earlier, problem, number, data.codes)
+                    start = warm_start(part, y, costs, self.p, own)
+                solution = solve(part, y, costs, self.p, options, start)
                 if offset is not None:
                     vectors = shifted(data.X[problem.in_data(solution.support)], offset)
-                    solution = self._with_coef(solution, vectors.T @ solution.dual_coef, offset)
+                    coef = vectors.T @ solution.dual_coef
+                    solution = self._with_coef(solution, coef, offset, data)
                 solved.append((problem, solution))
         return solved
 
-    def _with_coef(self, solution: Solution, coef: np.ndarray, offset: np.ndarray) -> Solution:
+    def _with_coefs(self, solution: AllPairsSolution, data: TrainingSet) -> Solution:
+        """With the linear kernel, add the weights of every pair."""
+        if not self._kernel.is_linear:
+            return solution
+        offset, codes = offset_of(data.X), data.codes[solution.support]
+        # Where the model will keep no coef_, only the features that were moved matter.
+        features = np.flatnonzero(offset) if coef_is_large(data) else slice(None)
+        offset = offset[features]
+        coefs = np.zeros((len(solution.intercept), len(offset)))
+        for code, pairs in enumerate(pair_numbers(len(data.classes))):
+            own = slice(*codes.searchsorted([code, code + 1]))
+            vectors = shifted(data.X[solution.support[own]][:, features], offset)
+            coefs[np.delete(pairs, code)] += solution.dual_coef[own].T @ vectors
+        return self._with_coef(solution, coefs.T, offset, data)
+
+    def _with_coef(
+        self, solution: Solution, coef: ndarray, offset: ndarray, data: TrainingSet
+    ) -> Solution:
         """Turn a linear solution for the centred samples into one for the samples as given."""
         # The intercept cancels terms of this size in every decision value.
-        error = EPSILON * (np.abs(offset) @ np.abs(coef[:, 0]))
+        error = EPSILON * (np.abs(offset) @ np.abs(coef)).max()
         warning = solution.warning or rounding_warning(error, self.tol)
         intercept = solution.intercept - offset @ coef
-        return replace(solution, coef=coef, intercept=intercept, warning=warning)
+        kept = None if self._strategy != "ovr" and coef_is_large(data) else coef
+        return replace(solution, coef=kept, intercept=intercept, warning=warning)
 
     def _store(self, data: TrainingSet, solved: list[tuple[Problem, Solution]]) -> None:
-        super()._store(data, solved)
+        if isinstance(together := solved[0][1], AllPairsSolution):
+            self._store_all_pairs(data, together)
+        else:
+            super()._store(data, solved)
+            self._steps = np.array([s.certificate.steps for _, s in solved if s.certificate])
         bounded = np.zeros(data.X.shape[0], dtype=bool)
         self.n_iter_ = self.n_kernel_evaluations_ = 0
         self.kkt_gap_ = self.duality_gap_ = self.dual_objective_ = 0.0
@@ -178,6 +270,15 @@ class SVM(KernelClassifier):
             self.dual_objective_ += certificate.dual_objective
         self.bounded_support_ = self.support_[bounded[self.support_]]
         self.free_support_ = self.support_[~bounded[self.support_]]
+
+    def _store_all_pairs(self, data: TrainingSet, solution: AllPairsSolution) -> None:
+        self.intercept_, self._steps = solution.intercept, solution.steps
+        self.support_, self.dual_coef_ = solution.support, solution.dual_coef.T
+        self.n_support_ = np.bincount(data.codes[self.support_], minlength=len(data.classes))
+        if not self._kernel.is_precomputed:
+            self.support_vectors_ = data.X[self.support_]
+        if solution.coef is not None:
+            vars(self)["coef_"] = solution.coef.T
 
     def _diagnose(self, data: TrainingSet, solutions: list[Solution]) -> tuple[str, str]:
         certificates = [solution.certificate for solution in solutions if solution.certificate]
@@ -195,4 +296,6 @@ class SVM(KernelClassifier):
                 "bound, so that class does not fix the intercept. Raise C, set class_weight if "
                 "the classes are of unequal size, or use UPSVM."
             )
+        if isinstance(solutions[0], AllPairsSolution) and solutions[0].winning_classes > 1:
+            return "ok", ""
         return super()._diagnose(data, solutions)

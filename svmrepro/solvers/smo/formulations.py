@@ -97,6 +97,8 @@ def _hard_margin(
     sizes = np.abs(points.diagonal())
     largest = sizes[sizes <= _FAR * np.median(sizes)].max() or sizes.max() or 1.0
     ceiling = _LARGEST_HARD_MULTIPLIER / largest
+    if start is not None and np.abs(start).max() >= ceiling:
+        start = None
 
     def solve(start: ndarray | None, **changes: Any) -> QPResult:
         chosen = replace(options, **changes)

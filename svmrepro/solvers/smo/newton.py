@@ -13,6 +13,26 @@ from svmrepro.solvers.smo.pairs import FLAT, State, move
 
 # Added to the diagonal, as a share of it, since the free samples may be linearly dependent.
 _JITTER = 1e-12
+# Beyond this many free multipliers Newton's matrices leave the processor's caches.
+_MOST_FREE = 600
+
+
+@compiled
+def _cost(n_free: int, size: int) -> float:
+    """Of the factorisation, in pair steps, which take about as long as 4·size multiplications."""
+    return n_free * (n_free**2 / 6 + 40 * n_free + size) / (4 * size)
+
+
+@compiled
+def worth_newton(n_free: int, size: int, pair_steps: int) -> bool:
+    """Whether Newton steps would take about as long as the pair steps before them, or less."""
+    return 2 < n_free <= _MOST_FREE and _cost(n_free, size) <= 2 * pair_steps
+
+
+@compiled
+def pair_steps_until_newton(n_free: int, size: int, newton_steps: int) -> int:
+    """How many pair steps take as long as these Newton steps did."""
+    return max(32, int(_cost(n_free, size) + newton_steps * n_free * (n_free + 60) / (2 * size)))
 
 
 @compiled_with_arrays

@@ -75,7 +75,7 @@ def violating_pair(state: State) -> tuple[int, int]:
 
 
 @compiled
-def _best_partner(state: State, i: int, column: ndarray, diagonal: ndarray) -> int:
+def best_partner(state: State, i: int, column: ndarray, diagonal: ndarray) -> int:
     """The j whose unclipped Newton step with i gains most."""
     beta, gradient, lower, _ = state
     mask = _index_mask(len(beta))
@@ -142,7 +142,7 @@ def pair_steps(
         if slot_i < 0:
             return steps, i
         if second_order:
-            j = _best_partner(state, i, columns[slot_i], diagonal)
+            j = best_partner(state, i, columns[slot_i], diagonal)
         slot_j = fetch(cache, j)
         if slot_j < 0:
             return steps, j

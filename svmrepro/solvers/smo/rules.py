@@ -5,12 +5,9 @@ import numpy as np
 from svmrepro.solvers.smo.cache import ColumnCache
 from svmrepro.solvers.smo.dual import Control, Dual
 from svmrepro.solvers.smo.max_gain import max_gain_steps
-from svmrepro.solvers.smo.newton import newton_steps
+from svmrepro.solvers.smo.newton import newton_steps, pair_steps_until_newton, worth_newton
 from svmrepro.solvers.smo.pairs import pair_steps
 from svmrepro.solvers.smo.platt import platt_sweeps
-
-# Beyond this many free multipliers Newton's matrices leave the processor's caches.
-_MOST_FREE_FOR_NEWTON = 600
 
 
 def solve_by_rule(dual: Dual, tol: float, control: Control, *, at_once: bool) -> None:
@@ -58,11 +55,9 @@ def _alternate_with_newton(dual: Dual, cache: ColumnCache, tol: float, control: 
     count = size // 2 + 16
     while not take_pair_steps(dual, cache, tol, control, count) and control.steps_left():
         free = np.flatnonzero(dual.free())
-        n_free, steps = len(free), 0
-        # Costs are in pair steps, one of which takes about as long as 4·size multiplications.
-        cost = n_free * (n_free**2 / 6 + 40 * n_free + size) / (4 * size)
-        if 2 < n_free <= _MOST_FREE_FOR_NEWTON and cost <= 2 * count:
+        steps = 0
+        if worth_newton(len(free), size, count):
             slots = cache.load(free)
             steps = newton_steps(dual.state, cache.columns, free, slots, control.steps_left())
             control.record(steps, dual)
-        count = max(32, int(cost + steps * n_free * (n_free + 60) / (2 * size)))
+        count = pair_steps_until_newton(len(free), size, steps)
