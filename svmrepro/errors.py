@@ -19,3 +19,7 @@ class NotSeparableError(InputError):
 
 class DegenerateFitWarning(UserWarning):
     """The fit is optimal but of little use: it saturated, or it predicts a single class."""
+
+
+class GridEdgeWarning(UserWarning):
+    """The best setting of a search lies on the edge of its grid, so a better may lie beyond."""

@@ -8,6 +8,7 @@ from numpy import ndarray
 
 from svmrepro.errors import InputError
 from svmrepro.kernels.points import Points
+from svmrepro.runtime.compiled import compiled
 
 # Well above the rounding of a matrix that was computed in single precision.
 _LARGEST_ASYMMETRY = 1e-4
@@ -30,7 +31,15 @@ class PrecomputedPoints(Points):
         return self.matrix[self.positions, self.positions].astype(float)
 
     def _fill(self, other: Self, out: ndarray) -> None:
-        out[:] = self.matrix[np.ix_(self.positions, other.positions)]
+        _gather(self.matrix, self.positions, other.positions, out)
+
+
+@compiled
+def _gather(matrix: ndarray, rows: ndarray, columns: ndarray, out: ndarray) -> None:
+    for a in range(len(rows)):
+        source, target = matrix[rows[a]], out[a]
+        for b in range(len(columns)):
+            target[b] = source[np.uint64(columns[b])]
 
 
 def require_symmetric(matrix: ndarray) -> None:

@@ -1,0 +1,216 @@
+"""The scores of an `SVM` on a grid of C and γ, over folds, as one computation.
+
+Each γ has one kernel matrix, which all folds, binary classifiers and values of C share.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import combinations, product
+from threading import Event
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+from scipy import sparse
+from sklearn.base import clone
+
+from svmrepro.errors import InputError
+from svmrepro.estimators import multiclass
+from svmrepro.estimators.classifier import winners
+from svmrepro.estimators.grid_scores import HeldOut, Scorer
+from svmrepro.estimators.svm import SVM
+from svmrepro.estimators.validation import check_training_set
+from svmrepro.kernels import Points, prepare
+from svmrepro.kernels.precomputed import PrecomputedPoints
+from svmrepro.runtime.memory import available_bytes
+from svmrepro.runtime.threads import parallel_map, serial_blas, spans
+from svmrepro.solvers.smo.accuracy import inspect_kernel
+from svmrepro.solvers.smo.path import STATUSES, PathSolver
+
+_FAILED = STATUSES.index("failed")
+# The least memory that a thread needs for its working set, as a share of the kernel matrix.
+_SPARE = 0.1
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A split of the samples. Those that it does not train on have a weight of zero."""
+
+    classes: ndarray
+    codes: ndarray  # for each sample, the position of its label in `classes`, or −1
+    weights: ndarray
+    test: ndarray
+    held_out: HeldOut
+
+    @classmethod
+    def of(
+        cls, model: SVM, y: ndarray, weights: Any, train: ndarray, test: ndarray, held_out: HeldOut
+    ) -> "Fold":
+        """Find the classes and their weights from the training samples alone, as a fit would."""
+        if len(test) == 0:
+            raise InputError("A fold has no held-out samples. Use fewer folds.")
+        try:
+            reader = SVM(class_weight=model.class_weight)
+            own_weights = None if weights is None else weights[train]
+            data = check_training_set(reader, np.zeros((len(train), 1)), y[train], own_weights)
+        except InputError as error:
+            raise InputError(f"A fold cannot be trained on. {error}") from None
+        rows, codes = train if data.kept is None else train[data.kept], np.full(len(y), -1)
+        codes[rows] = data.codes
+        summed = np.bincount(rows, data.weights, len(y)).astype(float)
+        return cls(data.classes, codes, summed, test, held_out)
+
+
+class FoldResult(NamedTuple):
+    """One fold at one γ. The arrays run over the Cs."""
+
+    gamma_index: int
+    fold_index: int
+    scores: ndarray
+    statuses: ndarray  # positions in STATUSES
+    predictions: ndarray  # the held-out samples' labels
+
+
+def score_grid(
+    model: SVM,
+    Cs: Sequence[float],
+    gammas: Sequence[float | str] | None,
+    folds: Iterable[tuple[Any, ndarray, Any, ndarray]],
+    scoring: Any = None,
+) -> ndarray:
+    """The scores, of shape (n_Cs, n_gammas, n_folds), on folds that have features of their own.
+
+    A fold is (X_train, y_train, X_test, y_test). No `gammas` stands for the model's own.
+    """
+    model._validate_params()
+    widths, scorer, scores = [model.gamma] if gammas is None else gammas, Scorer(scoring), []
+    for X_train, y_train, X_test, y_test in folds:
+        stack = sparse.vstack if sparse.issparse(X_train) else np.vstack
+        y = np.concatenate([y_train, y_test])
+        data = check_training_set(SVM(), stack([X_train, X_test]), y, None)
+        train, test = np.split(np.arange(len(y)), [len(y_train)])
+        fold = Fold.of(model, y, None, train, test, HeldOut(lambda X=X_test: X, y[test]))  # type: ignore[misc]
+        own = data.X[train]
+        kernels = [clone(model).set_params(gamma=gamma)._make_kernel(own) for gamma in widths]
+        results = search(model, data.X, data.codes, np.asarray(Cs, float), kernels, [fold], scorer)
+        scores.append([result.scores for result in results])
+    return np.transpose(scores)
+
+
+def search(
+    model: SVM, X: Any, codes: ndarray, Cs: ndarray, kernels: list, folds: list[Fold], score: Scorer
+) -> Iterator[FoldResult]:
+    """Yield the result of each fold for the first kernel, then for the second, and so on."""
+    ascending, positions = np.unique(Cs, return_inverse=True)
+    # With each class in one run, a pair's part of the matrix is quick to copy.
+    order = codes.argsort(kind="stable")
+    place = order.argsort()
+    folds = [
+        replace(fold, codes=fold.codes[order], weights=fold.weights[order], test=place[fold.test])
+        for fold in folds
+    ]
+    n_matrices, spare_floats, threads = _plan_memory(model, np.bincount(codes), len(kernels))
+    matrices = [np.empty((len(codes), len(codes))) for _ in range(n_matrices)]
+    cancelled = Event()
+
+    def set_up(task: tuple[Any, ndarray | None]) -> "_Width":
+        points = prepare(task[0], X)[order]
+        quality, options = inspect_kernel(points), model._options()
+        solver = PathSolver(points, quality, ascending, model.p, options, spare_floats, cancelled)
+        return _Width(solver, None if task[1] is None else points.square(task[1]), model.multi_class)
+
+    def solve(task: tuple[tuple[int, _Width], tuple[int, Fold]]) -> tuple[ndarray, ndarray]:
+        with np.errstate(invalid="ignore", over="ignore"):
+            return task[0][1].held_out_values(task[1][1])
+
+    try:
+        for group in spans(len(kernels), max(1, n_matrices)):
+            with np.errstate(invalid="ignore", over="ignore"):
+                widths = list(parallel_map(set_up, list(zip(kernels[group], matrices or [None]))))  # noqa: B905
+            tasks = list(product(enumerate(widths, group.start), enumerate(folds)))
+            with closing(_mapped(solve, tasks, threads)) as solved:
+                for ((g, _), (f, fold)), (values, statuses) in zip(tasks, solved, strict=True):
+                    predicted = np.stack([winners(each) for each in values])
+                    with np.errstate(invalid="ignore"):
+                        scores = score(fold.classes, predicted, values, fold.held_out)
+                    scores[statuses == _FAILED] = np.nan
+                    labels = fold.classes[predicted[positions]]
+                    yield FoldResult(g, f, scores[positions], statuses[positions], labels)
+    finally:
+        cancelled.set()
+
+
+def _mapped(function: Any, tasks: list, threads: int) -> Any:
+    yield from (parallel_map if threads > 1 else map)(function, tasks)
+
+
+def _plan_memory(model: SVM, class_sizes: ndarray, n_kernels: int) -> tuple[int, int, int]:
+    """How many kernel matrices to store, the floats left for each thread, and the threads."""
+    if model.selection != "second_order" or model.working_set_size != "auto":
+        return 0, 0, 1
+    with serial_blas() as most_threads:
+        size = int(class_sizes.sum()) ** 2
+    budget = int(model.cache_size * 2**20 / 8)
+    if size > 2**22:
+        budget = min(budget, int(0.8 * available_bytes() / 8))
+    pairwise = len(class_sizes) > 2 and model.multi_class != "ovr"
+    pair = int(np.sort(class_sizes)[-2:].sum()) ** 2 * pairwise
+    for threads in (most_threads, 1):
+        if (room := budget - threads * (pair + int(_SPARE * size))) >= size:
+            # Several matrices give the threads enough folds to finish at about the same time.
+            count = min(room // size, n_kernels, 2 * threads - 1)
+            return count, (budget - count * size) // threads - pair, threads
+    return 0, 0, 1
+
+
+@dataclass(frozen=True)
+class _Width:
+    """All the samples under one kernel."""
+
+    solver: PathSolver
+    matrix: ndarray | None
+    multi_class: str
+
+    def held_out_values(self, fold: Fold) -> tuple[ndarray, ndarray]:
+        """For each C, `decision_function` of the fold's test samples, and the worst status."""
+        n_classes = len(fold.classes)
+        if n_classes > 2 and self.multi_class != "ovr":
+            return self._by_pairs(fold)
+        everyone, values, statuses = np.arange(len(fold.codes)), [], []
+        for code in range(n_classes == 2, n_classes):
+            y = np.where(fold.codes == code, 1.0, -1.0)
+            solutions = self.solver.solve(everyone, y, fold.weights, self.matrix)
+            values.append(solutions.outputs[:, fold.test] + solutions.intercepts[:, None])
+            statuses.append(solutions.statuses)
+        return values[0] if n_classes == 2 else np.stack(values, -1), np.max(statuses, axis=0)
+
+    def _by_pairs(self, fold: Fold) -> tuple[ndarray, ndarray]:
+        points: Points = self.solver.points
+        if self.matrix is not None:
+            points = PrecomputedPoints(self.matrix, np.arange(len(points)))
+        n_classes, n_Cs = len(fold.classes), len(self.solver.Cs)
+        members = [np.flatnonzero(fold.codes == code) for code in range(n_classes)]
+        # For each class, its multipliers against each of the others.
+        betas = [np.empty((len(rows), n_classes - 1, n_Cs)) for rows in members]
+        intercepts, statuses = [], np.zeros(n_Cs, int)
+        for first, second in combinations(range(n_classes), 2):
+            rows, split = np.concatenate([members[first], members[second]]), len(members[first])
+            y = np.where(np.arange(len(rows)) < split, 1.0, -1.0)
+            block = None if self.matrix is None else points[rows].square()
+            solutions = self.solver.solve(rows, y, fold.weights[rows], block)
+            betas[first][:, second - 1] = solutions.betas[:, :split].T
+            betas[second][:, first] = solutions.betas[:, split:].T
+            intercepts.append(solutions.intercepts)
+            np.maximum(statuses, solutions.statuses, out=statuses)
+        combine = multiclass.vote if self.multi_class == "ovo" else multiclass.eliminate
+        scores = np.empty((n_Cs, len(fold.test), n_classes))
+        for part in spans(len(fold.test), max(16, 2**21 // (len(intercepts) * n_Cs))):
+            test = points[fold.test[part]]
+            values = np.repeat(np.array(intercepts)[:, :, None], len(test), axis=2)
+            for code, pairs in enumerate(multiclass.pair_numbers(n_classes)):
+                own = test.apply(points[members[code]], betas[code].reshape(len(betas[code]), -1))
+                values[np.delete(pairs, code)] += own.T.reshape(n_classes - 1, n_Cs, -1)
+            combined = combine(values.reshape(len(values), -1).T, n_classes)
+            scores[:, part] = combined.reshape(n_Cs, -1, n_classes)
+        return scores, statuses

@@ -1,0 +1,141 @@
+"""One binary classifier at many values of C, each solved from the solution before it."""
+
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from threading import Event
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from svmrepro.errors import IllConditionedError
+from svmrepro.kernels import Points
+from svmrepro.solvers.smo.accuracy import EPSILON, KernelQuality
+from svmrepro.solvers.smo.path_solver import Workspace
+from svmrepro.solvers.smo.path_steps import (
+    GAP,
+    INTERCEPT,
+    N_STEPS,
+    SATURATED,
+    Path,
+    advance,
+    record,
+    start_at,
+)
+from svmrepro.solvers.smo.solve import Options, solve_qp
+
+# From the best to the worst. A status is handed on as its position here.
+STATUSES = ("ok", "one_class", "saturated", "not_converged", "inexact", "failed")
+
+
+class Solutions(NamedTuple):
+    """Each array has a row, or an entry, for each C."""
+
+    betas: ndarray
+    outputs: ndarray  # the decision value of every sample, less the intercept
+    intercepts: ndarray
+    statuses: ndarray
+
+
+@dataclass(frozen=True)
+class PathSolver:
+    """Solves binary problems among some samples, for one kernel and ascending `Cs`."""
+
+    points: Points
+    quality: KernelQuality
+    Cs: ndarray
+    p: int
+    options: Options
+    spare_floats: int  # the memory for one solve on a stored matrix
+    cancelled: Event
+
+    def solve(
+        self, rows: ndarray, y: ndarray, weights: ndarray, matrix: ndarray | None
+    ) -> Solutions:
+        """Solve among `rows`, whose kernel `matrix` may be stored. A weight of 0 holds one out."""
+        path = Path.at_zero(y, weights, self.Cs, self.p)
+        statuses = np.zeros(len(self.Cs), int)
+        if self.quality.indefinite:
+            # The stationary point depends on the start, and must be the one that a refit finds.
+            doubtful = np.ones(len(self.Cs), bool)
+            path.betas.fill(np.nan)
+        else:
+            if matrix is None:
+                self._follow_with_cache(path, self.points[rows])
+            else:
+                self._follow_stored(path, matrix)
+            doubtful = self._doubtful(path, rows)
+        for index in np.flatnonzero(doubtful):
+            statuses[index] = STATUSES.index(self._settle(path, self.points[rows], index))
+        for status, applies in (
+            ("saturated", path.summary[:, SATURATED] > 0),
+            ("not_converged", path.summary[:, GAP] > self.options.tol),
+        ):
+            np.maximum(statuses, STATUSES.index(status) * applies, out=statuses)
+        return Solutions(path.betas, path.outputs, path.summary[:, INTERCEPT], statuses)
+
+    def _follow_stored(self, path: Path, matrix: ndarray) -> None:
+        space = Workspace.empty(len(matrix), self.spare_floats)
+        limits = self.options.tol, self.options.step_limit(len(matrix))
+        index, resume = 0, False
+        while index < len(self.Cs):
+            if self.cancelled.is_set():
+                raise CancelledError
+            index, resume = advance(path, index, resume, matrix.reshape(-1), space, *limits), True
+
+    def _follow_with_cache(self, path: Path, points: Points) -> None:
+        """Solve for the change in the multipliers, whose gradient at the start is known."""
+        beta, gradient, lower, upper = path.state
+        for index in range(len(self.Cs)):
+            start_at(path, index, 0.5)
+            fall, rise = lower - beta, upper - beta
+            ridge = path.ridge if path.squared else None
+            try:
+                result = solve_qp(points, gradient, fall, rise, ridge=ridge, options=self.options)
+            except IllConditionedError:
+                path.betas[index:] = np.nan
+                return
+            change, gradient[:] = result.beta, result.gradient
+            moved = (beta + change).clip(lower, upper)
+            beta[:] = np.select([change == fall, change == rise], [lower, upper], moved)
+            record(path, index)
+            path.summary[index, N_STEPS] = result.steps
+
+    def _doubtful(self, path: Path, rows: ndarray) -> ndarray:
+        """For each C, whether the coarse bound of `solve_qp` leaves room for rounding errors."""
+        norms = np.abs(path.betas).sum(axis=1)
+        # The gradient is never computed afresh, so it carries the errors of the earlier solves.
+        carried = np.arange(1, len(norms) + 1) * np.maximum.accumulate(norms)
+        largest = self.quality.magnitudes[rows].max() * carried + len(rows) ** 0.5
+        errors = EPSILON * largest + self.quality.asymmetry * norms
+        balanced = np.abs(path.betas.sum(axis=1)) <= 1e-8 * norms
+        finite = np.isfinite(path.outputs.sum(axis=1) + path.summary[:, INTERCEPT])
+        return ~((errors < 1e-3 * self.options.tol) & balanced & finite)
+
+    def _settle(self, path: Path, points: Points, index: int) -> str:
+        """Let `solve_qp` check and finish a solution, on a fresh gradient. Returns its status."""
+        if self.cancelled.is_set():
+            raise CancelledError
+        start = path.betas[index]
+        usable = abs(start.sum()) <= 1e-8 * np.abs(start).sum() < np.inf
+        fresh = Path.at_zero(path.y, path.weights, self.Cs, self.p)
+        start_at(fresh, index, 0.5)
+        beta, gradient, lower, upper = fresh.state
+        costs = self.Cs[index] * path.weights
+        try:
+            result = solve_qp(
+                points,
+                path.y,
+                lower,
+                upper,
+                start if usable else None,
+                ridge=fresh.ridge if path.squared else None,
+                ceiling=4 * np.sqrt(costs.max()) * np.sqrt(costs.sum()) if path.squared else np.inf,
+                options=self.options,
+            )
+        except IllConditionedError:
+            path.betas[index] = path.outputs[index] = path.summary[index] = 0.0
+            return "failed"
+        beta[:], gradient[:] = result.beta, result.gradient
+        record(path._replace(state=fresh.state, ridge=fresh.ridge), index)
+        return "inexact" if result.warning else "ok"
