@@ -9,9 +9,13 @@ C: [1.0e-4, 1.0e-3, 1.0e-2, 0.1, 1, 10, 100]
 repeats: 100
 seed: 0
 class_weight: null
+grid: {}
+metric: null
+tune: null
 
 # Where and how to run. None of these changes a result.
 output: null
+published: null
 resume: true
 n_jobs: -1
 backend: local

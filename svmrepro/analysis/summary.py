@@ -3,7 +3,7 @@
 A `setting` argument is one row of a summary, or the whole frame.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,10 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from svmrepro.harness.axes import Axis, axis, axis_columns, setting_columns
+from svmrepro.harness.cells import frame_of, holds_cells, in_order
+from svmrepro.harness.metrics import ACCURACIES, ACCURACY
 
-SCORE = "accuracy"  # the column by which settings are ranked, unless `analyse` is given another
-SCORES = [SCORE, "balanced_accuracy"]
+SCORES = list(ACCURACIES)  # every run has these, and its metric may be a third
 # The statuses of a trial besides "ok", the gravest first.
 PROBLEMS = ["failed", "not_converged", "inexact", "saturated", "one_class"]
 Z95 = 1.96
@@ -33,22 +34,38 @@ def finished(trials: pd.DataFrame) -> pd.DataFrame:
 def by_setting(trials: pd.DataFrame) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
     """Yield each setting and its trials. An axis that a solver does not take is NaN."""
     columns = setting_columns(trials)
-    for key, group in trials.groupby(columns, dropna=False, sort=False):
-        yield dict(zip(columns, key, strict=True)), group
+    for _, group in trials.groupby(columns, dropna=False, sort=False):
+        # In the group's key, a whole number may have become a float.
+        yield {column: group[column].iloc[0] for column in columns}, group
 
 
-def summarize(trials: pd.DataFrame, overlap: float) -> pd.DataFrame:
+def sort_by(frame: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """Sort rows by columns of which some may be axes, where numbers and text can meet."""
+
+    def places(column: pd.Series) -> pd.Series:
+        if not holds_cells(str(column.name)):
+            return column
+        place_of = {cell: place for place, cell in enumerate(in_order(column))}
+        return pd.Series([place_of.get(cell, np.inf) for cell in column], column.index, float)
+
+    return frame.sort_values(columns, key=places, kind="stable")
+
+
+def summarize(trials: pd.DataFrame, overlap: float, scores: Sequence[str] = SCORES) -> pd.DataFrame:
     """Return one row for each setting. Failed trials are counted, and enter no mean or median."""
     # Solve times and fit times must never meet in one ratio.
     basis = "solve" if finished(trials)["solve_seconds"].notna().all() else "fit"
-    rows = [key | _statistics(group, basis, overlap) for key, group in by_setting(trials)]
-    summary = pd.DataFrame(rows)
+    rows = [key | _statistics(group, scores, basis, overlap) for key, group in by_setting(trials)]
+    summary = frame_of(rows)
     axes = axes_of(trials)
     converted = {a.converted[0]: a.convert(summary[a.column]) for a in axes if a.converted}
     summary = summary.assign(**converted, time_normalized=summary["seconds"] / unit_time(summary))
-    first = [*setting_columns(trials), SCORE, f"{SCORE}_se", "seconds", "time_basis"]
+    first = [*setting_columns(trials), ACCURACY, f"{ACCURACY}_se", "seconds", "time_basis"]
     first += ["time_normalized", "status", *converted]
-    return summary[first + [column for column in summary if column not in first]]
+    # The columns of the first release keep their places.
+    last = [f"{score}{end}" for score in scores if score not in SCORES for end in ("", "_se")]
+    last += [f"{score}_sd" for score in scores]
+    return summary[[*first, *summary.columns.drop([*first, *last]), *last]]
 
 
 def standard_error(scores: pd.Series, overlap: float) -> float:
@@ -89,11 +106,14 @@ def unit_time(summary: pd.DataFrame) -> float:
     return usable(summary)["seconds"].min()
 
 
-def _statistics(trials: pd.DataFrame, basis: str, overlap: float) -> dict[str, Any]:
+def _statistics(
+    trials: pd.DataFrame, scores: Sequence[str], basis: str, overlap: float
+) -> dict[str, Any]:
     done = finished(trials)
     row: dict[str, Any] = {}
-    for score in SCORES:
+    for score in scores:
         row |= {score: done[score].mean(), f"{score}_se": standard_error(done[score], overlap)}
+        row[f"{score}_sd"] = done[score].std()
     # These quantiles enclose the median with 95% confidence, whatever the times' distribution.
     reach = min(0.5, Z95 / 2 / np.sqrt(max(len(done), 1)))
     low, median, high = done[f"{basis}_seconds"].quantile([0.5 - reach, 0.5, 0.5 + reach])

@@ -3,19 +3,37 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import pandas as pd
 
 from svmrepro.analysis.best import best_settings, paired_differences
-from svmrepro.analysis.summary import SCORE, SCORES, axes_of, summarize, usable
+from svmrepro.analysis.summary import SCORES, axes_of, sort_by, summarize, usable
 from svmrepro.analysis.variances import coefficient_variances
 from svmrepro.datasets import DataSummary, bayes_accuracy
-from svmrepro.harness.axes import axis_columns, setting_columns
+from svmrepro.harness.axes import GAMMA, SIGMA2, axis_columns, other_width, setting_columns
+from svmrepro.harness.metrics import Metric
 from svmrepro.harness.storage.run_folder import SavedRun
+
+
+class Family(NamedTuple):
+    """Solvers that can share a table or a panel, because the same axis runs across it.
+
+    Solvers that take no swept axis at all belong to the first family.
+    """
+
+    across: str
+    others: list[str]  # the further swept axes that any of them takes
+    solvers: list[str]
+
+    def rows(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame[frame["solver"].isin(self.solvers)]
 
 
 @dataclass(frozen=True)
 class Analysis:
+    """In these frames, a run with kernel.gamma has `gamma` as its axis, and no `sigma2`."""
+
     run: SavedRun
     title: str
     score: str  # the column by which the settings are ranked
@@ -30,6 +48,25 @@ class Analysis:
     def data(self) -> DataSummary | None:
         """What was read from a real data set. Generated data have no such summary."""
         return self.run.manifest.data
+
+    @property
+    def metric(self) -> Metric:
+        return Metric(self.score)
+
+    @property
+    def is_tuned(self) -> bool:
+        return bool(self.run.config.tune)
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether the repeats share samples, so that the intervals are corrected."""
+        return _overlap(self.data) > 0
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        """The scores to show: one that is not an accuracy first, and none that no trial has."""
+        columns = [*([] if self.score in SCORES else [self.score]), *SCORES]
+        return [Metric(c) for c in columns if c == self.score or self.summary[c].notna().any()]
 
     @property
     def folds(self) -> int:
@@ -57,6 +94,28 @@ class Analysis:
         """The axis that runs across the tables and the figures."""
         return [*self.swept_axes, *axis_columns(self.summary)][0]
 
+    @cached_property
+    def families(self) -> list[Family]:
+        taken = self.summary.groupby("solver", sort=False)[self.swept_axes].count() > 0
+        first_axis = {
+            solver: next((axis for axis in self.swept_axes if taken[axis][solver]), self.main_axis)
+            for solver in self.solvers
+        }
+        families = []
+        for across in self.swept_axes or [self.main_axis]:
+            if solvers := [solver for solver in self.solvers if first_axis[solver] == across]:
+                others = [a for a in self.swept_axes if a != across and taken[a][solvers].any()]
+                families.append(Family(across, others, solvers))
+        return families
+
+    @cached_property
+    def best_confusions(self) -> pd.DataFrame | None:
+        """The `count` of each `label` and `predicted` label at each solver's best setting."""
+        if self.run.confusions is None or self.best.empty:
+            return None
+        settings = self.best[setting_columns(self.best)]
+        return settings.merge(with_setting_types(self.run.confusions))
+
     def only_usable(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Keep the frame's rows that belong to a usable setting."""
         return frame.merge(usable(self.summary)[setting_columns(frame)]) if len(frame) else frame
@@ -71,34 +130,64 @@ class Analysis:
         summary, axes = self.summary, axes_of(self.summary)
         best = [*setting_columns(summary), *(a.converted[0] for a in axes if a.converted)]
         best += [f"{score}{suffix}" for score in SCORES for suffix in ("", "_se")]
+        best += ["seconds", "status", "edge"]
+        best += [] if self.score in SCORES else [self.score, f"{self.score}_se"]
+        best += [f"{score}_sd" for score in _scores(self.score)]
         # The first release had no such column, and its folders must still verify.
         unused = [] if summary["n_inexact"].any() else ["n_inexact"]
         frames = {
-            "summary.csv": summary.drop(columns=unused),
-            "best.csv": self.best[[*best, "seconds", "status", "edge"]].reset_index(drop=True),
+            "summary.csv": _with_sigma2(summary.drop(columns=unused)),
+            "best.csv": _with_sigma2(self.best[best].reset_index(drop=True)),
             "differences.csv": self.differences,
             "comparison.csv": self.comparison,
         }
         return {name: frame for name, frame in frames.items() if frame is not None and len(frame)}
 
 
-def analyse(run: SavedRun, score: str = SCORE) -> Analysis:
+def analyse(run: SavedRun, score: str | None = None) -> Analysis:
+    """Summarise a run, and rank its settings by its own metric or by the column `score`."""
+    score = score or run.metric.column
     rank = {solver: place for place, solver in enumerate(run.config.solver)}
     trials = with_setting_types(run.trials).assign(rank=run.trials["solver"].map(rank))
-    trials = trials.sort_values(["rank", "solver", *reversed(axis_columns(trials)), "repeat"])
+    trials = sort_by(trials, ["rank", "solver", *reversed(axis_columns(trials)), "repeat"])
     trials = trials.drop(columns="rank").reset_index(drop=True)
     data = run.manifest.data
-    overlap = 1 / (data.folds - 1) if data and data.folds else 0
-    summary = summarize(trials, overlap)
+    overlap, scores = _overlap(data), _scores(score)
+    summary = summarize(trials, overlap, scores)
+    summary = summary.astype(trials.dtypes[axis_columns(trials)].to_dict())
     best = best_settings(summary, score)
-    differences = paired_differences(trials, best, overlap)
+    differences = paired_differences(trials, best, overlap, scores)
     # Folds share most of their samples, so their planes would understate the variance.
     variances = coefficient_variances(trials.iloc[:0] if data else trials)
     title = data.source if data else run.config.dataset["name"]
     return Analysis(run, title, score, trials, summary, best, differences, variances)
 
 
+def _scores(score: str) -> list[str]:
+    return list(dict.fromkeys([*SCORES, score]))
+
+
+def _overlap(data: DataSummary | None) -> float:
+    return 1 / (data.folds - 1) if data and data.folds else 0
+
+
+def _with_sigma2(frame: pd.DataFrame) -> pd.DataFrame:
+    """A CSV table has the width in both forms, whichever was given."""
+    if SIGMA2.column not in frame:
+        frame = frame.copy()
+        place = list(frame).index(GAMMA.column)
+        frame.insert(place, SIGMA2.column, other_width(frame[GAMMA.column]))
+    return frame
+
+
 def with_setting_types(frame: pd.DataFrame) -> pd.DataFrame:
-    """Give the setting columns one type, whether the frame was read from a file or just trained."""
+    """Give the setting columns one type, whether the frame was read from a file or just trained.
+
+    A run's own tables have `gamma` only if it was given, and then it replaces `sigma2` as the axis.
+    """
+    if GAMMA.column in frame:
+        frame = frame.drop(columns=SIGMA2.column, errors="ignore")
     numbers = {axis.column: float for axis in axes_of(frame) if axis.logarithmic}
-    return frame.astype({"solver": str, **numbers})
+    # A column of floats could not be merged with one that also holds words.
+    cells = {axis.column: object for axis in axes_of(frame) if not axis.logarithmic}
+    return frame.astype({"solver": str, **numbers, **cells})

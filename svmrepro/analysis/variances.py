@@ -5,6 +5,7 @@ import pandas as pd
 
 from svmrepro.analysis.summary import by_setting, finished
 from svmrepro.harness.axes import setting_columns
+from svmrepro.harness.cells import frame_of
 
 COEFFICIENTS = ["w1", "w2", "b"]
 _SCALE = 1e4
@@ -22,7 +23,8 @@ def coefficient_variances(trials: pd.DataFrame) -> pd.DataFrame:
         for key, group in (by_setting(trials) if planar else ())
         for name in COEFFICIENTS
     ]
-    return pd.DataFrame(rows, columns=[*setting_columns(trials), "quantity", "variance", "log_se"])
+    columns = [*setting_columns(trials), "quantity", "variance", "log_se"]
+    return frame_of(dict(zip(columns, row, strict=True)) for row in rows).reindex(columns=columns)
 
 
 def _variance(values: np.ndarray) -> tuple[float, float]:

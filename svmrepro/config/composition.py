@@ -105,10 +105,17 @@ def _complete(config: dict, overrides: Overrides, chosen: dict) -> None:
     config["experiment"] = chosen.get("experiment")
     if isinstance(config.get("dataset"), dict):
         config["dataset"]["name"] = chosen.get("dataset")
-    # Drop the preset's sigma2 when the user picks the linear kernel.
-    keys = overrides.given()
-    if "kernel" in keys and "kernel.sigma2" not in keys and chosen.get("kernel") == "linear":
-        config["kernel"].pop("sigma2", None)
+    keys, kernel = overrides.given(), config.get("kernel")
+    if not isinstance(kernel, dict):
+        return
+    # A preset's width gives way to the linear kernel, and to a width typed in the other form.
+    for width, other in (("sigma2", "gamma"), ("gamma", "sigma2")):
+        if f"kernel.{width}" in keys or width not in kernel:
+            continue
+        if "kernel" in keys and chosen.get("kernel") == "linear":
+            del kernel[width]
+        elif f"kernel.{other}" in keys:
+            kernel[width] = None
 
 
 def _check_choices(overrides: Overrides, config_dir: Path | None) -> None:

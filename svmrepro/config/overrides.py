@@ -17,7 +17,7 @@ from svmrepro.locations import GROUPS
 MAX_JOBS = 1000
 # These values are kept exactly as typed. Hydra's grammar rejects commas, brackets and accents in
 # a path, and reads 2024_01 as 202401.
-_TEXT_KEYS = ("output", *(f"dataset.{key}" for key in VERBATIM_KEYS))
+_TEXT_KEYS = ("output", "published", *(f"dataset.{key}" for key in VERBATIM_KEYS))
 _LIST_KEYS = ("solver", *(axis.key for axis in AXES))
 _MOST_VALUES_QUOTED = 20
 
@@ -87,7 +87,7 @@ def _alternatives(word: str, multirun: bool) -> list[Override]:
         raise InputError(f"{word} gives no values.")
     if not multirun:
         advice = "Use `svmrepro run --multirun` for a sweep each. A list goes in square brackets."
-        if key in _LIST_KEYS and len(swept) <= _MOST_VALUES_QUOTED:
+        if (key in _LIST_KEYS or key.startswith("grid.")) and len(swept) <= _MOST_VALUES_QUOTED:
             advice = (
                 f"Write {key}=[{','.join(swept)}] for a list in one sweep, "
                 "or use `svmrepro run --multirun` for a sweep each."

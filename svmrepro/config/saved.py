@@ -11,7 +11,7 @@ from typing import Any
 from svmrepro.config.composition import compose
 from svmrepro.config.overrides import parse_overrides
 from svmrepro.errors import InputError
-from svmrepro.harness.recipes import TARGET
+from svmrepro.harness.recipes import OBJECT, TARGET, require_live
 from svmrepro.harness.settings import SweepConfig
 from svmrepro.locations import group_options
 
@@ -24,14 +24,35 @@ def require_trusted_classes(saved: SweepConfig, config_dir: Path | None) -> None
     """Refuse a solver whose classes differ from those in its built-in or the user's YAML file."""
     if any(field == TARGET for _, field, _ in _fields(saved.dataset, "dataset")):
         raise InputError(f"dataset has a {TARGET}, which only a solver may have.")
+    for _, _, part in _fields([saved.solver, saved.grid], ""):
+        if isinstance(part, dict) and OBJECT in part:
+            require_live(part)
+    _require_trusted_grid(saved, config_dir)
     for name, recipe in saved.solver.items():
-        trusted = _guarded(name, _trusted_recipe(name, saved.experiment, config_dir))
-        for key, value in _guarded(name, recipe).items():
+        trusted = _guarded(f"solver.{name}", _trusted_recipe(name, saved.experiment, config_dir))
+        for key, value in _guarded(f"solver.{name}", recipe).items():
             if value != trusted.get(key):
                 raise InputError(
                     f"{key} is {value!r}, but the YAML file of {name} gives {trusted.get(key)!r}. "
                     "verify runs only what a built-in file or one in your --config-dir names."
                 )
+
+
+def _require_trusted_grid(saved: SweepConfig, config_dir: Path | None) -> None:
+    """A grid's values may name classes too, which the run's preset must name likewise."""
+    if not (guarded := _guarded("grid", saved.grid)):
+        return
+    trusted = {}
+    if saved.experiment in group_options("experiment", config_dir):
+        preset = compose(parse_overrides([f"experiment={saved.experiment}"])[0], config_dir)
+        trusted = _guarded("grid", preset.get("grid"))
+    for key, value in guarded.items():
+        if value != trusted.get(key):
+            raise InputError(
+                f"{key} is {value!r}, and verify runs no code that a saved run names. If you "
+                f"trust it, give --config-dir a folder whose experiment/{saved.experiment}.yaml "
+                "has that grid."
+            )
 
 
 def find_files(dataset: dict, folder: Path, given: dict[str, str]) -> dict:
@@ -77,11 +98,11 @@ def _trusted_recipe(name: str, experiment: str | None, config_dir: Path | None) 
     )
 
 
-def _guarded(name: str, recipe: Any) -> dict[str, Any]:
+def _guarded(section: str, recipe: Any) -> dict[str, Any]:
     """The recipe's fields that can run code, by dotted key."""
     return {
         key: value
-        for key, field, value in _fields(recipe, f"solver.{name}")
+        for key, field, value in _fields(recipe, section)
         if str(field).rpartition("__")[2] in _GUARDED_FIELDS
     }
 

@@ -7,11 +7,15 @@ import inspect
 import math
 from typing import Any
 
+from svmrepro.common.text import suggest
 from svmrepro.common.validation import check_keys, choice
 from svmrepro.errors import InputError
+from svmrepro.harness.cells import to_cell
 from svmrepro.harness.plan import Setting, plan_settings
 from svmrepro.harness.recipes import (
     C_PARAMETER,
+    DESCRIPTION,
+    OBJECT,
     RESERVED_FIELDS,
     TARGET,
     Recipe,
@@ -21,6 +25,7 @@ from svmrepro.harness.recipes import (
 )
 from svmrepro.harness.settings import SweepConfig
 
+_COMMON_METRICS = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc", "matthews_corrcoef")
 # Fields of Hydra's `instantiate` that a recipe may not have, each with the way out.
 _UNSUPPORTED_FIELDS = {
     "_args_": "Give each parameter by its name.",
@@ -33,7 +38,11 @@ def with_checked_solvers(config: SweepConfig) -> SweepConfig:
     """Import the solvers' classes, fill in `C_parameter`, and check every setting's parameters."""
     recipes = {name: _checked_recipe(f"solver.{name}", r) for name, r in config.solver.items()}
     config = config.model_copy(update={"solver": recipes})
-    for setting in plan_settings(config):
+    for name, axes in config.grid.items():
+        _check_grid(f"grid.{name}", axes, build(recipes[name]).get_params())
+    if config.metric is not None:
+        _check_metric(config.metric)
+    for setting in (one for row in plan_settings(config) for one in row.candidates or [row]):
         try:
             _check_setting(setting)
         except (ValueError, TypeError) as error:
@@ -41,10 +50,39 @@ def with_checked_solvers(config: SweepConfig) -> SweepConfig:
     return config
 
 
+def _check_metric(metric: str) -> None:
+    from sklearn.metrics import get_scorer_names
+
+    known = dict.fromkeys([*_COMMON_METRICS, *get_scorer_names()])
+    if metric not in known:
+        raise InputError(
+            f"Unknown metric {metric!r}. {suggest(metric, known, len(_COMMON_METRICS))} "
+            "sklearn.metrics.get_scorer_names() lists them all."
+        )
+
+
+def _check_grid(key: str, axes: dict[str, list], parameters: dict[str, Any]) -> None:
+    check_keys(axes, parameters, f"{key}.")
+    for parameter, values in axes.items():
+        for part in nested_recipes(values):
+            _check_fields(f"{key}.{parameter}", part)
+        seen: dict[Any, Any] = {}
+        for value in values:
+            # To scikit-learn, max_features=1 is one feature and 1.0 is all of them.
+            if repr(earlier := seen.setdefault(to_cell(value), value)) != repr(value):
+                raise InputError(
+                    f"{key}.{parameter} has {earlier!r} and {value!r}, which the tables could not "
+                    "tell apart. Leave one out, or give it to a solver of another name."
+                )
+
+
 def _check_setting(setting: Setting) -> None:
     from sklearn.base import BaseEstimator
 
+    from svmrepro.harness.measure.scoring import require_responses
+
     estimator = setting.estimator(random_state=0)
+    require_responses(estimator, setting.metric)
     if setting.params["C"] == math.inf and not isinstance(estimator, locate("svmrepro.SVM")):
         raise InputError(
             "C=inf is the hard margin, which only the solvers built on svmrepro.SVM have. "
@@ -65,17 +103,21 @@ def _checked_recipe(key: str, recipe: Recipe) -> Recipe:
 
     for part in nested_recipes(recipe):
         _check_fields(key, part)
+    first = TARGET if TARGET in recipe else OBJECT
+    named = recipe.get(TARGET) or recipe.get(DESCRIPTION)
     try:
         estimator = build(recipe)
         parameters = estimator.get_params()
+    except InputError:
+        raise
     except Exception as error:
-        raise InputError(f"{key}: cannot use {recipe[TARGET]} as an estimator: {error}") from error
+        raise InputError(f"{key}: cannot use {named} as an estimator: {error}") from error
     if isinstance(estimator, RegressorMixin) or not hasattr(estimator, "predict"):
-        raise InputError(f"{key}: {recipe[TARGET]} is not a scikit-learn classifier.")
+        raise InputError(f"{key}: {named} is not a scikit-learn classifier.")
     receiver = recipe.get(C_PARAMETER, "C" if "C" in parameters else None)
     if receiver is not None:
         choice(f"{key}.{C_PARAMETER}", receiver, parameters)
-    return {TARGET: recipe[TARGET], C_PARAMETER: receiver} | recipe
+    return {first: recipe[first], C_PARAMETER: receiver} | recipe
 
 
 def _check_fields(key: str, recipe: Recipe) -> None:

@@ -7,7 +7,7 @@ from svmrepro.common.text import suggest
 from svmrepro.common.validation import check_keys, validated
 from svmrepro.datasets.settings import normalise_dataset
 from svmrepro.errors import InputError
-from svmrepro.harness.recipes import TARGET
+from svmrepro.harness.recipes import OBJECT, TARGET
 from svmrepro.harness.settings import OutputOptions, Placement, SweepConfig
 
 PLACEMENT_KEYS = tuple(key for key in Placement.model_fields if key != "config_dir")
@@ -47,6 +47,12 @@ def read_sweep_config(keys: dict) -> SweepConfig:
             raise InputError(f"{group} must be chosen by name, but is {keys[group]!r}.")
     _check_solver_layout(keys["solver"])
     config = validated(SweepConfig, keys | {"dataset": normalise_dataset(keys["dataset"])})
+    for name in config.grid:
+        if name not in config.solver:
+            raise InputError(
+                f"grid.{name} is not a solver of this sweep. Write grid.SOLVER.PARAMETER=[...]. "
+                f"{suggest(name, config.solver)}"
+            )
     has_test_file = config.dataset.get("test_path") is not None
     return config.model_copy(update={"repeats": 1}) if has_test_file else config
 
@@ -56,7 +62,9 @@ def _check_solver_layout(solvers: dict) -> None:
         raise InputError(
             f"A solver's YAML file must nest its fields under its name: `name: {{{TARGET}: ...}}`."
         )
-    complete = [n for n, recipe in solvers.items() if isinstance(recipe, dict) and TARGET in recipe]
+    complete = [
+        n for n, r in solvers.items() if isinstance(r, dict) and r.keys() & {TARGET, OBJECT}
+    ]
     for name in solvers:
         if name not in complete:
             raise InputError(

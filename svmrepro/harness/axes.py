@@ -1,15 +1,15 @@
 """The axes of a sweep: the parameters whose values tell one solver's settings apart.
 
-Each axis is a column of the tables. To add one, add it to `AXES`.
+Each axis is a column of the tables: C, the kernel's width as `sigma2` or as `gamma`, and
+`param_NAME` for each parameter that the key `grid` sweeps.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from svmrepro.harness.recipes import C_PARAMETER, Recipe
-from svmrepro.harness.settings import SweepConfig
-
 PARAMETER_PREFIX = "param_"
+# The columns that hold what a search chose in a trial.
+CHOSEN_PREFIX = "chosen_"
 
 
 class Axis(NamedTuple):
@@ -20,51 +20,39 @@ class Axis(NamedTuple):
     column, symbol : str
         Its name in CSV files, and in reports and figures.
     logarithmic : bool
-        Whether figures draw it on a logarithmic scale.
+        Whether figures always draw it on a logarithmic scale.
     key : str
         The configuration key that lists its values.
-    values : callable
-        Takes the configuration, and returns those values, or None if it has none.
-    parameter : callable
-        Takes a solver's recipe, and returns the name of the estimator's parameter that the axis
-        sets, or None if the solver ignores it.
-    convert : callable
-        Turns a value of the axis into that parameter's value.
     converted : tuple of str, or None
-        The column and the symbol of the converted value, where it differs from the axis's own.
+        The column and the symbol of the value that the estimator takes, if that is another.
     """
 
     column: str
     symbol: str
     logarithmic: bool
-    key: str = ""
-    values: Callable[[SweepConfig], Sequence | None] = lambda config: None
-    parameter: Callable[[Recipe], str | None] = lambda recipe: None
-    convert: Callable[[Any], Any] = lambda value: value
+    key: str = "grid"
     converted: tuple[str, str] | None = None
 
+    @property
+    def name(self) -> str:
+        """The column without its prefix."""
+        return self.column.removeprefix(PARAMETER_PREFIX)
 
+    def convert(self, value: Any) -> Any:
+        """The value that the estimator takes."""
+        return other_width(value) if self.converted else value
+
+
+PENALTY = Axis("C", "C", True, "C")
+SIGMA2 = Axis("sigma2", "σ²", True, "kernel.sigma2", converted=("gamma", "γ"))
+GAMMA = Axis("gamma", "γ", True, "kernel.gamma")
 # In the order of the columns. Down a table, the first axis changes fastest.
-AXES = (
-    Axis(
-        "C",
-        "C",
-        logarithmic=True,
-        key="C",
-        values=lambda config: config.C,
-        parameter=lambda recipe: recipe[C_PARAMETER],
-    ),
-    Axis(
-        "sigma2",
-        "σ²",
-        logarithmic=True,
-        key="kernel.sigma2",
-        values=lambda config: config.kernel.sigma2,
-        parameter=lambda recipe: None if recipe.get("kernel") == "linear" else "gamma",
-        convert=lambda sigma2: 1 / (2 * sigma2),
-        converted=("gamma", "γ"),
-    ),
-)
+AXES = (PENALTY, SIGMA2, GAMMA)
+
+
+def other_width(width: Any) -> Any:
+    """Turn σ² into γ, or γ into σ². Each is 1 / (2 × the other)."""
+    return 1 / (2 * width)
 
 
 def axis(column: str) -> Axis:
@@ -74,9 +62,13 @@ def axis(column: str) -> Axis:
 
 
 def axis_columns(table: Iterable) -> list[str]:
-    """The columns that hold an axis. Takes a DataFrame, or the names of its columns."""
+    """The columns that hold an axis. Takes a DataFrame, or the names of its columns.
+
+    `gamma` beside `sigma2` is the same width again, and no further axis.
+    """
     columns = list(table)
-    known = [known.column for known in AXES if known.column in columns]
+    width = SIGMA2 if SIGMA2.column in columns else GAMMA
+    known = [known.column for known in (PENALTY, width) if known.column in columns]
     return known + [column for column in columns if str(column).startswith(PARAMETER_PREFIX)]
 
 

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
+from svmrepro.common.hashing import digest
 from svmrepro.common.validation import Record
-from svmrepro.harness.plan import solver_settings
+from svmrepro.harness.plan import searches_itself, solver_settings
 from svmrepro.harness.settings import SweepConfig
 
 _WITHOUT_GAMMA = ("linear", "precomputed", "cosine", "knn", "additive_chi2")
+_KERNEL_NUMBERS = ("gamma", "degree", "coef0")
 _POLYNOMIAL = ("poly", "polynomial")
 
 
@@ -22,8 +24,9 @@ class KernelUse(Record):
     name : str or None
         None for a class that has a `gamma` but no `kernel` parameter.
     gamma, degree, coef0 : float, str or None
-        A number, or a rule: "sweep" for an axis of the sweep, "search" if the solver tries several
-        values, "default" for the class's own rule, or a word that it was given, such as "scale".
+        A number, or a rule: "sweep" for the kernel's width, "grid" for an axis of the key `grid`,
+        "search" if the solver tries several values, "default" for the class's own rule, or a word
+        that it was given, such as "scale".
     """
 
     name: str | None
@@ -34,11 +37,25 @@ class KernelUse(Record):
 
 def describe_solver(name: str, config: SweepConfig) -> list[KernelUse]:
     """Every kernel of the solver, also inside a Pipeline, an ensemble or a search."""
-    setting = solver_settings(name, config)[0]
+    settings = solver_settings(name, config)
+    setting = settings[0]
     estimator = setting.estimator(random_state=0)
     rules = {"gamma": "scale"} if setting.computes_gamma else {}
     rules |= {key: "sweep" for key in setting.from_sweep if key.rpartition("__")[2] == "gamma"}
-    return list(dict.fromkeys(_kernels(estimator, estimator.get_params() | rules)))
+    has_widths = getattr(estimator, "gammas", None) is not None or not hasattr(estimator, "gamma")
+    if searches_itself(estimator) and has_widths:
+        rules["gamma"] = "search"
+    grid = config.grid.get(name, {})
+    rules |= {key: "grid" for key in grid if key.rpartition("__")[2] in _KERNEL_NUMBERS}
+    # Any other parameter of the grid may bring another kernel.
+    estimators = {
+        digest([one.from_sweep[key] for key in grid if key not in rules]): one for one in settings
+    }
+    uses = []
+    for one in estimators.values():
+        estimator = one.estimator(random_state=0)
+        uses += _kernels(estimator, estimator.get_params() | rules)
+    return list(dict.fromkeys(uses))
 
 
 def _kernels(estimator: Any, parameters: dict[str, Any]) -> Iterator[KernelUse]:
@@ -87,7 +104,7 @@ def _kernels_among(tried: dict[str, list]) -> Iterator[KernelUse]:
             yield KernelUse(name=None, gamma=_rule(own["gamma"]))
         for kernel in own.get("kernel", []):
             name = "default" if kernel is None else getattr(kernel, "__name__", str(kernel))
-            used = ("gamma", "degree", "coef0") if name in _POLYNOMIAL else ("gamma",)
+            used = _KERNEL_NUMBERS if name in _POLYNOMIAL else ("gamma",)
             rules = {key: _rule(own[key]) for key in used if key in own}
             yield KernelUse(name=name, **({} if name in _WITHOUT_GAMMA else rules))
 

@@ -3,13 +3,15 @@
 import itertools
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from svmrepro.common.hashing import digest
 from svmrepro.errors import InputError
-from svmrepro.harness.axes import AXES
-from svmrepro.harness.recipes import Recipe, build
+from svmrepro.harness.axes import GAMMA, PARAMETER_PREFIX, PENALTY, SIGMA2, other_width
+from svmrepro.harness.cells import in_order, to_cell
+from svmrepro.harness.metrics import ACCURACIES, ACCURACY
+from svmrepro.harness.recipes import C_PARAMETER, Recipe, build, locate
 from svmrepro.harness.settings import KERNEL_KEYS, SweepConfig
 
 MAX_TRIALS = 1_000_000
@@ -24,7 +26,7 @@ class Setting:
     solver : str
         The solver's name in the tables.
     params : dict
-        The value of each axis, by column. It is None where the solver ignores the axis.
+        The cell of each axis, by column. It is None where the solver ignores the axis.
     recipe : dict
         The solver's class and its own fields.
     from_sweep : dict
@@ -34,6 +36,11 @@ class Setting:
     computes_gamma : bool
         Whether each trial passes the scale rule's gamma as a number. An outside class need not
         understand `gamma="scale"`.
+    metric : str
+        The score that the sweep ranks by.
+    candidates, inner_folds
+        With the key `tune`, a solver has one setting, without any axis. Each of its trials
+        chooses among `candidates` by cross-validation on this many folds of its training set.
     """
 
     solver: str
@@ -42,18 +49,45 @@ class Setting:
     from_sweep: dict[str, Any]
     seeded: tuple[str, ...]
     computes_gamma: bool = False
+    metric: str = ACCURACY
+    candidates: tuple["Setting", ...] = ()
+    inner_folds: int = 0
 
-    def estimator(self, random_state: int) -> Any:
+    def estimator(self, random_state: int, X_train: Any = None) -> Any:
+        """The unfitted estimator. The scale rule's gamma is computed if `X_train` is given."""
         seeds = dict.fromkeys(self.seeded, random_state)
-        return build(self.recipe).set_params(**self.from_sweep, **seeds)
+        estimator = build(self.recipe).set_params(**build(self.from_sweep))
+        # A grid may replace the part of a Pipeline that was to be seeded, or bring a new one.
+        if any(isinstance(value, dict) for value in self.from_sweep.values()):
+            seeds = dict.fromkeys(_unseeded(estimator.get_params()), random_state)
+        estimator.set_params(**seeds)
+        # These are imported late, so that planning does not wait for the estimators' libraries.
+        if self.computes_gamma and X_train is not None:
+            from svmrepro.estimators.base import scale_gamma
+
+            estimator.set_params(gamma=scale_gamma(X_train))
+        if self.from_sweep.get("scoring") == self.metric and searches_itself(estimator):
+            from svmrepro.harness.measure.scoring import Scorer
+
+            estimator.set_params(scoring=Scorer(self.metric))
+        return estimator
 
     def columns(self) -> dict[str, Any]:
-        """The cells that identify this setting in a table."""
-        return {"solver": self.solver, **self.params}
+        """The cells that identify this setting in a table. σ² is there even if γ was given."""
+        cells = {"solver": self.solver, PENALTY.column: None, SIGMA2.column: None} | self.params
+        if gamma := self.params.get(GAMMA.column):
+            cells[SIGMA2.column] = other_width(gamma)
+        return cells
 
     def identity(self) -> list:
-        """Plain data that differ between any two settings which train different estimators."""
-        return [self.solver, self.recipe, self.from_sweep, self.computes_gamma]
+        """Plain data that differ between any two settings whose trials have different outcomes."""
+        metric = self.metric if self.candidates or self.metric not in ACCURACIES else None
+        tuning = [self.inner_folds, [[one.params, one.identity()] for one in self.candidates]]
+        return [self.solver, self.recipe, self.from_sweep, self.computes_gamma, metric, tuning]
+
+    def recipes(self) -> list:
+        """Everything in this setting that may name a class."""
+        return [self.recipe, *(one.from_sweep for one in (self, *self.candidates))]
 
 
 @dataclass(frozen=True)
@@ -64,60 +98,103 @@ class Trial:
     seed: int
     repeat: int
 
-    def estimator(self, X_train: Any) -> Any:
+    @property
+    def random_state(self) -> int:
         # Every setting draws the same numbers in a repeat, so that its comparisons stay paired.
-        estimator = self.setting.estimator(int(digest([self.seed, self.repeat])[:7], 16))
-        if self.setting.computes_gamma:
-            # Imported late, so that planning does not wait for the estimators' libraries.
-            from svmrepro.estimators.base import scale_gamma
+        return int(digest([self.seed, self.repeat])[:7], 16)
 
-            estimator.set_params(gamma=scale_gamma(X_train))
-        return estimator
+    def estimator(self, X_train: Any) -> Any:
+        return self.setting.estimator(self.random_state, X_train)
 
 
 def plan_settings(config: SweepConfig) -> list[Setting]:
     """The settings in the order of the tables: by solver, then by the axes from last to first."""
-    settings = [setting for name in config.solver for setting in solver_settings(name, config)]
-    _check_count(len(settings) * config.repeats)
-    return settings
+    by_solver = [solver_settings(name, config) for name in config.solver]
+    _check_count(sum(map(len, by_solver)) * config.repeats)
+    if not config.tune:
+        return [setting for settings in by_solver for setting in settings]
+    return [
+        replace(grid[0], params={}, from_sweep={}, candidates=tuple(grid), inner_folds=config.tune)
+        for grid in by_solver
+    ]
 
 
 def solver_settings(name: str, config: SweepConfig) -> list[Setting]:
-    recipe, kernel = config.solver[name], config.kernel
-    defaults = _open_parameters(recipe)
-    seeded = tuple(
-        key
-        for key in sorted(defaults)
-        if key.rpartition("__")[2] == "random_state" and defaults[key] is None
-    )
-    # Each axis takes its parameter out of `defaults`, so that nothing else sets it as well.
-    swept = {}
-    for axis in AXES:
-        values, parameter = axis.values(config), axis.parameter(recipe)
-        if values and parameter is not None and parameter in defaults:
-            swept[axis, parameter] = values
+    """Every point of one solver's grid."""
+    recipe, kernel, grid = config.solver[name], config.kernel, config.grid.get(name, {})
+    estimator = build(recipe)
+    defaults = {k: v for k, v in _open_parameters(estimator, recipe).items() if k not in grid}
+    seeded = _unseeded(defaults)
+    # Each step takes its parameters out of `defaults`, so that nothing else sets them as well.
+    shared = _own_search(estimator, defaults, config) if searches_itself(estimator) else {}
+    width = GAMMA if kernel.gamma else SIGMA2
+    offered_axes = [
+        (PENALTY, recipe[C_PARAMETER], config.C),
+        (width, None if recipe.get("kernel") == "linear" else "gamma", kernel.widths),
+    ]
+    # For each axis, its points as the column, the cell, the parameter and the parameter's value.
+    axes = []
+    for axis, parameter, values in offered_axes:
+        if values and parameter in defaults:
+            axes.append([(axis.column, value, parameter, axis.convert(value)) for value in values])
             del defaults[parameter]
-    _check_count(math.prod(map(len, swept.values())) * config.repeats)
+    for parameter, values in grid.items():
+        by_cell, column = {to_cell(value): value for value in values}, PARAMETER_PREFIX + parameter
+        axes.append([(column, cell, parameter, by_cell[cell]) for cell in in_order(by_cell)])
+    _check_count(math.prod(map(len, axes)) * config.repeats)
     offered = {
         "kernel": kernel.name,
         "degree": kernel.degree,
         "coef0": kernel.coef0,
         "class_weight": config.class_weight,
     }
-    shared = {key: value for key, value in offered.items() if key in defaults and value is not None}
+    shared |= {k: value for k, value in offered.items() if k in defaults and value is not None}
     computes_gamma = (
         "sigma2" in KERNEL_KEYS[kernel.name]
         and recipe.get("kernel") != "linear"
         and defaults.get("gamma", "scale") != "scale"
     )
 
-    settings = []
-    for combination in itertools.product(*reversed(swept.values())):
-        params, from_sweep = dict.fromkeys(axis.column for axis in AXES), dict(shared)
-        for (axis, parameter), value in zip(swept, reversed(combination), strict=True):
-            params[axis.column], from_sweep[parameter] = value, axis.convert(value)
-        settings.append(Setting(name, params, recipe, from_sweep, seeded, computes_gamma))
+    swept = [PARAMETER_PREFIX + key for one in config.solver for key in config.grid.get(one, {})]
+    columns, metric, settings = [PENALTY.column, width.column, *swept], config.ranking_metric, []
+    for combination in itertools.product(*reversed(axes)):
+        params, from_sweep = dict.fromkeys(columns), dict(shared)
+        for column, cell, parameter, value in reversed(combination):
+            params[column], from_sweep[parameter] = cell, value
+        settings.append(Setting(name, params, recipe, from_sweep, seeded, computes_gamma, metric))
     return settings
+
+
+def searches_itself(estimator: Any) -> bool:
+    """Whether this is SVMCV or UPSVMCV, which choose their own C and γ."""
+    return hasattr(estimator, "Cs") and any(
+        kind.__module__.startswith("svmrepro.") for kind in type(estimator).__mro__
+    )
+
+
+def _own_search(estimator: Any, defaults: dict[str, Any], config: SweepConfig) -> dict[str, Any]:
+    """The sweep's values as the grids of an estimator that searches itself."""
+    kernel, offered = config.kernel, dict[str, Any]()
+    # Saved runs rely on UPSVMCV keeping its own Cs, and having a setting for each σ².
+    if kernel.gamma or not isinstance(estimator, locate("svmrepro.UPSVMCV")):
+        if len(config.C) > 1:
+            offered["Cs"] = config.C
+        if kernel.widths and ("gamma" in defaults or not hasattr(estimator, "gamma")):
+            offered["gammas"] = kernel.gamma or list(map(other_width, kernel.widths))
+    if config.ranking_metric != ACCURACY:
+        offered["scoring"] = config.ranking_metric
+    taken = {key: value for key, value in offered.items() if key in defaults}
+    if "gammas" in taken or getattr(estimator, "gammas", None) is not None:
+        defaults.pop("gamma", None)
+    return taken
+
+
+def _unseeded(parameters: dict[str, Any]) -> tuple[str, ...]:
+    return tuple(
+        key
+        for key in sorted(parameters)
+        if key.rpartition("__")[2] == "random_state" and parameters[key] is None
+    )
 
 
 def interleave(settings: list[Setting], seed: int, repeats: int) -> list[Trial]:
@@ -144,9 +221,8 @@ def unweighted_solvers(config: SweepConfig) -> list[str]:
     return [name for name, recipe in recipes if "class_weight" not in build(recipe).get_params()]
 
 
-def _open_parameters(recipe: Recipe) -> dict[str, Any]:
+def _open_parameters(estimator: Any, recipe: Recipe) -> dict[str, Any]:
     """The parameters that the sweep may set, with their defaults. A solver's own field wins."""
-    estimator = build(recipe)
     defaults = {key: value for key, value in estimator.get_params().items() if key not in recipe}
     # Some classes, such as GaussianProcessClassifier, take an object as their kernel, not a name.
     # Where the default is None, only scikit-learn's table of constraints tells the two apart.
@@ -162,5 +238,5 @@ def _check_count(n_trials: int) -> None:
     if n_trials > MAX_TRIALS:
         raise InputError(
             f"This sweep has {n_trials:,} trials or more, past the limit of {MAX_TRIALS:,}. "
-            f"Lower repeats, or shorten {', '.join(axis.key for axis in AXES)} or solver."
+            "Lower repeats, or shorten C, kernel.sigma2, kernel.gamma, grid or solver."
         )

@@ -1,19 +1,65 @@
-"""A recipe is an estimator as plain data: its class under `_target_`, then its parameters."""
+"""A recipe is an estimator as plain data: its class under `_target_`, then its parameters.
+
+An object that came from Python stands under `_object_` instead. See objects.py.
+"""
 
 import contextlib
+import copy
 import functools
+import pickle
 import pkgutil
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
+
+from svmrepro.errors import InputError
 
 Recipe = dict[str, Any]
 
 TARGET = "_target_"
+OBJECT, DESCRIPTION = "_object_", "_description_"
 # The field of a solver's YAML that names the parameter which receives C.
 C_PARAMETER = "C_parameter"
 # The fields that are not passed to the class. `_convert_` asks Hydra for plain lists and dicts,
 # which a class always gets here.
-RESERVED_FIELDS = (TARGET, C_PARAMETER, "_convert_")
+RESERVED_FIELDS = (TARGET, OBJECT, DESCRIPTION, C_PARAMETER, "_convert_")
+
+
+class LiveObject(str):
+    """The hash of a Python object, which carries the object with it, also to a worker.
+
+    A key of the store and config.yaml see only the text.
+    """
+
+    _value: Any
+
+    def __new__(cls, fingerprint: str, value: Any) -> Self:
+        self = super().__new__(cls, fingerprint)
+        self._value = value
+        return self
+
+    def copy(self) -> Any:
+        return copy.deepcopy(self._value)
+
+    def __deepcopy__(self, memo: dict) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple:
+        import cloudpickle
+
+        return _ReceivedObject, (str(self), cloudpickle.dumps(self._value))
+
+
+class _ReceivedObject(LiveObject):
+    """It is unpickled inside a trial, so that an import which fails there is that trial's error."""
+
+    def copy(self) -> Any:
+        return copy.deepcopy(_unpickle(self._value))
+
+    def __reduce__(self) -> tuple:
+        return _ReceivedObject, (str(self), self._value)
+
+
+_unpickle = functools.lru_cache(maxsize=64)(pickle.loads)
 
 
 @functools.cache
@@ -29,11 +75,25 @@ def build(recipe: Any) -> Any:
         return [build(entry) for entry in recipe]
     if not isinstance(recipe, dict):
         return recipe
+    if OBJECT in recipe:
+        require_live(recipe)
+        # Its other fields only record what the object holds already.
+        return recipe[OBJECT].copy()
     fields = {key: build(value) for key, value in recipe.items() if key not in RESERVED_FIELDS}
     if TARGET not in recipe:
         return fields
     with contextlib.chdir("."):
         return locate(recipe[TARGET])(**fields)
+
+
+def require_live(recipe: Recipe) -> None:
+    """Refuse the recipe of an object if it was read from a file, which holds only its hash."""
+    if not isinstance(recipe[OBJECT], LiveObject):
+        raise InputError(
+            f"{recipe.get(DESCRIPTION)} was given as a Python object, which a run's folder does "
+            "not keep, so it cannot be trained again from there. Give it to svmrepro.run again, "
+            "or name its class in a solver's YAML file."
+        )
 
 
 def targets_of(recipe: Any) -> list[str]:

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, StrictBool, WrapValidator, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    StrictBool,
+    ValidationInfo,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
 
 from svmrepro.common.validation import (
     Count,
@@ -21,9 +28,11 @@ from svmrepro.common.validation import (
     choice,
 )
 from svmrepro.errors import InputError
+from svmrepro.harness.metrics import ACCURACY, BALANCED_ACCURACY
 
+_WIDTHS = ("sigma2", "gamma")
 # The keys that each kernel has besides its name.
-KERNEL_KEYS = {"linear": (), "rbf": ("sigma2",), "poly": ("sigma2", "degree", "coef0")}
+KERNEL_KEYS = {"linear": (), "rbf": _WIDTHS, "poly": (*_WIDTHS, "degree", "coef0")}
 
 
 def _allow_infinity(value: Any, check_finite: Callable[[Any], float]) -> float:
@@ -36,10 +45,11 @@ _SORTED_WITHOUT_DUPLICATES = AfterValidator(lambda values: sorted(set(values)))
 
 
 class KernelConfig(Record):
-    """The sweep's kernel. With no `sigma2`, gamma follows scikit-learn's scale rule."""
+    """The sweep's kernel. With neither `sigma2` nor `gamma`, γ follows the scale rule."""
 
     name: str
     sigma2: Annotated[OneOrMore[Positive], _SORTED_WITHOUT_DUPLICATES] | None = None
+    gamma: Annotated[OneOrMore[Positive], _SORTED_WITHOUT_DUPLICATES] | None = None
     degree: Count | None = None
     coef0: Number | None = None
 
@@ -48,20 +58,33 @@ class KernelConfig(Record):
     def _check_keys_of_this_kernel(cls, kernel: Any) -> Any:
         if isinstance(kernel, dict):
             keys = KERNEL_KEYS[choice("kernel.name", kernel.get("name"), KERNEL_KEYS)]
-            if "sigma2" in kernel and not keys:
-                raise InputError("The linear kernel has no kernel.sigma2. Add kernel=rbf.")
+            for width in _WIDTHS:
+                if width in kernel and not keys:
+                    raise InputError(f"The linear kernel has no kernel.{width}. Add kernel=rbf.")
             check_keys(kernel, ("name", *keys))
+            if kernel.get("gamma") in (None, "scale"):
+                kernel = {key: value for key, value in kernel.items() if key != "gamma"}
+            elif kernel.get("sigma2") is not None:
+                raise InputError(
+                    "kernel.sigma2 and kernel.gamma both give the kernel's width, since "
+                    "gamma = 1 / (2 sigma2). Give only one of them."
+                )
             for key in keys:
-                if key not in kernel or (kernel[key] is None and key != "sigma2"):
+                if key not in _WIDTHS and kernel.get(key) is None:
                     raise InputError(f"kernel.{key} is missing.")
         return kernel
+
+    @property
+    def widths(self) -> list[float] | None:
+        """The values of whichever of `gamma` and `sigma2` was given."""
+        return self.gamma or self.sigma2
 
 
 class SweepConfig(Record):
     """Everything that decides a sweep's results. It is saved as config.yaml.
 
     `dataset` is the section that `svmrepro.datasets` checks and loads. `solver` holds a recipe
-    (see recipes.py) under each solver's name.
+    (see recipes.py) under each solver's name, and `grid` the values of its swept parameters.
     """
 
     experiment: str | None
@@ -72,6 +95,34 @@ class SweepConfig(Record):
     repeats: Count
     seed: Annotated[int, at_least(0)]
     class_weight: dict[Any, Positive] | Literal["balanced"] | None
+    grid: dict[str, dict[str, OneOrMore[Any]]] = {}  # noqa: RUF012 (pydantic copies a default)
+    metric: str | None = None
+    tune: Annotated[int, at_least(2)] | None = None
+
+    @field_validator("grid", mode="before")
+    @classmethod
+    def _check_grid(cls, grid: Any) -> Any:
+        if grid is None:
+            return {}
+        if not (isinstance(grid, dict) and all(isinstance(one, dict) for one in grid.values())):
+            raise ValueError("must be written as grid.SOLVER.PARAMETER=[...]")
+        return grid
+
+    @field_validator("grid")
+    @classmethod
+    def _read_none(cls, grid: dict[str, dict[str, list]]) -> dict:
+        # YAML spells it null, but scikit-learn's users type None.
+        return {
+            solver: {key: [None if v == "None" else v for v in axes[key]] for key in axes}
+            for solver, axes in grid.items()
+        }
+
+    @property
+    def ranking_metric(self) -> str:
+        """The score that decides the best setting."""
+        # A test set of one sample has no balanced accuracy.
+        balanced = self.class_weight == "balanced" and self.dataset.get("folds") != "loo"
+        return self.metric or (BALANCED_ACCURACY if balanced else ACCURACY)
 
     @field_validator("dataset")
     @classmethod
@@ -92,7 +143,8 @@ class SweepConfig(Record):
 
         A key that was never given is left out, so that adding an optional key renames no folder.
         """
-        return self.model_dump(exclude_unset=True)
+        unused = {key for key in ("grid", "metric", "tune") if not getattr(self, key)}
+        return self.model_dump(exclude_unset=True, exclude=unused)
 
     # Users' programs read a job's configuration as a mapping: `job.config["dataset"]`.
     def __getitem__(self, key: str) -> Any:
@@ -103,10 +155,15 @@ class SweepConfig(Record):
 
 
 class PaperLink(Record):
-    """The paper's preset that a sweep started from, and why it is not compared with the paper."""
+    """The paper's preset that a sweep started from, and why it is not compared with the paper.
+
+    `source` names a file of published figures, and `figures` holds its rows as text.
+    """
 
     preset: str | None
     left_out: str | None
+    source: str | None = None
+    figures: list[dict[str, str]] | None = None
 
 
 class Placement(Record):
@@ -135,17 +192,19 @@ class Placement(Record):
 
 
 class OutputOptions(Record):
-    """The folder that the user chose, if any, and whether its finished trials are reused."""
+    """The folder that the user chose, whether its trials are reused, and any published figures."""
 
     output: Path | None
     resume: StrictBool
+    published: Path | None = None
 
-    @field_validator("output", mode="before")
+    @field_validator("output", "published", mode="before")
     @classmethod
-    def _read_output(cls, output: Any) -> Path | None:
-        if output == "":
-            raise InputError("output is empty. Name a folder, or leave the key out.")
-        return None if output in (None, "null") else Path(str(output)).expanduser()
+    def _read_path(cls, path: Any, field: ValidationInfo) -> Path | None:
+        if path == "":
+            kind = "folder" if field.field_name == "output" else "file"
+            raise InputError(f"{field.field_name} is empty. Name a {kind}, or leave the key out.")
+        return None if path in (None, "null") else Path(str(path)).expanduser()
 
 
 @dataclass(frozen=True)

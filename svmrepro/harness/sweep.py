@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
@@ -17,10 +18,11 @@ from svmrepro.harness.backends.workers import open_workers
 from svmrepro.harness.measure.outcome import FAILED, Outcome
 from svmrepro.harness.plan import Setting, interleave, plan_settings, unweighted_solvers
 from svmrepro.harness.progress import introduce, monitor, say
+from svmrepro.harness.protocol import check_protocol, with_fixed_repeats
 from svmrepro.harness.settings import Job, PaperLink, SweepConfig
 from svmrepro.harness.storage import tables
 from svmrepro.harness.storage.manifest import make_manifest
-from svmrepro.harness.storage.names import BOUNDARIES, CONFIG, POINTS, STORE, TRIALS
+from svmrepro.harness.storage.names import BOUNDARIES, CONFIG, CONFUSIONS, POINTS, STORE, TRIALS
 from svmrepro.harness.storage.own_files import check_replaceable, refuse_own_inputs
 from svmrepro.harness.storage.run_folder import SavedRun, read_run, write_run
 from svmrepro.harness.storage.trial_cache import Store, open_store, setting_key
@@ -67,21 +69,25 @@ class Sweep:
 
 
 @contextmanager
-def open_sweep(job: Job) -> Iterator[Sweep]:
-    """Make every check that can refuse the job, and lock its folder until the block ends."""
+def open_sweep(job: Job, dataset: Dataset | None = None) -> Iterator[Sweep]:
+    """Make every check that can refuse the job, and lock its folder until the block ends.
+
+    By default this loads the data set that the job names.
+    """
     config, folder = job.config, job.output
     paths = filter(None, map(config.dataset.get, ("path", "test_path")))
     # Unlike Path.expanduser, this does not raise for the home folder of an unknown user.
     refuse_own_inputs(folder, [Path(os.path.expanduser(path)) for path in paths])  # noqa: PTH111
-    check_replaceable(folder, [CONFIG, TRIALS])
+    check_replaceable(folder, [CONFIG, TRIALS, CONFUSIONS])
     with ExitStack() as held:
         # A folder in use is refused before a large file is read, and bad data leave no folder.
         store = None
         if (folder / STORE).is_file():
             check_writable(folder)
             store = held.enter_context(open_store(folder))
-        dataset = load_dataset(config.dataset)
-        settings = plan_on(dataset, config)
+        dataset = dataset or load_dataset(config.dataset)
+        job = replace(job, config=with_fixed_repeats(config, dataset))
+        settings = plan_on(dataset, job.config)
         if dataset.split(config.seed, 0).X_train.shape[1] == 2:
             check_replaceable(folder, [POINTS, BOUNDARIES])
         check_writable(folder)
@@ -96,13 +102,18 @@ def run_in_memory(
     By default this process trains, on the data set that `config` names.
     """
     dataset = dataset or load_dataset(config.dataset)
+    config = with_fixed_repeats(config, dataset)
     outcomes: tables.Outcomes = {setting: {} for setting in plan_on(dataset, config)}
     train_missing(config, dataset, outcomes, workers or InProcess(), Console(quiet=True))
     return assemble(config, PaperLink(preset=None, left_out=None), dataset, outcomes)
 
 
 def plan_on(dataset: Dataset, config: SweepConfig) -> list[Setting]:
-    """The sweep's settings, with its class weights under the labels that `dataset` uses."""
+    """The sweep's settings, with its class weights under the labels that `dataset` uses.
+
+    A metric or inner folds that the data do not allow are refused.
+    """
+    check_protocol(config, dataset)
     if not isinstance(typed := config.class_weight, dict):
         return plan_settings(config)
     try:
@@ -151,6 +162,7 @@ def assemble(
         tables.trials_table(outcomes, manifest.machines),
         tables.points_table(dataset.split(config.seed, 0)),
         tables.boundaries_table(outcomes, tables.drawn_settings(outcomes)),
+        tables.confusions_table(outcomes),
     )
 
 

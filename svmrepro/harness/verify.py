@@ -10,10 +10,11 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from svmrepro.common.files import read_csv
-from svmrepro.harness.axes import setting_columns
+from svmrepro.harness.axes import CHOSEN_PREFIX, setting_columns
 from svmrepro.harness.measure.outcome import FAILED, Outcome
+from svmrepro.harness.plan import Setting
 from svmrepro.harness.storage.manifest import Manifest
-from svmrepro.harness.storage.names import BOUNDARIES, MANIFEST, POINTS, TRIALS
+from svmrepro.harness.storage.names import BOUNDARIES, CONFUSIONS, MANIFEST, POINTS, TRIALS
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.harness.storage.tables import Outcomes, boundaries_table, drawn_settings
 
@@ -74,12 +75,17 @@ def run_differences(
             yield from _cell_differences(name, old, new, "retraining gives")
         else:
             yield from _boundary_differences(old, new)
+    if CONFUSIONS in (saved.manifest.files or ()):
+        yield from _confusion_differences(
+            saved.confusions, fresh.confusions, saved.config.repeats, exact
+        )
 
 
 def _expected_boundaries(saved: pd.DataFrame | None, outcomes: Outcomes) -> pd.DataFrame | None:
     """The contours that are drawn, and any others that are saved. The first release saved all."""
-    in_file = set() if saved is None else set(_rows(saved, setting_columns(saved)))
-    also_saved = [one for one in outcomes if tuple(one.columns().values()) in in_file]
+    columns = setting_columns(next(iter(outcomes)).columns())
+    in_file = set() if saved is None else set(_rows(saved, columns))
+    also_saved = [one for one in outcomes if _cells(one, columns) in in_file]
     return boundaries_table(outcomes, [*drawn_settings(outcomes), *also_saved])
 
 
@@ -116,22 +122,25 @@ def _trial_differences(
 ) -> Iterator[str]:
     key_columns = [*setting_columns(fresh), "repeat"]
     columns = [column for column in fresh if column not in (*key_columns, *_NOT_COMPARED)]
+    # An older folder lacks the columns that were added since.
+    columns = [column for column in columns if column in saved or not _added_later(column)]
     unmatched = {
-        (*setting.columns().values(), repeat): outcome
+        (*_cells(setting, key_columns[:-1]), repeat): (setting, outcome)
         for setting, by_repeat in outcomes.items()
         for repeat, outcome in by_repeat.items()
     }
     for trial, cells in zip(_rows(saved, key_columns), _rows(saved, columns), strict=True):
-        row, outcome = dict(zip(columns, cells, strict=True)), unmatched.pop(trial, None)
+        row = dict(zip(columns, cells, strict=True))
+        setting, outcome = unmatched.pop(trial, (None, None))
         where = f"{TRIALS}, {_name(key_columns, trial)}"
-        if outcome is None:
+        if setting is None or outcome is None:
             yield f"{where}: saved twice, or not a trial of this configuration"
         elif outcome.status == FAILED:
             yield f"{where}: retraining failed: {outcome.error}"
         elif row["status"] == FAILED:
             yield f"{where}: saved as failed, but trains now"
         else:
-            retrained = outcome.columns()
+            retrained = setting.columns() | outcome.columns()
             for column, old in row.items():
                 new = retrained.get(column)
                 if old != new and (exact or not _within_tolerance(column, old, new, outcome)):
@@ -141,6 +150,32 @@ def _trial_differences(
                     )
     for trial in unmatched:
         yield f"{TRIALS}, {_name(key_columns, trial)}: missing"
+
+
+def _added_later(column: str) -> bool:
+    return column.startswith(CHOSEN_PREFIX)
+
+
+def _cells(setting: Setting, columns: list[str]) -> tuple:
+    return tuple(map(setting.columns().get, columns))
+
+
+def _confusion_differences(
+    saved: pd.DataFrame | None, fresh: pd.DataFrame | None, repeats: int, exact: bool
+) -> Iterator[str]:
+    if saved is None or fresh is None:
+        yield from [f"{CONFUSIONS} is missing"] * (saved is None)
+        return
+    columns = [*setting_columns(fresh), "label", "predicted"]
+    old, new = (dict(zip(_rows(t, columns), t["count"], strict=True)) for t in (saved, fresh))
+    tested = sum(new.values()) / len({cell[:-2] for cell in new})
+    limit = 0 if exact else _CHANGED_PREDICTIONS * repeats + _CHANGED_SHARE * tested
+    for cell in old | new:
+        if not abs(old.get(cell, 0) - new.get(cell, 0)) <= limit:
+            yield (
+                f"{CONFUSIONS}, {_name(columns, cell)}: count is saved as {old.get(cell, 0)}, "
+                f"but retraining gives {new.get(cell, 0)}"
+            )
 
 
 def _rows(frame: pd.DataFrame, columns: list[str]) -> Iterable[tuple]:
@@ -157,6 +192,12 @@ def _within_tolerance(column: str, old: Any, new: Any, outcome: Outcome) -> bool
         # Predictions change one whole sample at a time, so this finds an edit below the tolerance.
         whole = column == "balanced_accuracy" or abs(math.remainder(min(changed, size), 1)) < 1e-6
         return whole and changed <= _CHANGED_PREDICTIONS + _CHANGED_SHARE * size + 1e-6
+    if column in outcome.scores:
+        # One prediction in the smallest class moves F1 or a correlation by about 1 / its size.
+        size = outcome.score_denominators["balanced_accuracy"] / 2
+        return abs(old - new) <= (_CHANGED_PREDICTIONS / size + _CHANGED_SHARE) * max(1, abs(new))
+    if column.startswith(CHOSEN_PREFIX):
+        return _same_cell(old, new)
     if column == "n_support":
         return abs(old - new) <= _SUPPORT_VECTORS + _SUPPORT_SHARE * new
     if column == "n_iter":
@@ -201,7 +242,7 @@ def _boundary_differences(saved: pd.DataFrame, fresh: pd.DataFrame) -> Iterator[
 
 
 def _decision_boundaries(lines: pd.DataFrame) -> dict[tuple, np.ndarray]:
-    groups = lines[lines["level"] == 0].groupby(setting_columns(lines), dropna=False)
+    groups = lines[lines["level"] == 0].groupby(setting_columns(lines), dropna=False, sort=False)
     return {
         tuple(None if pd.isna(part) else part for part in setting): rows[["x1", "x2"]].to_numpy()
         for setting, rows in groups

@@ -24,6 +24,7 @@ class Additions(NamedTuple):
     findings: Sequence[str] = ()  # they open the conclusion
     cautions: Sequence[str] = ()
     remarks: Sequence[str] = ()  # they end the description of the sweep
+    sections: Sequence[Section] = ()  # they open the body
 
 
 def sweep_page(analysis: Analysis, additions: Additions) -> Page:
@@ -35,6 +36,7 @@ def sweep_page(analysis: Analysis, additions: Additions) -> Page:
         f"Sweep on {analysis.title}" if analysis.comparison is None else analysis.title,
         Section("Conclusion", [*findings, *_bullets(cautions)]),
         [
+            *additions.sections,
             Section("Sweep", [Paragraph(" ".join(description))]),
             Section("Tables", _tables(analysis)),
             Section("Best settings", conclusion.best_tables(analysis)),

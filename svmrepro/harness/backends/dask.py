@@ -46,7 +46,7 @@ class Cluster:
     ) -> Generator[Finished, None, None]:
         if self._n_local_workers:
             dataset.require_memory(processes=min(self._n_local_workers, len(trials)))
-        recipes = [setting.recipe for setting in {trial.setting for trial in trials}]
+        recipes = [setting.recipes() for setting in {trial.setting for trial in trials}]
         plugin = SweepPlugin(dataset, targets_of(recipes), self._config_dir)
         name = f"svmrepro-{uuid.uuid4()}"
         executor = self._client.get_executor(pure=False)

@@ -23,6 +23,14 @@ class Outcome:
 
     Attributes
     ----------
+    scores : dict
+        The sweep's metric by its name, unless it is one of the two accuracies.
+    chosen : dict
+        What a search chose, by column.
+    n_skipped : int or None
+        The settings that tuning could not choose, because they failed on an inner fold.
+    confusion : list
+        For the test set, each true label, predicted label and their count, if that is not 0.
     coefficients : dict
         w1, w2, ... and b, for a small linear binary classifier.
     score_denominators : dict
@@ -42,6 +50,10 @@ class Outcome:
     n_iter: int | None = None
     n_support: int | None = None
     error: str | None = None
+    scores: dict[str, float] = field(default_factory=dict)
+    chosen: dict[str, Any] = field(default_factory=dict)
+    n_skipped: int | None = None
+    confusion: list[list] = field(default_factory=list)
     coefficients: dict[str, float] = field(default_factory=dict)
     score_denominators: dict[str, int] = field(default_factory=dict)
     boundaries: list[Contour] = field(default_factory=list)
@@ -56,6 +68,8 @@ class Outcome:
     def columns(self) -> dict[str, Any]:
         """This trial's cells in trials.csv, by column."""
         cells = {name: getattr(self, name) for name in MEASURED_COLUMNS}
+        cells |= self.scores | self.chosen
+        cells |= {"n_skipped": self.n_skipped} if self.n_skipped else {}
         return cells | self.coefficients | ({"error": self.error} if self.error else {})
 
 

@@ -42,8 +42,12 @@ def timed_fit(estimator: Any, X: Any, y: np.ndarray) -> TimedFit:
 
 def warm_up(estimator: Any, X: Any, y: np.ndarray) -> None:
     """Fit a few samples untimed, so that imports and compilation do not count in a trial."""
+    rows = warm_up_rows(y)
+    copy.deepcopy(estimator).fit(X[rows], y[rows])
+
+
+def warm_up_rows(y: np.ndarray) -> np.ndarray:
     labels = np.unique(y)
     share = max(_MIN_ROWS_PER_CLASS, _WARM_UP_ROWS // len(labels))
     by_class = [np.flatnonzero(y == label)[:share] for label in labels]
-    rows = np.sort(np.concatenate(by_class))
-    copy.deepcopy(estimator).fit(X[rows], y[rows])
+    return np.sort(np.concatenate(by_class))

@@ -7,6 +7,7 @@ import dataclasses
 import functools
 import traceback
 import warnings
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,10 +16,13 @@ from threadpoolctl import ThreadpoolController
 
 from svmrepro.common.hashing import digest
 from svmrepro.common.text import printable
+from svmrepro.harness.measure import tuning
 from svmrepro.harness.measure.contours import planar_points, trace_boundaries
 from svmrepro.harness.measure.machine import this_machine
 from svmrepro.harness.measure.outcome import FAILED, Outcome
+from svmrepro.harness.measure.scoring import Scorer
 from svmrepro.harness.measure.timing import timed_fit, warm_up
+from svmrepro.harness.metrics import ACCURACIES
 
 if TYPE_CHECKING:
     from svmrepro.datasets import Dataset, Split
@@ -37,11 +41,12 @@ def run_trial(dataset: Dataset, trial: Trial) -> Outcome:
         with contextlib.chdir(Path.cwd()), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             split = _split(dataset, trial.seed, trial.repeat)
-            estimator = trial.estimator(split.X_train)
             # One thread makes times comparable, and the last bits independent of n_jobs.
-            with _pools_after_warm_up(dataset, trial, estimator, split).limit(limits=1):
-                caught.clear()
-                outcome = _measure(estimator, split, caught, with_boundaries=trial.repeat == 0)
+            with _pools_after_warm_up(dataset, trial, split).limit(limits=1):
+                if trial.setting.candidates:
+                    outcome = _tune_and_measure(dataset, trial, split, caught)
+                else:
+                    outcome = _measure(trial, split, caught)
     except (Exception, SystemExit) as error:
         outcome = Outcome.failure(f"{type(error).__name__}: {_message(error)}")
     machine: dict[str, Any] = this_machine()
@@ -66,23 +71,43 @@ def _default_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _pools_after_warm_up(
-    dataset: Dataset, trial: Trial, estimator: Any, split: Split
-) -> ThreadpoolController:
+def _pools_after_warm_up(dataset: Dataset, trial: Trial, split: Split) -> ThreadpoolController:
     """Warm the solver up, once a process, and return the thread pools that it has loaded."""
-    setting = trial.setting
-    key = dataset.fingerprint, digest([setting.recipe, setting.from_sweep.get("kernel")])
+    setting = (*trial.setting.candidates, trial.setting)[0]
+    # A word, such as the name of a kernel or a method, may select other compiled code.
+    words = [value for value in setting.from_sweep.values() if isinstance(value, str | dict)]
+    key = dataset.fingerprint, digest([setting.recipe, words, trial.setting.inner_folds])
     if key not in _warmed_up:
         # The warm-up may have too few samples for the solver. A real fault recurs in the timed fit.
         with contextlib.suppress(Exception, SystemExit), ThreadpoolController().limit(limits=1):
+            estimator = setting.estimator(trial.random_state, split.X_train)
             warm_up(estimator, split.X_train, split.y_train)
+            tuning.warm_up_search(trial, split)
         _warmed_up[key] = ThreadpoolController()
     return _warmed_up[key]
 
 
-def _measure(
-    estimator: Any, split: Split, caught: list[warnings.WarningMessage], with_boundaries: bool
+def _tune_and_measure(
+    dataset: Dataset, trial: Trial, split: Split, caught: list[warnings.WarningMessage]
 ) -> Outcome:
+    """Choose a setting without the test set, then train and test it. The time is that of both."""
+    choice = tuning.choose(trial, tuning.inner_splits(dataset, trial))
+    outcome = _measure(dataclasses.replace(trial, setting=choice.setting), split, caught)
+    if outcome.fit_seconds is None:
+        return outcome
+    found = {column: cell for column, cell in outcome.chosen.items() if cell is not None}
+    return dataclasses.replace(
+        outcome,
+        fit_seconds=choice.seconds + outcome.fit_seconds,
+        solve_seconds=None,
+        chosen=tuning.chosen_cells(choice.setting) | found,
+        n_skipped=choice.n_skipped,
+    )
+
+
+def _measure(trial: Trial, split: Split, caught: list[warnings.WarningMessage]) -> Outcome:
+    estimator = trial.estimator(split.X_train)
+    caught.clear()
     fit = timed_fit(estimator, split.X_train, split.y_train)
     model = fit.model
     labels, class_sizes = np.unique(split.y_test, return_counts=True)
@@ -94,7 +119,7 @@ def _measure(
     correct = on_test == split.y_test
     recalls = [_percent(correct[split.y_test == label]) for label in labels]
     boundaries = []
-    if with_boundaries and (points := planar_points(split.X_train)) is not None:
+    if trial.repeat == 0 and (points := planar_points(split.X_train)) is not None:
         # The grid reaches past the data, where a solver may refuse to predict. Its scores stand.
         with contextlib.suppress(Exception):
             boundaries = trace_boundaries(model, points, split.y_train)
@@ -107,6 +132,9 @@ def _measure(
         status=status,
         n_iter=_iterations(model),
         n_support=len(model.support_) if np.ndim(getattr(model, "support_", 0)) else None,
+        scores=_scores(trial.setting.metric, model, split),
+        chosen=tuning.chosen_by_model(model),
+        confusion=_confusion(split.y_test, on_test, known),
         coefficients=_coefficients(model),
         score_denominators={
             "accuracy": len(on_test),
@@ -132,6 +160,22 @@ def _predict(model: Any, X: Any, labels: set) -> np.ndarray:
             f"{', '.join(map(repr, sorted(labels)))}."
         )
     return predicted.ravel()
+
+
+def _scores(metric: str, model: Any, split: Split) -> dict[str, float]:
+    if metric in ACCURACIES:
+        return {}
+    score = Scorer(metric)(model, split.X_test.copy(), split.y_test)
+    if not np.isfinite(score):
+        raise ValueError(f"{metric} is {score} on this test set.")
+    return {metric: score}
+
+
+def _confusion(true: np.ndarray, predicted: np.ndarray, labels: set) -> list[list]:
+    # A solver may predict 1.0 for the label 1.
+    names = {label: str(label) for label in labels}
+    counts = Counter(zip(true.tolist(), predicted.tolist(), strict=True))
+    return [[names[label], names[guess], n] for (label, guess), n in sorted(counts.items())]
 
 
 def _percent(correct: np.ndarray) -> float:

@@ -11,6 +11,7 @@ from svmrepro.datasets import Dataset, DataSummary
 from svmrepro.harness.code_versions import code_versions, package_versions
 from svmrepro.harness.description import KernelUse, describe_solver
 from svmrepro.harness.measure.outcome import Outcome
+from svmrepro.harness.metrics import ACCURACY
 from svmrepro.harness.recipes import targets_of
 from svmrepro.harness.settings import PaperLink, SweepConfig
 from svmrepro.harness.storage.names import FORMAT_VERSION
@@ -50,12 +51,14 @@ class Manifest(FileList):
     paper: PaperLink
     # None in a folder of the first release.
     solvers: dict[str, list[KernelUse]] | None = None
+    # A run that does not record its metric was ranked by accuracy, whatever its class weights.
+    metric: str = ACCURACY
 
 
 def make_manifest(
     config: SweepConfig, dataset: Dataset, paper: PaperLink, outcomes: Sequence[Outcome]
 ) -> Manifest:
-    targets = targets_of(config.solver)
+    targets = targets_of([config.solver, config.grid])
     machines = sorted({outcome.machine for outcome in outcomes if outcome.machine})
     libraries = sorted({outcome.blas for outcome in outcomes if outcome.blas})
     return Manifest(
@@ -69,4 +72,5 @@ def make_manifest(
         data=dataset.summary(),
         paper=paper,
         solvers={name: describe_solver(name, config) for name in config.solver},
+        metric=config.ranking_metric,
     )

@@ -7,6 +7,7 @@ from svmrepro.errors import InputError
 FORMAT_VERSION = 1
 CONFIG, MANIFEST, STORE = "config.yaml", "manifest.json", "trials.sqlite"
 TRIALS, POINTS, BOUNDARIES = "trials.csv", "points.csv", "boundaries.csv"
+CONFUSIONS = "confusions.csv"
 # Every page, figure and LaTeX table of a report contains this text.
 MARK = "Written by svmrepro report"
 

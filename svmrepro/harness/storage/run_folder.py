@@ -14,13 +14,17 @@ import yaml
 from svmrepro.common.files import read_csv
 from svmrepro.common.validation import validated
 from svmrepro.errors import InputError
-from svmrepro.harness.axes import AXES
+from svmrepro.harness.axes import PENALTY, SIGMA2
+from svmrepro.harness.cells import cell_column, holds_cells, parse_cell
 from svmrepro.harness.measure.outcome import MEASURED_COLUMNS
+from svmrepro.harness.metrics import Metric
+from svmrepro.harness.recipes import LiveObject
 from svmrepro.harness.settings import SweepConfig
 from svmrepro.harness.storage.manifest import Manifest
 from svmrepro.harness.storage.names import (
     BOUNDARIES,
     CONFIG,
+    CONFUSIONS,
     MANIFEST,
     POINTS,
     TRIALS,
@@ -31,13 +35,14 @@ from svmrepro.harness.storage.own_files import write_files
 if TYPE_CHECKING:
     import pandas as pd
 
-_SETTING_COLUMNS = ("solver", *(axis.column for axis in AXES))
+_SETTING_COLUMNS = ("solver", PENALTY.column, SIGMA2.column)
 _REQUIRED_COLUMNS = {
     TRIALS: (*_SETTING_COLUMNS, "repeat", *MEASURED_COLUMNS),
     POINTS: ("x1", "x2", "label"),
     BOUNDARIES: (*_SETTING_COLUMNS, "level", "line", "x1", "x2"),
+    CONFUSIONS: (*_SETTING_COLUMNS, "label", "predicted", "count"),
 }
-_TEXT_COLUMNS = ("solver", "status", "error", "label")
+_TEXT_COLUMNS = ("solver", "status", "error", "label", "predicted")
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,8 @@ class SavedRun:
         The first repeat's training samples, if there are two features.
     boundaries : DataFrame or None
         The first repeat's contours at the levels -1, 0 and 1. `line` numbers the polylines.
+    confusions : DataFrame or None
+        For each setting, the `count` of test samples with each `label` and `predicted` label.
     """
 
     config: SweepConfig
@@ -62,11 +69,22 @@ class SavedRun:
     trials: pd.DataFrame
     points: pd.DataFrame | None = None
     boundaries: pd.DataFrame | None = None
+    confusions: pd.DataFrame | None = None
+
+    @property
+    def metric(self) -> Metric:
+        """The score by which this run's settings are ranked."""
+        return Metric(self.config.metric or self.manifest.metric)
 
 
 class _DumperWithoutAliases(yaml.SafeDumper):
     def ignore_aliases(self, data: object) -> bool:
         return True
+
+
+_DumperWithoutAliases.add_multi_representer(
+    LiveObject, lambda dumper, fingerprint: dumper.represent_str(str(fingerprint))
+)
 
 
 def config_text(config: dict) -> str:
@@ -80,6 +98,7 @@ def is_run(folder: Path) -> bool:
 
 def write_run(folder: Path, run: SavedRun) -> None:
     tables = {TRIALS: run.trials, POINTS: run.points, BOUNDARIES: run.boundaries}
+    tables[CONFUSIONS] = run.confusions
     contents = {name: frame for name, frame in tables.items() if frame is not None}
     write_files(folder, contents | {CONFIG: config_text(run.config.plain())}, tables, run.manifest)
 
@@ -95,11 +114,15 @@ def read_run(folder: Path) -> SavedRun:
         config = validated(SweepConfig, _parse_yaml(path.read_bytes()))
     # A file that no run wrote is the user's, whatever its name.
     written = (POINTS, BOUNDARIES) if manifest.files is None else manifest.files
-    points, boundaries = (
+    points, boundaries, confusions = (
         _read_table(folder / name) if name in written and _has_our_columns(folder / name) else None
-        for name in (POINTS, BOUNDARIES)
+        for name in (POINTS, BOUNDARIES, CONFUSIONS)
     )
-    return SavedRun(config, manifest, _read_table(folder / TRIALS), points, boundaries)
+    run = SavedRun(config, manifest, _read_table(folder / TRIALS), points, boundaries, confusions)
+    with _reading(folder / TRIALS):
+        if run.metric.column not in run.trials:
+            raise ValueError(f"it lacks the column {run.metric.column}")
+    return run
 
 
 def _has_our_columns(path: Path) -> bool:
@@ -121,7 +144,8 @@ def _read_table(path: Path) -> pd.DataFrame:
     import pandas as pd
 
     with _reading(path):
-        frame = read_csv(path, _TEXT_COLUMNS)
+        with_cells = list(filter(holds_cells, pd.read_csv(path, nrows=0)))
+        frame = read_csv(path, [*_TEXT_COLUMNS, *with_cells])
         if missing := [column for column in _REQUIRED_COLUMNS[path.name] if column not in frame]:
             raise ValueError(f"it lacks the column {missing[0]}")
         if frame.empty:
@@ -129,8 +153,11 @@ def _read_table(path: Path) -> pd.DataFrame:
         for column in frame.columns.intersection(["solver", "repeat", "status"]):
             if frame[column].hasnans:
                 raise ValueError(f"a row lacks its {column}")
-        numeric = frame.columns.difference(_TEXT_COLUMNS)
+        numeric = frame.columns.difference([*_TEXT_COLUMNS, *with_cells])
         frame[numeric] = frame[numeric].apply(pd.to_numeric)
+        for column in with_cells:
+            cells = (parse_cell(text) if pd.notna(text) else None for text in frame[column])
+            frame[column] = cell_column(cells, frame.index)
     return frame
 
 

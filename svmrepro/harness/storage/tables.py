@@ -1,12 +1,16 @@
 """From outcomes to the tables that a run's folder holds."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 
 from svmrepro.datasets import Split
 from svmrepro.harness.axes import axis_columns
+from svmrepro.harness.cells import frame_of, in_order
 from svmrepro.harness.measure.contours import planar_points
 from svmrepro.harness.measure.outcome import MEASURED_COLUMNS, Outcome
+from svmrepro.harness.metrics import ACCURACIES
 from svmrepro.harness.plan import Setting
 
 # Each setting's outcomes by repeat.
@@ -19,12 +23,16 @@ _PANELS_A_SIDE = 4
 def trials_table(outcomes: Outcomes, machines: list[str]) -> pd.DataFrame:
     """One row a trial, whose `machine` is a position in `machines`."""
     positions = {name: position for position, name in enumerate(machines)}
-    frame = pd.DataFrame(
+    every = (outcome for by_repeat in outcomes.values() for outcome in by_repeat.values())
+    chosen = dict.fromkeys(column for outcome in every for column in outcome.chosen)
+    frame = frame_of(
         setting.columns()
         | {"repeat": repeat}
         # These come first so that the columns that only some trials have follow `machine`.
         | dict.fromkeys(MEASURED_COLUMNS)
         | {"machine": positions.get(outcome.machine or "")}
+        | ({} if setting.metric in ACCURACIES else {setting.metric: None})
+        | chosen
         | outcome.columns()
         for setting, by_repeat in outcomes.items()
         for repeat, outcome in sorted(by_repeat.items())
@@ -32,7 +40,22 @@ def trials_table(outcomes: Outcomes, machines: list[str]) -> pd.DataFrame:
     last = [column for column in ("b", "error") if column in frame]
     frame = frame[[*frame.columns.drop(last), *last]]
     blank = dict.fromkeys(frame.columns[frame.isna().all()], float)
-    return frame.astype(blank | dict.fromkeys(("n_iter", "n_support", "machine"), "Int64"))
+    counts = frame.columns.intersection(["n_iter", "n_support", "machine", "n_skipped"])
+    return frame.astype(blank | dict.fromkeys(counts, "Int64"))
+
+
+def confusions_table(outcomes: Outcomes) -> pd.DataFrame | None:
+    """For each setting, how often each label met each prediction, summed over the repeats."""
+    rows = []
+    for setting, by_repeat in outcomes.items():
+        counts: Counter[tuple[str, str]] = Counter()
+        for outcome in by_repeat.values():
+            counts.update({(label, predicted): n for label, predicted, n in outcome.confusion})
+        rows += [
+            setting.columns() | {"label": label, "predicted": predicted, "count": n}
+            for (label, predicted), n in sorted(counts.items())
+        ]
+    return frame_of(rows) if rows else None
 
 
 def points_table(split: Split) -> pd.DataFrame | None:
@@ -55,12 +78,12 @@ def boundaries_table(outcomes: Outcomes, settings: list[Setting]) -> pd.DataFram
         if setting in kept
         for x1, x2 in contour["points"]
     ]
-    return pd.DataFrame(rows) if rows else None
+    return frame_of(rows) if rows else None
 
 
 def drawn_settings(outcomes: Outcomes) -> list[Setting]:
     """The settings whose contours are saved: all of a small grid, or those that a report draws."""
-    grid = pd.DataFrame(setting.columns() for setting in outcomes)
+    grid = frame_of(setting.columns() for setting in outcomes)
     if grid["solver"].value_counts().max() <= _PANELS_A_SIDE**2:
         return list(outcomes)
     has_boundary = np.array(
@@ -72,8 +95,8 @@ def drawn_settings(outcomes: Outcomes) -> list[Setting]:
     return [setting for setting, is_drawn in zip(outcomes, drawn, strict=True) if is_drawn]
 
 
-def spread(values: pd.Series) -> list[float]:
+def spread(values: pd.Series) -> list:
     """The values of an axis that get a panel: a few, from least to greatest. [NaN] if none."""
-    distinct = sorted(values.dropna().unique()) or [np.nan]
+    distinct = in_order(values) or [np.nan]
     picks = np.linspace(0, len(distinct) - 1, min(len(distinct), _PANELS_A_SIDE))
     return [distinct[round(pick)] for pick in picks]

@@ -1,0 +1,32 @@
+"""What the searches inside a sweep's trials chose."""
+
+from collections import Counter
+
+import pandas as pd
+
+from svmrepro.analysis.summary import finished
+from svmrepro.harness.axes import AXES, CHOSEN_PREFIX, GAMMA, PARAMETER_PREFIX, SIGMA2
+from svmrepro.harness.cells import frame_of
+
+
+def chosen_settings(trials: pd.DataFrame) -> pd.DataFrame:
+    """Return each trial's `solver` and choice, under the columns of the axes, if it made one."""
+    known = {axis.column for axis in AXES}
+    names = {c: c.removeprefix(CHOSEN_PREFIX) for c in trials if c.startswith(CHOSEN_PREFIX)}
+    columns = {c: name if name in known else PARAMETER_PREFIX + name for c, name in names.items()}
+    chosen = finished(trials)[["solver", *columns]].rename(columns=columns)
+    if SIGMA2.column in chosen:
+        # Beside σ², γ is no axis. It still has to be shown for a solver that was not given a σ².
+        gamma = chosen.pop(GAMMA.column).where(chosen[SIGMA2.column].isna())
+        chosen[PARAMETER_PREFIX + GAMMA.symbol] = gamma
+    return chosen[chosen.drop(columns="solver").notna().any(axis=1)]
+
+
+def choice_counts(trials: pd.DataFrame) -> pd.DataFrame:
+    """Return the `count` of each choice, with each solver's most frequent first."""
+    rows = []
+    for _, chosen in chosen_settings(trials).groupby("solver", sort=False):
+        cells = chosen.astype(object).where(chosen.notna(), None)
+        counts = Counter(cells.itertuples(index=False, name=None)).most_common()
+        rows += [dict(zip(chosen, choice, strict=True)) | {"count": n} for choice, n in counts]
+    return frame_of(rows)

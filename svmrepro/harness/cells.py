@@ -1,0 +1,76 @@
+"""How a parameter's value, which may be of any type, stands in a table.
+
+A cell is a whole number, a float or text. An empty cell means that the solver has no such axis, so
+the value None is the text "None".
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from svmrepro.common.text import printable
+from svmrepro.harness.axes import CHOSEN_PREFIX, PARAMETER_PREFIX
+from svmrepro.harness.recipes import DESCRIPTION, OBJECT, RESERVED_FIELDS, TARGET
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Cell = int | float | str
+
+_WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,17})")
+_FLOAT = re.compile(r"-?([0-9]+\.[0-9]+(e[+-][0-9]+)?|[0-9]+e[+-][0-9]+|inf)")
+
+
+def to_cell(value: Any) -> Cell:
+    """The cell of a value in a recipe or a grid. It reads back from a CSV file as it was."""
+    return parse_cell(printable(_text(value)) or "''")
+
+
+def parse_cell(text: str) -> Cell:
+    return int(text) if _WHOLE.fullmatch(text) else float(text) if _FLOAT.fullmatch(text) else text
+
+
+def holds_cells(column: str) -> bool:
+    return column.startswith((PARAMETER_PREFIX, CHOSEN_PREFIX))
+
+
+def cell_column(cells: Iterable[Cell | None], index: pd.Index) -> pd.Series:
+    """A column in which whole numbers stay whole beside floats and empty cells, which are NaN."""
+    import pandas as pd
+
+    values = [float("nan") if pd.isna(cell) else cell for cell in cells]
+    all_floats = all(isinstance(value, float) for value in values)
+    return pd.Series(values, index, dtype=float if all_floats else object)
+
+
+def frame_of(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+    """Like DataFrame(rows), which would turn a parameter's whole numbers into floats."""
+    import pandas as pd
+
+    rows = list(rows)
+    frame = pd.DataFrame(rows)
+    for column in filter(holds_cells, frame):
+        frame[column] = cell_column((row.get(column) for row in rows), frame.index)
+    return frame
+
+
+def in_order(cells: Iterable[Any]) -> list[Any]:
+    """The distinct cells that are not empty: numbers from the least, then text as it came."""
+    distinct = dict.fromkeys(cell for cell in cells if cell is not None and cell == cell)
+    return sorted(distinct, key=lambda cell: (1, 0) if isinstance(cell, str) else (0, cell))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_text, value))}]"
+    if not isinstance(value, dict):
+        return str(value)
+    if OBJECT in value:
+        return str(value.get(DESCRIPTION))
+    fields = {key: _text(entry) for key, entry in value.items() if key not in RESERVED_FIELDS}
+    if TARGET not in value:
+        return "{" + ", ".join(f"{key}: {text}" for key, text in fields.items()) + "}"
+    arguments = ", ".join(f"{key}={text}" for key, text in fields.items())
+    return f"{str(value[TARGET]).rpartition('.')[2]}({arguments})"

@@ -1,0 +1,157 @@
+"""Chooses a solver's setting by cross-validation inside one training set."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from sklearn.model_selection import StratifiedKFold
+
+from svmrepro.common.hashing import digest
+from svmrepro.datasets import Split
+from svmrepro.harness.axes import CHOSEN_PREFIX, GAMMA, PENALTY, SIGMA2, axis
+from svmrepro.harness.measure.scoring import Scorer
+from svmrepro.harness.measure.timing import warm_up_rows
+from svmrepro.harness.plan import Setting, Trial, searches_itself
+from svmrepro.harness.recipes import locate
+
+if TYPE_CHECKING:
+    from svmrepro.datasets import Dataset
+
+# Equal scores may differ in their last digits when they are summed in another order.
+_DECIMALS = 12
+_CHOSEN_C, _CHOSEN_GAMMA = (CHOSEN_PREFIX + known.column for known in (PENALTY, GAMMA))
+
+
+class Choice(NamedTuple):
+    setting: Setting
+    seconds: float  # of the inner fits and their scoring, without preparing the folds
+    n_skipped: int  # the candidates that failed on some inner fold
+
+
+def inner_folds(trial: Trial, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The training rows and the held-out rows of each fold. They are the same for every solver."""
+    folds = StratifiedKFold(
+        trial.setting.inner_folds, shuffle=True, random_state=trial.random_state
+    )
+    return list(folds.split(y, y))
+
+
+def inner_splits(dataset: Dataset, trial: Trial) -> Iterator[Split]:
+    """The inner folds of the trial's training set, each imputed and scaled on its own."""
+    rows = dataset.training_rows(trial.seed, trial.repeat)
+    for train, held_out in inner_folds(trial, rows.y):
+        yield dataset.prepare(rows.take(train), rows.take(held_out))
+
+
+def choose(trial: Trial, splits: Iterable[Split]) -> Choice:
+    """Take the candidate with the highest mean score over `splits`.
+
+    A tie goes to the smallest C, then to the smallest γ, then to the other axes' first values.
+    """
+    candidates = trial.setting.candidates
+    if len(candidates) == 1:
+        return Choice(candidates[0], 0.0, 0)
+    scores, seconds, errors = [], 0.0, list[Exception]()
+    for split in splits:
+        start = time.perf_counter()
+        scores.append(_score_candidates(trial, split, errors))
+        seconds += time.perf_counter() - start
+    means = np.mean(scores, axis=0).round(_DECIMALS)
+    if not (scored := np.isfinite(means)).any():
+        reason = f"{type(errors[0]).__name__}: {errors[0]}" if errors else "It had no finite score."
+        raise ValueError(f"Every setting failed on some inner fold. {reason}")
+    tied = [candidates[index] for index in np.flatnonzero(means == means[scored].max())]
+    return Choice(min(tied, key=_flexibility), seconds, int((~scored).sum()))
+
+
+def warm_up_search(trial: Trial, split: Split) -> None:
+    """Run the search on a few samples, so that its compilation does not count in a trial."""
+    if len(candidates := trial.setting.candidates) > 1:
+        rows = warm_up_rows(split.y_train)
+        X, y = split.X_train[rows], split.y_train[rows]
+        short = replace(trial, setting=replace(trial.setting, candidates=candidates[:2]))
+        choose(short, [Split(X, y, X, y)])
+
+
+def chosen_cells(setting: Setting) -> dict[str, Any]:
+    """The cells of trials.csv that record the choice of this setting."""
+    cells = dict.fromkeys([_CHOSEN_C, _CHOSEN_GAMMA])
+    for column, cell in setting.params.items():
+        if cell is not None:
+            cells[CHOSEN_PREFIX + axis(column).name] = cell
+            if column == SIGMA2.column:
+                cells[_CHOSEN_GAMMA] = SIGMA2.convert(cell)
+    return cells
+
+
+def chosen_by_model(model: Any) -> dict[str, Any]:
+    """The same for a fitted SVMCV or UPSVMCV. Any other model has none."""
+    if not searches_itself(model):
+        return {}
+    gamma = getattr(model, "gamma_", None)
+    return {
+        _CHOSEN_C: float(model.C_),
+        _CHOSEN_GAMMA: float(gamma) if isinstance(gamma, Real) else None,
+    }
+
+
+def _flexibility(setting: Setting) -> list[float]:
+    cells = chosen_cells(setting)
+    return [cells[c] if isinstance(cells[c], Real) else 0 for c in (_CHOSEN_C, _CHOSEN_GAMMA)]
+
+
+def _score_candidates(trial: Trial, split: Split, errors: list[Exception]) -> list[float]:
+    """Each candidate's score on one split, or NaN with an entry in `errors`."""
+    # The candidates that differ only in C and γ can share one search.
+    groups = defaultdict(list)
+    for one in trial.setting.candidates:
+        others = {k: value for k, value in one.from_sweep.items() if k not in ("C", "gamma")}
+        groups[digest(others)].append(one)
+    scores: dict[Setting, float] = {}
+    for group in groups.values():
+        scores |= _search_with_svm(group, trial, split)
+    for one in trial.setting.candidates:
+        # A fit that failed in the search is tried again here, which tells its error.
+        if np.isnan(scores.get(one, np.nan)):
+            scores[one] = _fit_and_score(one, trial, split, errors)
+    return [scores[one] for one in trial.setting.candidates]
+
+
+def _search_with_svm(group: Sequence[Setting], trial: Trial, split: Split) -> dict[Setting, float]:
+    """Score a grid of C and γ by SVMCV's search, or return {} if that cannot take it."""
+    model = group[0].estimator(trial.random_state, split.X_train)
+    if type(model) is not locate("svmrepro.SVM"):
+        return {}
+    from svmrepro.estimators.grid import score_grid
+
+    points = [(one.from_sweep.get("C", model.C), one.from_sweep.get("gamma")) for one in group]
+    Cs, gammas = (list(dict.fromkeys(values)) for values in zip(*points, strict=True))
+    widths = None if gammas == [None] else gammas
+    if not all(isinstance(value, Real) and 0 < value < np.inf for value in Cs + (widths or [])):
+        return {}
+    fold = split.X_train, split.y_train, split.X_test, split.y_test
+    metric = trial.setting.metric
+    scoring = None if metric == "accuracy" else Scorer(metric)
+    scores = score_grid(model, Cs, widths, [fold], scoring)
+    return {
+        one: scores[Cs.index(C), gammas.index(gamma), 0]
+        for one, (C, gamma) in zip(group, points, strict=True)
+    }
+
+
+def _fit_and_score(setting: Setting, trial: Trial, split: Split, errors: list[Exception]) -> float:
+    try:
+        model = setting.estimator(trial.random_state, split.X_train)
+        # Copies, so that a solver cannot spoil the data of the next.
+        model.fit(split.X_train.copy(), split.y_train.copy())
+        return Scorer(setting.metric)(model, split.X_test.copy(), split.y_test)
+    except Exception as error:
+        # Without its traceback, the error holds no model or data.
+        errors.append(error.with_traceback(None))
+        return np.nan
