@@ -24,6 +24,7 @@ class KernelModel(BaseEstimator):
     """An estimator whose functions have the form f(x) = Σ βᵢ K(x, xᵢ) + b."""
 
     _rules: ClassVar[dict[str, Rule]]
+    _multipliers_cancel: ClassVar[bool] = True  # whether each function's β add up to zero
     kernel: Any  # a name in `KERNELS`, or a function of two sets of samples
     gamma: float | str
     degree: int

@@ -1,7 +1,7 @@
 """What the classifiers share: the steps of `fit`, the layout of the model, and prediction."""
 
 from abc import ABCMeta, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations
 from typing import Any, Self
 
@@ -71,12 +71,7 @@ class KernelClassifier(ClassifierMixin, KernelModel, metaclass=ABCMeta):
             For two classes, a value that is positive for `classes_[1]`. For more, a score for
             each class, of which the largest wins.
         """
-        X = self._checked_for_prediction(X)
-        # Many classes make many pairs, whose values must not fill the memory.
-        blocks = spans(X.shape[0], max(256, _VALUES_AT_ONCE // len(self.intercept_)))
-        if len(blocks) == 1:
-            return self._scores(X)
-        return np.concatenate([self._scores(X[rows]) for rows in blocks])
+        return self._in_blocks(self._scores, self._checked_for_prediction(X))
 
     def predict(self, X: Any) -> ndarray:
         """Predict a label for each sample.
@@ -168,6 +163,13 @@ class KernelClassifier(ClassifierMixin, KernelModel, metaclass=ABCMeta):
             if len(seen) > 1:
                 return "ok", ""
         return "one_class", _ONE_CLASS_ADVICE
+
+    def _in_blocks(self, function: Callable[[Any], ndarray], X: Any) -> ndarray:
+        """Many classes make many pairs, whose values must not fill the memory."""
+        blocks = spans(X.shape[0], max(256, _VALUES_AT_ONCE // len(self.intercept_)))
+        if len(blocks) == 1:
+            return function(X)
+        return np.concatenate([function(X[rows]) for rows in blocks])
 
     def _scores(self, X: Any) -> ndarray:
         values = self._binary_values(X) + self.intercept_

@@ -74,9 +74,10 @@ def values_without_coef(model: Any, X: Any) -> ndarray:
 
 
 def _centered_vectors(model: Any) -> Any:
-    """The multipliers add up to zero, so centring changes nothing but the rounding errors."""
+    """Where the multipliers add up to zero, centring changes nothing but the rounding errors."""
     vectors = sparse.csr_array(model.support_vectors_)
-    return shifted(vectors, offset_of(vectors)) if vectors.shape[0] else vectors
+    may_center = model._multipliers_cancel and vectors.shape[0]
+    return shifted(vectors, offset_of(vectors)) if may_center else vectors
 
 
 def _terms(model: Any, vectors: Any) -> Iterator[tuple[Any, ndarray, ndarray]]:

@@ -29,7 +29,7 @@ def _is_word(value: Any, *words: str) -> bool:
     return isinstance(value, str) and value in words
 
 
-def _one_of(*words: str) -> Rule:
+def one_of(*words: str) -> Rule:
     return f"one of {', '.join(map(repr, words))}", lambda value: _is_word(value, *words)
 
 
@@ -37,9 +37,10 @@ def _is_list_of_positives(value: Any) -> bool:
     return np.ndim(value) == 1 and len(value) > 0 and all(map(_is_positive, value))
 
 
+POSITIVE: Rule = ("a positive, finite number", _is_positive)
 KERNEL: dict[str, Rule] = {
     "kernel": (
-        f"{_one_of(*KERNELS)[0]}, or a function",
+        f"{one_of(*KERNELS)[0]}, or a function",
         lambda value: callable(value) or _is_word(value, *KERNELS),
     ),
     "gamma": (
@@ -55,7 +56,7 @@ COMMON: dict[str, Rule] = KERNEL | {
         lambda value: value is None or _is_word(value, "balanced") or isinstance(value, dict),
     ),
 }
-_MULTI_CLASS = _one_of("ovr", "ovo", "dag")
+_MULTI_CLASS = one_of("ovr", "ovo", "dag")
 _N_CENTERS: Rule = ("None or a whole number from 1", lambda v: v is None or _is_count(v, 1))
 
 PROXIMAL: dict[str, Rule] = COMMON | {
@@ -71,7 +72,7 @@ LARGE_MARGIN: dict[str, Rule] = COMMON | {
     "C": ("a positive number, or inf for the hard margin", lambda v: _is_number(v) and v > 0),
     "multi_class": _MULTI_CLASS,
     "p": ("1 or 2", lambda value: _is_number(value) and value in (1, 2)),
-    "selection": _one_of("second_order", "max_violating", "max_gain", "platt"),
+    "selection": one_of("second_order", "max_violating", "max_gain", "platt"),
     "working_set_size": (
         "'auto' or a whole number from 2",
         lambda value: _is_word(value, "auto") or _is_count(value, 2),

@@ -61,18 +61,34 @@ def check_training_set(
     estimator: Any, X: Any, y: Any, sample_weight: Any, *, classes: Any = None, reset: bool = True
 ) -> TrainingSet:
     """Validate the arguments of `fit`, or with `classes` those of `partial_fit`."""
-    X, y = _check_arrays(estimator, X, y, reset=reset, thorough=sample_weight is not None)
-    labels, codes = _encode(y) if classes is None else _encode_as(y, classes)
-    weights = _check_weights(sample_weight, len(y))
+    X, y = check_arrays(estimator, X, y, reset=reset, thorough=sample_weight is not None)
+    labels, codes = encode(y) if classes is None else _encode_as(y, classes)
+    weights = check_weights(sample_weight, len(y))
+    by_class = None
     if estimator.class_weight is not None:
-        by_class = _class_weights(estimator.class_weight, labels, codes, weights)
+        by_class = class_weights(estimator.class_weight, labels, codes, weights)
+    return weighted_set(estimator, X, labels, codes, weights, by_class, fixed=classes is not None)
+
+
+def weighted_set(
+    estimator: Any,
+    X: Any,
+    labels: ndarray,
+    codes: ndarray,
+    weights: ndarray | None,
+    by_class: ndarray | None,
+    *,
+    fixed: bool = False,
+) -> TrainingSet:
+    """Combine both kinds of weights. Unless `labels` are `fixed`, a class with none is dropped."""
+    if by_class is not None:
         weights = by_class[codes] if weights is None else by_class[codes] * weights
         if not np.isfinite(weights).all():
             raise InputError("class_weight times sample_weight overflows. Scale the weights down.")
     X, weights, rows = _drop_weightless(estimator, X, weights)
     if rows is not None:
         codes = codes[rows]
-        if classes is None:
+        if not fixed:
             present, codes = np.unique(codes, return_inverse=True)
             labels = labels[present]
     if len(labels) < 2:
@@ -90,13 +106,19 @@ def check_regression_set(
     With `reset=False`, for a later call of `partial_fit`, every weight may be zero.
     """
     thorough = sample_weight is not None
-    X, y = _check_arrays(estimator, X, y, reset=reset, thorough=thorough, several=several)
+    X, y = check_arrays(estimator, X, y, reset=reset, thorough=thorough, several=several)
+    data = regression_set(estimator, X, y, check_weights(sample_weight, y.shape[0]))
+    if reset and data.X.shape[0] == 0:
+        raise InputError("Every sample_weight is zero, so there is nothing to learn from.")
+    return data
+
+
+def regression_set(estimator: Any, X: Any, y: Any, weights: ndarray | None) -> RegressionSet:
+    """From the results of `check_arrays` and `check_weights`."""
     if sparse.issparse(y) or y.dtype.kind not in "biuf" or not np.isfinite(y).all():
         y = check_array(y, ensure_2d=False, dtype=float, input_name="y")
     targets = y.astype(float, copy=False).reshape(len(y), -1)
-    X, weights, rows = _drop_weightless(estimator, X, _check_weights(sample_weight, len(y)))
-    if reset and X.shape[0] == 0:
-        raise InputError("Every sample_weight is zero, so there is nothing to learn from.")
+    X, weights, rows = _drop_weightless(estimator, X, weights)
     return RegressionSet(X, targets if rows is None else targets[rows], weights, rows, y.ndim == 1)
 
 
@@ -112,7 +134,9 @@ def _drop_weightless(
 
 def count_samples(X: Any) -> int:
     """The length of an array, a sparse matrix, a table or a list."""
-    return X.shape[0] if getattr(X, "shape", ()) else len(X)
+    if getattr(X, "shape", ()):
+        return X.shape[0]
+    return len(X if hasattr(X, "__len__") else np.atleast_1d(X))
 
 
 def _call_kernel(function: Any, X: Any, samples: Any) -> ndarray:
@@ -156,9 +180,10 @@ def _canonical(X: Any) -> Any:
     return X
 
 
-def _check_arrays(
+def check_arrays(
     estimator: Any, X: Any, y: Any, *, reset: bool, thorough: bool, several: bool = False
 ) -> tuple[Any, ndarray]:
+    """X and y as arrays. Unless `thorough`, a plain X is left for the solver to check."""
     if callable(estimator.kernel):
         # From here on, a kernel function is a precomputed kernel.
         check_consistent_length(X, y)
@@ -177,7 +202,8 @@ def _check_arrays(
     return _canonical(X), y
 
 
-def _encode(y: ndarray) -> tuple[ndarray, ndarray]:
+def encode(y: ndarray) -> tuple[ndarray, ndarray]:
+    """The sorted labels, and the position of each sample's label among them."""
     if y.dtype.kind in "biuf":
         # Two whole-numbered labels are found without sorting.
         ends = np.array([y.min(), y.max()])
@@ -192,7 +218,7 @@ def _encode(y: ndarray) -> tuple[ndarray, ndarray]:
 
 
 def _encode_as(y: ndarray, classes: Any) -> tuple[ndarray, ndarray]:
-    labels = _encode(np.asarray(classes))[0]
+    labels = encode(np.asarray(classes))[0]
     if not (known := np.isin(y, labels)).all():
         raise InputError(
             f"y has the label {y[~known].tolist()[0]!r}, which is not in classes={labels.tolist()}."
@@ -200,7 +226,8 @@ def _encode_as(y: ndarray, classes: Any) -> tuple[ndarray, ndarray]:
     return labels, np.searchsorted(labels, y)
 
 
-def _check_weights(sample_weight: Any, n_rows: int) -> ndarray | None:
+def check_weights(sample_weight: Any, n_rows: int, *, clip: bool = False) -> ndarray | None:
+    """A weight for each sample. A negative one is refused, or with `clip` counts as zero."""
     if sample_weight is None:
         return None
     if np.isscalar(sample_weight):
@@ -208,14 +235,17 @@ def _check_weights(sample_weight: Any, n_rows: int) -> ndarray | None:
     weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
     if weights.shape != (n_rows,):
         raise InputError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    if clip:
+        return weights.clip(0)
     if weights.min() < 0:
         raise InputError(f"sample_weight must not be negative, but it holds {weights.min():g}.")
     return weights
 
 
-def _class_weights(
+def class_weights(
     class_weight: Any, labels: ndarray, codes: ndarray, weights: ndarray | None
 ) -> ndarray:
+    """The factor of each class. "balanced" evens out the sums of `weights`, or else the counts."""
     if class_weight == "balanced":
         totals = np.bincount(codes, weights)
         present = totals > 0

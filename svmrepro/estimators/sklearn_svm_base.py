@@ -1,0 +1,203 @@
+"""What the five classes of `sklearn.svm` share, where it differs from our own estimators."""
+
+import math
+import warnings
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+from scipy import sparse
+from sklearn import get_config
+from sklearn.exceptions import ConvergenceWarning
+
+from svmrepro.errors import InputError
+from svmrepro.estimators import parameters
+from svmrepro.estimators.base import KernelModel
+from svmrepro.estimators.linear_coef import (
+    drop_large_coef,
+    require_linear,
+    sparse_coef,
+)
+from svmrepro.estimators.parameters import Rule
+from svmrepro.estimators.validation import check_arrays, check_weights
+from svmrepro.kernels import Kernel
+from svmrepro.solvers.smo.solve import Options
+from svmrepro.solvers.smo.split import LOCAL_OPTIMUM, LibsvmOptions
+
+# A sparse matrix is solved as an array if that has at most this many entries for each non-zero,
+_ENTRIES_PER_NON_ZERO = 4
+# or at most this many in all. Either way the array is quicker, and takes little more memory.
+_FEW_ENTRIES = 2**16
+
+
+def _is_real(value: Any) -> bool:
+    return isinstance(value, (float, int, Real)) and not isinstance(value, bool)
+
+
+FLAG: Rule = "True or False", lambda value: isinstance(value, (bool, np.bool_))
+NU: Rule = "a number above 0 and at most 1", lambda value: _is_real(value) and 0 < value <= 1
+NOT_NEGATIVE: Rule = "a finite number from 0", lambda v: _is_real(v) and 0 <= v < math.inf
+RULES: dict[str, Rule] = parameters.KERNEL | {
+    "gamma": (
+        f"'scale', 'auto' or {NOT_NEGATIVE[0]}",
+        lambda v: v in ("scale", "auto") if isinstance(v, str) else NOT_NEGATIVE[1](v),
+    ),
+    "tol": parameters.LARGE_MARGIN["tol"],
+    "cache_size": parameters.LARGE_MARGIN["cache_size"],
+    "shrinking": FLAG,
+    "verbose": (
+        "True, False or a whole number from 0",
+        lambda value: isinstance(value, (int, Integral, np.bool_)) and int(value) >= 0,
+    ),
+    "max_iter": (
+        "a whole number from 0, or -1 for an automatic limit",
+        lambda value: isinstance(value, (int, Integral)) and int(value) >= -1,
+    ),
+}
+
+SHARED_PARAMETERS = """kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable, default="rbf"
+    degree : int, default=3
+    gamma : {"scale", "auto"} or float, default="scale"
+    coef0 : float, default=0.0
+    tol : float, default=1e-3
+        The KKT gap at which the solver stops.
+    cache_size : float, default=200
+        Megabytes of memory for columns of the kernel matrix.
+    max_iter : int, default=-1
+        The most steps of one solve. -1 is an automatic limit, of at least five million.
+    shrinking : bool, default=True
+        Matters only with an indefinite kernel, whose local optimum it can change.
+    verbose : bool, default=False
+        Print one line about the finished fit."""  # noqa: E501
+SHARED_ATTRIBUTES = """support_, support_vectors_, n_support_, dual_coef_, coef_, intercept_
+    fit_status_, n_iter_, shape_fit_, n_features_in_, feature_names_in_
+        As in scikit-learn. `n_iter_` counts our solver's steps.
+    kkt_gap_, duality_gap_, dual_objective_, solve_seconds_
+        As in `SVM`.
+    status_ : str
+        As in `SVM`, or "indefinite" for a local optimum with an indefinite kernel. Only "inexact"
+        and "not_converged" come with a warning."""
+
+
+class DropInModel(KernelModel):
+    """Gives an estimator the conventions of scikit-learn's LIBSVM classes."""
+
+    tol: float
+    cache_size: float
+    max_iter: Any
+    shrinking: bool
+    verbose: Any
+    kkt_gap_: float
+    n_iter_: Any
+    n_support_: ndarray
+    _out_of_steps: bool
+
+    @property
+    def coef_(self) -> Any:
+        """The weights of the features, for the linear kernel. Sparse after a sparse fit."""
+        require_linear(self)
+        if sparse.issparse(self.support_vectors_):
+            coef = _configured(sparse_coef(self))
+            coef.data.flags.writeable = False
+        else:
+            coef = vars(self)["coef_"].view()
+            coef.flags.writeable = False
+        return coef
+
+    def _options(self) -> Options:
+        max_steps = None if self.max_iter == -1 else int(self.max_iter)
+        return LibsvmOptions(
+            tol=float(self.tol),
+            max_steps=max_steps,
+            cache_megabytes=self.cache_size,
+            shrinking=self.shrinking,
+        )
+
+    def _begin_fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, ndarray, ndarray | None]:
+        """Validate the arguments of `fit`, and fix the kernel. A negative weight counts as 0."""
+        self._validate_params()
+        self._forget()
+        if sparse.issparse(X) and self.kernel == "precomputed":
+            raise TypeError("Sparse precomputed kernels cannot be used. Pass X.toarray().")
+        X, y = check_arrays(self, X, y, reset=True, thorough=sample_weight is not None)
+        weights = check_weights(sample_weight, len(y), clip=True)
+        if weights is not None and not weights.any():
+            raise InputError(
+                "Invalid input - all samples have zero or negative weights. Give some samples a "
+                "positive sample_weight."
+            )
+        given = vars(self).get("_samples_", X)
+        self.shape_fit_ = getattr(given, "shape", (len(y),))
+        self._is_sparse = sparse.issparse(X)
+        if self._is_sparse and math.prod(X.shape) <= max(
+            _ENTRIES_PER_NON_ZERO * X.nnz, _FEW_ENTRIES
+        ):
+            X = X.toarray()
+        # As in scikit-learn, gamma="scale" also counts the samples that have no weight.
+        with np.errstate(invalid="ignore", over="ignore"):
+            self._kernel = super()._make_kernel(X)
+        self._gamma = self._kernel.gamma
+        if self._kernel.is_rbf and self._gamma == 0:
+            self._kernel = Kernel("poly", degree=0)  # which is also 1 everywhere
+        return X, y, weights
+
+    def _make_kernel(self, X: Any) -> Kernel:
+        return self._kernel
+
+    def _set_status(self, status: str, advice: str) -> None:
+        super()._set_status(status, "")
+        self.fit_status_ = int(self.kkt_gap_ > self.tol and self._out_of_steps)
+        if advice == LOCAL_OPTIMUM:
+            self.status_ = "indefinite"
+        if self.fit_status_:
+            self.status_ = "not_converged"
+            advice = f"Solver terminated early (max_iter={self.max_iter}). {self._stopped()}"
+        elif self.kkt_gap_ > self.tol and self.status_ != "inexact":
+            self.status_, advice = "not_converged", self._stopped()
+        else:
+            advice = f"{type(self).__name__} {advice}"
+        if self.status_ in ("inexact", "not_converged"):
+            warnings.warn(advice, ConvergenceWarning, stacklevel=4)
+
+    def _stopped(self) -> str:
+        cause = "" if self._out_of_steps else ", because of rounding errors"
+        return (
+            f"{type(self).__name__} stopped after {np.sum(self.n_iter_):,} steps with a KKT gap "
+            f"of {self.kkt_gap_:.3g}, above tol={self.tol:g}{cause}. Scale the features (with "
+            f"StandardScaler, for example), or raise {'tol' if cause else 'max_iter'}."
+        )
+
+    def _end_fit(self) -> None:
+        """Give the fitted attributes scikit-learn's types."""
+        self.support_ = self.support_.astype(np.int32)
+        self.n_support_ = self.n_support_.astype(np.int32)
+        self.dual_coef_ = np.ascontiguousarray(self.dual_coef_)
+        vectors = getattr(self, "support_vectors_", np.empty((0, 0)))
+        self.support_vectors_ = vectors.astype(float, copy=False)
+        if self._is_sparse:
+            self.support_vectors_ = _configured(self.support_vectors_)
+            # Zeros are stored too, so that `data` is the whole matrix, as in scikit-learn.
+            height, width = shape = self.dual_coef_.shape
+            layout = np.tile(np.arange(width), height), width * np.arange(height + 1)
+            self.dual_coef_ = _configured(
+                sparse.csr_array((self.dual_coef_.ravel(), *layout), shape)
+            )
+            drop_large_coef(self)
+        if self.verbose:
+            print(
+                f"{type(self).__name__}: {np.sum(self.n_iter_):,} steps, {len(self.support_):,} "
+                f"support vectors, KKT gap {self.kkt_gap_:.3g}, status {self.status_}"
+            )
+
+    def _multipliers(self) -> ndarray:
+        coefficients: Any = self.dual_coef_
+        return coefficients.toarray() if sparse.issparse(coefficients) else coefficients
+
+
+def _configured(matrix: Any) -> Any:
+    """A CSR matrix with 32-bit indices, or an array if scikit-learn is set to return those."""
+    matrix = sparse.csr_array(matrix)
+    # Unlike the array's constructor, the matrix's narrows the indices where they fit.
+    matrix = sparse.csr_matrix((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
+    return sparse.csr_array(matrix) if get_config().get("sparse_interface") == "sparray" else matrix

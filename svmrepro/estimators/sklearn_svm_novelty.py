@@ -1,0 +1,105 @@
+"""`OneClassSVM`, with the interface of scikit-learn's class of that name."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy import ndarray
+from sklearn.base import OutlierMixin
+
+from svmrepro.estimators.sklearn_svm_base import NU, RULES, SHARED_ATTRIBUTES, SHARED_PARAMETERS
+from svmrepro.estimators.sklearn_svm_single import SingleFunctionModel
+from svmrepro.estimators.validation import RegressionSet, count_samples
+from svmrepro.kernels import Points, offset_of, shifted
+from svmrepro.solvers.smo.nu import solve_one_class
+from svmrepro.solvers.solution import Solution
+
+
+class OneClassSVM(OutlierMixin, SingleFunctionModel):
+    __doc__ = f"""Novelty detection: a boundary around most of the training samples.
+
+    It takes the place of `sklearn.svm.OneClassSVM`, whose parameters and attributes it has.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the samples lie outside, and at least this share are support vectors.
+    {SHARED_PARAMETERS}
+
+    Attributes
+    ----------
+    offset_ : ndarray of shape (1,)
+        `score_samples` less `decision_function`.
+    {SHARED_ATTRIBUTES}
+
+    Examples
+    --------
+    >>> from svmrepro import OneClassSVM
+    >>> OneClassSVM(gamma=0.1).fit([[0], [1], [2], [3]]).predict([[1.5], [9]]).tolist()
+    [1, -1]
+    """
+    _rules = RULES | {"nu": NU}
+    _multipliers_cancel = False
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        nu: float = 0.5,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.nu = nu
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the boundary.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            With `kernel="precomputed"`, the kernel matrix, of shape (n_samples, n_samples).
+        y : ignored
+        sample_weight : array of shape (n_samples,), optional
+            A weight of 2 counts a sample twice. One whose weight is not positive is left out.
+
+        Returns
+        -------
+        self
+        """
+        self._fit(X, np.zeros(count_samples(X)), sample_weight)
+        self.offset_ = -self.intercept_
+        return self
+
+    def decision_function(self, X: Any) -> ndarray:
+        """A value for each sample, which is positive inside the boundary."""
+        return self._values(X)
+
+    def score_samples(self, X: Any) -> ndarray:
+        """`decision_function` without its offset. The lower, the more unusual a sample is."""
+        return self._values(X) + self.offset_
+
+    def predict(self, X: Any) -> ndarray:
+        """1 for each sample inside the boundary, and -1 for the others."""
+        return np.where(self._values(X) > 0, 1, -1).astype(np.intp)
+
+    def _solve(self, points: Points, data: RegressionSet, weights: ndarray) -> Solution:
+        linear = np.zeros(len(points))
+        if self._kernel.is_linear:
+            # The origin matters here, so centring the samples leaves a linear term.
+            offset = offset_of(data.X)
+            linear -= self.nu * weights.sum() * (shifted(data.X, offset) @ offset)
+        return solve_one_class(points, linear, weights, float(self.nu), self._options())

@@ -1,0 +1,164 @@
+"""`SVR` and `NuSVR`, with the interface of scikit-learn's classes of those names."""
+
+from typing import Any, Self
+
+from numpy import ndarray
+from sklearn.base import RegressorMixin
+
+from svmrepro.estimators import parameters
+from svmrepro.estimators.sklearn_svm_base import (
+    NOT_NEGATIVE,
+    NU,
+    RULES,
+    SHARED_ATTRIBUTES,
+    SHARED_PARAMETERS,
+)
+from svmrepro.estimators.sklearn_svm_single import SingleFunctionModel
+from svmrepro.estimators.validation import RegressionSet
+from svmrepro.kernels import Points
+from svmrepro.solvers.smo.nu import solve_nu_svr
+from svmrepro.solvers.smo.split_formulations import solve_svr
+from svmrepro.solvers.solution import Solution
+
+_DOCSTRING = """{summary}
+
+    It takes the place of `sklearn.svm.{name}`, whose parameters and attributes it has.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The weight of the errors.
+    {own}
+    {shared}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from svmrepro import {name}
+    >>> model = {name}(kernel="linear", C=10).fit([[0], [1], [2], [3]], [1, 3, 5, 7])
+    >>> model.predict([[1.5]]).round(2).tolist()
+    [4.0]
+    """
+
+
+class _DropInRegressor(RegressorMixin, SingleFunctionModel):
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the regressor.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            With `kernel="precomputed"`, the kernel matrix, of shape (n_samples, n_samples).
+        y : array of shape (n_samples,)
+        sample_weight : array of shape (n_samples,), optional
+            A factor on C for each sample. A sample whose weight is not positive is left out.
+
+        Returns
+        -------
+        self
+        """
+        self._fit(X, y, sample_weight)
+        return self
+
+    def predict(self, X: Any) -> ndarray:
+        """Predict a target for each sample.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return self._values(X)
+
+
+class SVR(_DropInRegressor):
+    __doc__ = _DOCSTRING.format(
+        name="SVR",
+        summary="ε-support vector regression.",
+        own="epsilon : float, default=0.1\n        Errors up to this size cost nothing.",
+        shared=SHARED_PARAMETERS,
+        attributes=SHARED_ATTRIBUTES,
+    )
+    _rules = RULES | {"C": parameters.LARGE_MARGIN["C"], "epsilon": NOT_NEGATIVE}
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.C = C
+        self.epsilon = epsilon
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+
+    def _solve(self, points: Points, data: RegressionSet, weights: ndarray) -> Solution:
+        costs, epsilon = float(self.C) * weights, float(self.epsilon)
+        return solve_svr(points, data.targets[:, 0], costs, epsilon, self._options())
+
+
+class NuSVR(_DropInRegressor):
+    __doc__ = _DOCSTRING.format(
+        name="NuSVR",
+        summary="ν-support vector regression, which chooses ε itself.",
+        own=(
+            "nu : float, default=0.5\n        At most this share of the errors exceed ε, and at "
+            "least this share of the samples are\n        support vectors."
+        ),
+        shared=SHARED_PARAMETERS,
+        attributes=SHARED_ATTRIBUTES,
+    )
+    _rules = RULES | {"C": parameters.POSITIVE, "nu": NU}
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+    ) -> None:
+        self.nu = nu
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.tol = tol
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+
+    def _solve(self, points: Points, data: RegressionSet, weights: ndarray) -> Solution:
+        costs = float(self.C) * weights
+        return solve_nu_svr(points, data.targets[:, 0], costs, float(self.nu), self._options())

@@ -1,0 +1,135 @@
+"""The decomposition method for multipliers with two sides. It chooses samples, with both sides."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from svmrepro.solvers.smo.cache import ColumnCache
+from svmrepro.solvers.smo.dual import Control
+from svmrepro.solvers.smo.pairs import FLAT, State
+from svmrepro.solvers.smo.split_dual import SplitDual
+from svmrepro.solvers.smo.split_steps import extremes, grouped_newton_steps, split_pair_steps
+from svmrepro.solvers.smo.working_set import (
+    SMALL_PROBLEM,
+    choose_working_set,
+    unsettled,
+    working_set_size,
+)
+
+_PROGRESS = 0.1
+_WORTH_SHRINKING = 0.6
+_STEPS_BETWEEN_SHRINKING = 1000
+_MOST_FREE_FOR_NEWTON = 600
+
+
+def optimise(dual: SplitDual, tol: float, control: Control) -> None:
+    """Improve `dual` in place until its gap is within `tol`, or no steps are left."""
+    if len(dual) <= SMALL_PROBLEM:
+        _solve_whole(dual, tol, control)
+        return
+    cache, rng = None, np.random.default_rng(0)
+    while (gap := dual.gap()) > tol and control.steps_left():
+        steps_before, view = control.steps, dual.view()
+        view_free = dual.free().any(axis=0)
+        if np.count_nonzero(active := unsettled(view)) < _WORTH_SHRINKING * len(dual):
+            cache = None  # one cache at a time keeps the memory within cache_size
+            _solve_shrunken(dual, active, tol, control)
+        elif (size := working_set_size(view, control)) < len(dual):
+            cache = cache or _cache(dual, control)
+            ends = [end for end in extremes(dual.state) if end >= 0]
+            rows = np.union1d(choose_working_set(view, size, rng), ends)
+            _solve_working_set(dual, rows, cache, max(tol, _PROGRESS * gap), control)
+        else:
+            cache = cache or _cache(dual, control)
+            if len(free := np.flatnonzero(view_free)) <= cache.capacity:
+                cache.load(free)
+            take_steps(dual, cache, tol, control, _STEPS_BETWEEN_SHRINKING)
+        if control.steps == steps_before:
+            break
+
+
+def _cache(dual: Any, control: Control) -> ColumnCache:
+    return ColumnCache(dual, control)
+
+
+def _solve_shrunken(dual: SplitDual, active: ndarray, tol: float, control: Control) -> None:
+    rows, others = np.flatnonzero(active), np.flatnonzero(~active)
+    part = dual.part(rows)
+    optimise(part, tol, control)
+    change = part.net() - dual.net()[rows]
+    moved = np.flatnonzero(change)
+    dual.beta[:, rows], dual.gradient[rows] = part.beta, part.gradient
+    dual.gradient[others] -= dual.points[others].apply(part.points[moved], change[moved])
+    control.evaluations += len(others) * len(moved)
+
+
+def _solve_working_set(
+    dual: SplitDual, rows: ndarray, cache: ColumnCache, tol: float, control: Control
+) -> None:
+    part = dual.part(rows)
+    before, was_free = part.net(), part.free()
+    _solve_whole(part, tol, control, at_once=part.points.is_costly())
+    change = part.net() - before
+    dual.beta[:, rows] = part.beta
+    cached = (change != 0) & (cache.slots[rows] >= 0)
+    if dual.points.is_costly():
+        # A column is worth caching only if its multiplier stays free, and is likely to move again.
+        wanted = (change != 0) & ~cached & (was_free & part.free()).any(axis=0)
+        cached |= wanted & (wanted.cumsum() <= cache.capacity - cached.sum())
+    if cached.any():
+        cache.subtract(rows[cached], change[cached], dual.gradient)
+    moved = np.flatnonzero((change != 0) & ~cached)
+    dual.gradient -= dual.points.apply(part.points[moved], change[moved])
+    dual.gradient[rows] = part.gradient
+    control.evaluations += len(dual) * len(moved)
+
+
+def _solve_whole(dual: SplitDual, tol: float, control: Control, *, at_once: bool = False) -> None:
+    """Give pair steps and Newton steps about equal time, since either may be the quicker."""
+    cache, size = _cache(dual, control), len(dual)
+    if at_once or not dual.points.has_column_source():
+        cache.fill()
+    count = size // 2 + 16
+    while not take_steps(dual, cache, tol, control, count) and control.steps_left():
+        sides, rows = np.nonzero(dual.free())
+        n_free, steps = len(rows), 0
+        # Costs are in pair steps, one of which takes about as long as 8·size multiplications.
+        cost = (n_free * (n_free**2 / 6 + 40 * n_free + size) + 2e5) / (8 * size)
+        if 2 < n_free <= min(_MOST_FREE_FOR_NEWTON, cache.capacity) and cost <= 2 * count:
+            steps = _take_newton_steps(dual, sides, rows, cache, control)
+        count = max(32, int(cost + steps * n_free * (n_free + 60) / (3 * size)))
+
+
+def _take_newton_steps(
+    dual: SplitDual, sides: ndarray, rows: ndarray, cache: ColumnCache, control: Control
+) -> int:
+    before, slopes = dual.beta[sides, rows], dual.gradient[rows] - dual.shifts()[sides]
+    free = State(before.copy(), slopes, dual.lower[sides, rows], dual.upper[sides, rows])
+    hessian = cache.columns[cache.load(rows)[:, None], rows]
+    groups = np.array([sides * dual.two_sums == group for group in (0, 1)], dtype=float)
+    steps = grouped_newton_steps(free, hessian, groups, control.steps_left())
+    dual.beta[sides, rows] = free.beta
+    cache.subtract(rows, free.beta - before, dual.gradient)
+    control.record(steps, dual)  # type: ignore[arg-type]
+    return steps
+
+
+def take_steps(
+    dual: SplitDual,
+    cache: ColumnCache,
+    tol: float,
+    control: Control,
+    count: int,
+    flat: float = FLAT,
+) -> bool:
+    """Take up to `count` pair steps, fetching columns as needed. Returns whether `tol` was met."""
+    stop, terms = control.steps + count, (dual.epsilon, dual.two_sums, flat, tol * (1 - 1e-6))
+    while allowed := min(stop - control.steps, control.slice_of_steps(len(dual))):
+        steps, missing = split_pair_steps(dual.state, cache.arrays, *terms, allowed)
+        control.record(steps, dual)  # type: ignore[arg-type]
+        if missing >= 0:
+            cache.load(np.array([missing]))
+        elif steps < allowed:
+            return True
+    return False
