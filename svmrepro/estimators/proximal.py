@@ -1,27 +1,20 @@
 """The proximal classifiers, PSVM and UPSVM."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy import ndarray
-from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from svmrepro.errors import InputError
 from svmrepro.estimators import parameters
-from svmrepro.estimators.classifier import KernelClassifier
-from svmrepro.estimators.multiclass import Problem
+from svmrepro.estimators.classifier import _ONE_CLASS_ADVICE, KernelClassifier
+from svmrepro.estimators.proximal_model import VERBOSE, ProximalModel, Solved, is_dask_array
+from svmrepro.estimators.proximal_model import draw_centers as draw_centers  # TEMPORARY
 from svmrepro.estimators.validation import TrainingSet, check_training_set
-from svmrepro.kernels import KERNELS, prepare
-from svmrepro.solvers.proximal import routes
-from svmrepro.solvers.proximal.moments import Moments
-from svmrepro.solvers.proximal.task import Task
 from svmrepro.solvers.solution import Solution
 
-# `fit` keeps its moments for a later `partial_fit` if they have at most this many entries.
-_LARGEST_KEPT_SUMS = 2**20
-
-SHARED_PARAMETERS = """kernel : {"rbf", "linear", "poly", "precomputed"}, default="rbf"
+SHARED_PARAMETERS = """kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable
     gamma, degree, coef0, class_weight
         As in scikit-learn's `SVC`. An RBF kernel of width σ² has `gamma = 1 / (2 * σ²)`.
     n_centers : int, optional
@@ -31,23 +24,14 @@ SHARED_PARAMETERS = """kernel : {"rbf", "linear", "poly", "precomputed"}, defaul
         Seeds the draw of the centres."""
 
 
-def draw_centers(n_samples: int, n_centers: int | None, random_state: Any) -> ndarray | None:
-    """The samples that a reduced kernel is built on, or None for the full kernel."""
-    if n_centers is None or n_centers >= n_samples:
-        return None
-    return np.sort(check_random_state(random_state).choice(n_samples, n_centers, replace=False))
-
-
-class _ProximalClassifier(KernelClassifier):
-    _rules = parameters.PROXIMAL
-    _biased: ClassVar[bool]
-    _streaming = False  # True during partial_fit
+class _ProximalClassifier(KernelClassifier, ProximalModel):
+    _rules = parameters.PROXIMAL | VERBOSE
 
     def __init__(
         self,
         C: float = 1.0,
         *,
-        kernel: str = "rbf",
+        kernel: Any = "rbf",
         gamma: float | str = "scale",
         degree: int = 3,
         coef0: float = 0.0,
@@ -55,6 +39,7 @@ class _ProximalClassifier(KernelClassifier):
         multi_class: str = "ovr",
         n_centers: int | None = None,
         random_state: Any = None,
+        verbose: bool = False,
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -65,13 +50,34 @@ class _ProximalClassifier(KernelClassifier):
         self.multi_class = multi_class
         self.n_centers = n_centers
         self.random_state = random_state
+        self.verbose = verbose
 
-    def _is_linear(self) -> bool:
-        if not getattr(KERNELS.get(str(self.kernel)), "is_linear", False):
-            raise AttributeError("partial_fit needs kernel='linear'.")
-        return True
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the classifier.
 
-    @available_if(_is_linear)
+        Parameters
+        ----------
+        X : array, sparse matrix or Dask array of shape (n_samples, n_features)
+            With `kernel="precomputed"`, the kernel matrix. With the linear kernel or `n_centers`,
+            the rows of a Dask array stay where they are.
+        y : array of shape (n_samples,)
+            Labels of any type.
+        sample_weight : array of shape (n_samples,), optional
+            A weight of 2 counts a sample twice, and a weight of 0 leaves it out.
+
+        Returns
+        -------
+        self
+        """
+        self._validate_params()
+        self._forget()
+        if self._fits_in_blocks(X):
+            self._train_on_blocks(X, y, sample_weight)
+        else:
+            self._train(check_training_set(self, X, y, sample_weight))
+        return self
+
+    @available_if(ProximalModel._is_linear)
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add a chunk of samples. The result equals one `fit` on all the chunks so far.
 
@@ -108,60 +114,61 @@ class _ProximalClassifier(KernelClassifier):
             self._streaming = False
         return self
 
+    def decision_function(self, X: Any) -> ndarray:
+        """Compute the scores that decide the predictions.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or Dask array of shape (n_samples, n_features)
+            With `kernel="precomputed"`, the kernel between new samples and the training samples.
+
+        Returns
+        -------
+        array of shape (n_samples,) or (n_samples, n_classes)
+            For two classes, a value that is positive for `classes_[1]`. For more, a score for each
+            class, of which the largest wins. For a Dask array, one that is not computed yet.
+        """
+        if is_dask_array(X):
+            return self._lazily("decision_function", X)
+        return super().decision_function(X)
+
+    def predict(self, X: Any) -> ndarray:
+        """Predict a label for each sample. A Dask array gives one that is not computed yet."""
+        return self._lazily("predict", X) if is_dask_array(X) else super().predict(X)
+
     def _check_continuation(self, classes: Any) -> None:
         if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise InputError(f"classes differs from the first call's, {self.classes_.tolist()}.")
-        regrouped = len(self.classes_) > 2 and self.multi_class != self._strategy
-        if regrouped or not hasattr(self, "_sums_"):
-            raise InputError(
-                "partial_fit cannot go on from this fit, which had other settings or too many "
-                "features to keep its sums. Pass every chunk to partial_fit of a new estimator."
-            )
+        self._require_sums(regrouped=len(self.classes_) > 2 and self.multi_class != self._strategy)
 
-    def _task(self, problem: Problem) -> Task:
-        return Task(problem.targets, problem.weights, float(self.C), self._biased)
+    def _solve(self, data: TrainingSet) -> Solved:
+        return self._solve_problems(data.X, self._problems(data))
 
-    def _solve(self, data: TrainingSet) -> list[tuple[Problem, Solution]]:
-        if self._kernel.is_linear:
-            return self._solve_linear(data)
-        points, solved = prepare(self._kernel, data.X), []
-        for problem in self._problems(data):
-            part = problem.select(points)
-            centers = draw_centers(len(part), self.n_centers, self.random_state)
-            solved.append((problem, routes.solve_kernel(part, self._task(problem), centers)))
-        return solved
+    def _train_on_blocks(self, X: Any, y: Any, sample_weight: Any) -> None:
+        from svmrepro.estimators.dask_input.blocks import Blocks
+        from svmrepro.estimators.dask_input.labels import find_labels, predicts_one_class
+        from svmrepro.estimators.dask_input.training import train
 
-    def _solve_linear(self, data: TrainingSet) -> list[tuple[Problem, Solution]]:
-        sums, solved = [], []
-        for index, problem in enumerate(self._problems(data)):
-            X, task = problem.select(data.X), self._task(problem)
-            if self._streaming:
-                earlier = self._sums_[index] if hasattr(self, "_sums_") else None
-                solution, moments = _add_chunk(earlier, X, task)
-            else:
-                solution, moments = routes.solve_linear(X, task)
-            solved.append((problem, solution))
-            if self._streaming or (moments and len(solved) * X.shape[1] ** 2 <= _LARGEST_KEPT_SUMS):
-                sums.append(moments)
-        if len(sums) == len(solved):
-            self._sums_: list[Moments | None] = sums
-        return solved
+        blocks = Blocks(X, y, sample_weight)
+        labels = find_labels(self, blocks)
+        self.classes_ = labels.classes
+        self._strategy = self.multi_class if labels.pairwise else "ovr"
+        centers, solved = train(self, blocks, labels)
+        codes = labels.codes(centers.y)
+        self._store(TrainingSet(centers.X, labels.classes, codes, None, None), solved)
+        if not self._kernel.is_linear:
+            self.support_ = centers.positions[self.support_]
+        if doubt := next((each.warning for _, each in solved if each.warning), ""):
+            self._set_status("inexact", doubt)
+        elif predicts_one_class(self, blocks, labels):
+            self._set_status("one_class", _ONE_CLASS_ADVICE)
+        else:
+            self._set_status("ok", "")
 
     def _diagnose(self, data: TrainingSet, solutions: list[Solution]) -> tuple[str, str]:
         if self._streaming and len(np.unique(data.codes)) < 2:
             return "ok", ""  # a chunk of one class may well be predicted as one class
         return super()._diagnose(data, solutions)
-
-
-def _add_chunk(moments: Moments | None, X: Any, task: Task) -> tuple[Solution, Moments | None]:
-    """The solution and the moments of all the chunks so far."""
-    if X.shape[0]:
-        chunk = routes.linear_moments(X, task)
-        moments = chunk if moments is None else moments + chunk
-    if moments is None:  # no chunk has had a sample of these classes yet
-        coef = np.zeros((X.shape[1], task.targets.shape[1]))
-        return Solution(np.zeros(coef.shape[1]), coef=coef), None
-    return routes.solve_streamed(moments, task), moments
 
 
 _DOCSTRING = """{summary}
@@ -173,6 +180,8 @@ _DOCSTRING = """{summary}
     {shared}
     multi_class : {{"ovr", "ovo", "dag"}}, default="ovr"
         One against the rest (one factorisation for all classes), voting pairs or the decision DAG.
+    verbose : bool, default=False
+        Print the route and its progress.
 
     Attributes
     ----------
@@ -188,6 +197,10 @@ _DOCSTRING = """{summary}
     intercept_ : ndarray of shape (n_classifiers,)
     status_ : {{"ok", "one_class", "inexact"}}
         Any status but "ok" comes with a warning that names the cause.
+    n_iter_ : int or None
+        The iterations of conjugate gradients, or None if the fit was by a factorisation.
+    residual_ : float or None
+        Their final residual, computed afresh from the answer, relative to the first.
     solve_seconds_ : float
         The time of the solve with its kernel matrix, without validation or compilation.
 

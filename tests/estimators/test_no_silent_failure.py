@@ -210,19 +210,19 @@ def test_ctrl_c_stops_a_fit_that_would_take_hours(n, options):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap is read on Linux only")
-def test_a_matrix_beyond_a_memory_cap_is_refused_with_the_way_out():
+def test_a_matrix_beyond_a_memory_cap_is_not_stored_or_is_refused_with_the_way_out():
     body = """
         import psutil, resource
-        X, y = rng.normal(size=(30_000, 20)), np.arange(30_000) % 2
+        X, y = rng.normal(size=(10_000, 20)), np.arange(10_000) % 2
         UPSVM(n_centers=50).fit(X, y)
-        cap = psutil.Process().memory_info().vms + 2**30
+        cap = psutil.Process().memory_info().vms + 2**29
         resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
-        for model in PSVM(), UPSVM(), UPSVMCV(), UPSVM(n_centers=50):
+        for model in PSVM(n_centers=9000), UPSVMCV(), UPSVM(0.01), UPSVM(n_centers=50):
             try:
                 print(model.fit(X, y).status_)
             except MemoryError as error:
                 print(error)
     """
-    *refusals, reduced = subprocess.check_output(script(body), text=True).splitlines()
-    assert (len(refusals), reduced) == (3, "ok")
+    *refusals, full, reduced = subprocess.check_output(script(body), text=True).splitlines()
+    assert (len(refusals), full, reduced) == (2, "ok", "ok")
     assert all(word in line for line in refusals for word in ("GiB", "n_centers", "SVM"))

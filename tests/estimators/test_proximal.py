@@ -8,7 +8,7 @@ from sklearn.datasets import make_blobs
 from sklearn.linear_model import Ridge, RidgeClassifier
 
 from svmrepro import PSVM, UPSVM
-from svmrepro.solvers.proximal import cholesky
+from svmrepro.solvers.proximal import cholesky, routes
 from svmrepro.solvers.proximal.moments import data_moments, feature_moments
 from svmrepro.solvers.proximal.task import Task
 from tests import reference
@@ -57,7 +57,10 @@ def test_kernel_solvers_match_the_naive_equations(seed, C, kernel, n):
 
 @pytest.mark.parametrize(("n", "d"), [(70_000, 10), (1300, 1100)])
 @pytest.mark.parametrize("form", ["dense", "offset", "float32", "sparse", "very sparse"])
-def test_data_summed_in_blocks_give_ridge(n, d, form):
+def test_data_summed_in_blocks_give_ridge(n, d, form, monkeypatch):
+    monkeypatch.setattr(
+        routes, "_SMALL_LINEAR_SYSTEM", d
+    )  # or very sparse data would be iterated on
     rng = np.random.default_rng(0)
     X, y = random_problem(0, n, d)
     X *= rng.random(X.shape) < {"sparse": 0.3, "very sparse": 0.02}.get(form, 1)

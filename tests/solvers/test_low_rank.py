@@ -60,7 +60,7 @@ def test_a_reduced_kernel_on_every_row_is_the_dense_solution(biased):
 
 def test_a_full_rank_kernel_is_noticed_in_the_first_subset(monkeypatch):
     X, y = random_problem(0, 5000, 20)
-    monkeypatch.delattr("svmrepro.solvers.proximal.basis._residuals")
+    monkeypatch.delattr("svmrepro.solvers.proximal.basis.unexplained_by")
     assert exact_projection(prepare(Kernel("rbf", 0.05), X), Task(y[:, None], None, 1.0)) is None
 
 

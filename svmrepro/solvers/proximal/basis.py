@@ -93,7 +93,7 @@ def exact_projection(points: Points, task: Task) -> Projection | None:
         return None
     suspects, scale = np.arange(len(points)), points.diagonal().max()
     for _ in range(_MOST_ROUNDS):
-        residuals = _residuals(basis, points[suspects])
+        residuals = unexplained_by(basis, points[suspects])
         if residuals.max() <= _LARGEST_RESIDUAL * scale:
             projection = project(points, basis, task)
             if projection.unexplained.max() <= _LARGEST_RESIDUAL * scale:
@@ -141,7 +141,8 @@ def _unexplained(points: Points, features: ndarray) -> ndarray:
     return np.abs(points.diagonal() - np.einsum("ij,ij->i", features, features))
 
 
-def _residuals(basis: Basis, points: Points) -> ndarray:
+def unexplained_by(basis: Basis, points: Points) -> ndarray:
+    """For each sample, K(x, x) less the squared norm of its row of Φ."""
     blocks = [points[rows] for rows in block_spans(len(points), len(basis.centers))]
     parts = parallel_map(lambda block: _unexplained(block, basis.features(block)), blocks)
     return np.concatenate(list(parts))

@@ -11,6 +11,7 @@ from numpy import ndarray
 from scipy.linalg import get_blas_funcs, get_lapack_funcs, lapack
 
 from svmrepro.runtime.threads import parallel_map, spans
+from svmrepro.solvers.proximal.progress import SILENT, Progress
 
 _NARROW_PANEL, _WIDE_PANEL = 64, 384
 # Matrices up to this order have narrow panels, and are built without threads.
@@ -31,7 +32,9 @@ def build_panels(panel: Callable[[slice], ndarray], ridge: ndarray) -> list[ndar
     return list(parallel_map(with_ridge, spans(len(ridge), _WIDE_PANEL)))
 
 
-def solve_with_ridge(matrix: ndarray, ridge: float, right_sides: ndarray) -> ndarray | None:
+def solve_with_ridge(
+    matrix: ndarray, ridge: float, right_sides: ndarray, progress: Progress = SILENT
+) -> ndarray | None:
     """(matrix + ridge·I)⁻¹ right_sides, or None if that matrix is not positive definite."""
     if len(matrix) <= _NARROW_PANEL:  # one LAPACK call, since here the time is all overhead
         matrix = matrix.copy()
@@ -40,7 +43,7 @@ def solve_with_ridge(matrix: ndarray, ridge: float, right_sides: ndarray) -> nda
         return None if failed else solved
     panels = build_panels(lambda s: matrix[s.start :, s].copy(), np.full(len(matrix), ridge))
     try:
-        return Cholesky(panels).solve(right_sides)
+        return Cholesky(panels, progress).solve(right_sides)
     except np.linalg.LinAlgError:
         return None
 
@@ -67,11 +70,12 @@ def multiply(panels: list[ndarray], x: ndarray) -> ndarray:
 class Cholesky:
     """Overwrites the panels with L. Raises `LinAlgError` unless they are positive definite."""
 
-    def __init__(self, panels: list[ndarray]) -> None:
+    def __init__(self, panels: list[ndarray], progress: Progress = SILENT) -> None:
         self._panels, self._dtype = panels, panels[0].dtype
         self._gemm, self._trsm, syrk = get_blas_funcs(("gemm", "trsm", "syrk"), dtype=self._dtype)
         potrf = get_lapack_funcs("potrf", dtype=self._dtype)
         for index, panel in enumerate(panels):
+            progress.update(f"factorising panel {index + 1} of {len(panels)}")
             width = panel.shape[1]
             top, below = panel[:width].T, panel[width:].T
             for earlier in panels[:index]:

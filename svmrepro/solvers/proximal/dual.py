@@ -35,10 +35,11 @@ def solve_dual(points: Points, task: Task, *, constant: float = 0.0) -> Fit:
     noise = sizes * probes(len(points))
     sides = np.concatenate([task.targets, noise, np.ones_like(sizes)], axis=1)
     panels = build_panels(panel, ridge)
-    solved = solve_by_refinement(panels, sides) if suits_refinement(diagonal, ridge) else None
+    in_single = suits_refinement(diagonal, ridge)
+    solved = solve_by_refinement(panels, sides, task.progress) if in_single else None
     if solved is None:
         try:
-            solved = Cholesky(panels).solve(sides)
+            solved = Cholesky(panels, task.progress).solve(sides)
         except np.linalg.LinAlgError:
             return FAILED
     totals = solved.sum(axis=0)

@@ -154,9 +154,9 @@ def _summed(moved: Callable[[slice, ndarray], Any], origin: ndarray, task: Task)
     gram = np.zeros((width, width))
     sums, totals = np.zeros((1 + targets.shape[1], width)), np.zeros(1 + targets.shape[1])
     narrow = width <= _NARROW
-    for part, block_sums, block_totals in (
-        parallel_map(squared, blocks) if narrow else map(weighted, blocks)
-    ):
+    parts = parallel_map(squared, blocks) if narrow else map(weighted, blocks)
+    for index, (part, block_sums, block_totals) in enumerate(parts):
+        task.progress.update(f"summed {blocks[index].stop:,} of {len(targets):,} samples")
         if narrow:
             gram += part
         else:

@@ -21,7 +21,7 @@ _DEPENDENT = 1e-11
 def solve_primal(moments: Moments, task: Task) -> Fit:
     """Solve by a Cholesky factorisation."""
     sizes, sides = _right_sides(moments, task.C)
-    solved = solve_with_ridge(moments.scatter, 1 / task.C, sides)
+    solved = solve_with_ridge(moments.scatter, 1 / task.C, sides, task.progress)
     return FAILED if solved is None else _fit_from(solved, sizes, moments, task)
 
 

@@ -1,7 +1,11 @@
 """The route through a QR factorisation, for problems that the normal equations cannot resolve.
 
-It is several times slower, but it does not square the condition number.
+It is several times slower, but it does not square the condition number. A *triangle* is the factor
+R of rows of the form √s [x − origin, 1, y].
 """
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy import ndarray
@@ -12,29 +16,56 @@ from svmrepro.solvers.proximal.moments import Features, block_spans
 from svmrepro.solvers.proximal.task import FAILED, ROUNDING, Fit, Task, column_norms, probes
 
 
+def solve_qr(features: Features, center: ndarray, task: Task) -> Fit:
+    """Solve in two passes over the features, which are taken about `center` if b is free."""
+    if not has_room(len(center)):
+        return FAILED
+    origin = np.zeros_like(center) if task.biased else center
+    upper = add_samples(penalty_triangle(len(origin), task), features, origin, task)
+    return solve_triangle(upper, origin, task, partial(value_errors, features, origin, task))
+
+
 def factorise(features: Features, origin: ndarray, task: Task) -> tuple[ndarray, ndarray, ndarray]:
     """R, Qᵀy and the residual norms, for √S [X − origin, 1] stacked on the penalty's rows."""
-    n_unknowns, root = len(origin) + 1, np.sqrt(task.all_weights())
-    width = n_unknowns + task.targets.shape[1]
-    upper, penalised = np.zeros((width, width), order="F"), np.arange(len(origin) + task.biased)
+    upper = add_samples(penalty_triangle(len(origin), task), features, origin, task)
+    return _parts(upper, len(origin) + 1)
+
+
+def has_room(n_features: int) -> bool:
+    return 3 * 8 * n_features**2 <= available_bytes()
+
+
+def penalty_triangle(n_features: int, task: Task) -> ndarray:
+    width = n_features + 1 + task.targets.shape[1]
+    upper, penalised = np.zeros((width, width), order="F"), np.arange(n_features + task.biased)
     upper[penalised, penalised] = task.C**-0.5
+    return upper
+
+
+def add_samples(upper: ndarray, features: Features, origin: ndarray, task: Task) -> ndarray:
+    """The triangle with these samples added. It overwrites `upper`."""
+    root, width = np.sqrt(task.all_weights()), len(upper)
     for rows in block_spans(len(root), width):
+        task.progress.update(f"QR factorisation: {rows.start:,} of {len(root):,} samples")
         block = np.column_stack([with_ones(features(rows), origin), task.targets[rows]])
         upper = lapack.dtpqrt(0, min(32, width), upper, block * root[rows, None], overwrite_a=1)[0]
-    top, bottom = upper[:n_unknowns], upper[n_unknowns:]
-    return top[:, :n_unknowns], top[:, n_unknowns:], column_norms(bottom[:, n_unknowns:])
+    return upper
+
+
+def merged(first: ndarray, second: ndarray) -> ndarray:
+    """The triangle of the rows of both."""
+    return lapack.dtpqrt(len(second), min(32, len(second)), first, second)[0]
 
 
 def with_ones(block: ndarray, origin: ndarray) -> ndarray:
     return np.column_stack([block - origin, np.ones(len(block))])
 
 
-def solve_qr(features: Features, center: ndarray, task: Task) -> Fit:
-    """Solve in two passes over the features, which are taken about `center` if b is free."""
-    if 3 * 8 * len(center) ** 2 > available_bytes():
-        return FAILED
-    origin = np.zeros_like(center) if task.biased else center
-    upper, rotated, residuals = factorise(features, origin, task)
+def solve_triangle(
+    triangle: ndarray, origin: ndarray, task: Task, errors: Callable[[ndarray, ndarray], ndarray]
+) -> Fit:
+    """Solve from the triangle of all samples. `errors` is `value_errors` over all of them."""
+    upper, rotated, residuals = _parts(triangle, len(origin) + 1)
     if not (np.isfinite(upper).all() and upper.diagonal().all()):
         return FAILED
     solved = solve_triangular(upper, rotated)
@@ -46,9 +77,21 @@ def solve_qr(features: Features, center: ndarray, task: Task) -> Fit:
     through_residuals = solve_triangular(upper, sizes * noise, trans="T") * residuals.max()
     through_solution = noise * (column_norms(sizes * solved) + column_norms(rotated)).max()
     moved = solve_triangular(upper, through_solution + through_residuals, check_finite=False)
+    return Fit(w, b, ROUNDING * task.relative(errors(moved, w)))
+
+
+def value_errors(
+    features: Features, origin: ndarray, task: Task, moved: ndarray, w: ndarray
+) -> ndarray:
+    """The most that decision values change when the solution is `moved`, or in predicting."""
     errors = []
-    for rows in block_spans(len(task.targets), len(upper)):
+    for rows in block_spans(len(task.targets), len(moved)):
         block = features(rows)
         in_solving = np.abs(with_ones(block, origin) @ moved).max()
         errors.append(in_solving + column_norms(np.abs(block).max(axis=0)[:, None] * w))
-    return Fit(w, b, ROUNDING * task.relative(np.array(errors)))
+    return np.max(errors, axis=0)
+
+
+def _parts(triangle: ndarray, n_unknowns: int) -> tuple[ndarray, ndarray, ndarray]:
+    top, bottom = triangle[:n_unknowns], triangle[n_unknowns:]
+    return top[:, :n_unknowns], top[:, n_unknowns:], column_norms(bottom[:, n_unknowns:])

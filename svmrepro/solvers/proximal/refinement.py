@@ -4,6 +4,7 @@ import numpy as np
 from numpy import ndarray
 
 from svmrepro.solvers.proximal.cholesky import Cholesky, multiply
+from svmrepro.solvers.proximal.progress import SILENT, Progress
 
 # Below this size the rounds of refinement cost more than the factorisation saves.
 _SMALLEST = 3000
@@ -18,12 +19,14 @@ def suits_refinement(diagonal: ndarray, ridge: ndarray) -> bool:
     return len(ridge) >= _SMALLEST and diagonal.sum() <= _WORST_CONDITION * ridge.min()
 
 
-def solve_by_refinement(panels: list[ndarray], right_sides: ndarray) -> ndarray | None:
+def solve_by_refinement(
+    panels: list[ndarray], right_sides: ndarray, progress: Progress = SILENT
+) -> ndarray | None:
     """The solution, or None if the residual stops falling. The panels are left as they are."""
     # Added everywhere, this keeps the factor clear of subnormal numbers, which are slow.
     floor = 1e-10 * panels[0][0, 0]
     try:
-        factor = Cholesky([np.add(panel, floor, dtype=np.float32) for panel in panels])
+        factor = Cholesky([np.add(panel, floor, dtype=np.float32) for panel in panels], progress)
     except np.linalg.LinAlgError:
         return None
     x, residual, error = np.zeros(right_sides.shape), right_sides, 1.0

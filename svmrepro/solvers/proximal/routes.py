@@ -9,16 +9,26 @@ from numpy import ndarray
 from scipy import sparse
 
 from svmrepro.kernels import Kernel, Points, offset_of, prepare
-from svmrepro.runtime.memory import require_memory
+from svmrepro.runtime.memory import available_bytes, require_memory
+from svmrepro.solvers.proximal import costs
 from svmrepro.solvers.proximal.basis import Projection, basis_among, exact_projection, project
 from svmrepro.solvers.proximal.columns import solve_on_columns
+from svmrepro.solvers.proximal.distributed import (
+    FeatureMap,
+    Reduce,
+    ReducedKernel,
+    Sums,
+    solve_qr_in_blocks,
+)
 from svmrepro.solvers.proximal.dual import solve_dual
+from svmrepro.solvers.proximal.iterative_kernel import solve_kernel_iteratively
+from svmrepro.solvers.proximal.iterative_sparse import solve_sparse_iteratively
 from svmrepro.solvers.proximal.leave_one_out import LeftOut, dual_left_out, primal_left_out
 from svmrepro.solvers.proximal.low_rank import solve_low_rank, solve_reduced
 from svmrepro.solvers.proximal.moments import Features, Moments, data_moments
 from svmrepro.solvers.proximal.primal import solve_dependent, solve_primal
 from svmrepro.solvers.proximal.qr import solve_qr
-from svmrepro.solvers.proximal.task import ADVICE, Fit, Task, checked, improved
+from svmrepro.solvers.proximal.task import ADVICE, EXACT, Fit, Task, checked, improved
 from svmrepro.solvers.proximal.wide import solve_wide
 from svmrepro.solvers.solution import Solution
 
@@ -26,6 +36,12 @@ _LINEAR_WAY_OUT = "Use SVM, whose memory is bounded by cache_size, or fewer feat
 _KERNEL_WAY_OUT = "Set n_centers to use a reduced kernel, or use SVM, whose memory is bounded."
 # A wide problem falls back on QR, which takes features² of memory, up to this many features.
 _WIDEST_FOR_QR = 8192
+# Systems up to these orders are always factorised, which is quick and exact to rounding.
+_SMALL_LINEAR_SYSTEM, _SMALL_KERNEL_SYSTEM = 1024, 3000
+# An iteration on sparse samples is tried if the direct route costs as much as this many steps.
+_FEWEST_SPARSE_ITERATIONS = 100
+# The matrices of the system's size that the direct routes hold.
+_MATRICES_FOR_MOMENTS, _MATRICES_FOR_DUAL = 1.6, 0.8
 
 # The leave-one-out values for each C, and the function that gives the solution for one C.
 Path = tuple[LeftOut, Callable[[float], Solution]]
@@ -34,10 +50,15 @@ Path = tuple[LeftOut, Callable[[float], Solution]]
 def solve_linear(X: Any, task: Task) -> tuple[Solution, Moments | None]:
     """Solve in the smaller of the two spaces. The moments are returned if they were needed."""
     n_samples, n_features = X.shape
-    if n_features <= max(n_samples, 64):
+    is_tall = n_features <= max(n_samples, 64)
+    if (iterated := _iterate_on_sparse(X, task, is_tall)) is not None:
+        return checked(iterated, task.C), None
+    task.progress.say(f"a factorisation in the space of the {'features' if is_tall else 'samples'}")
+    if is_tall:
         moments = linear_moments(X, task)
         return _solve_tall(X, moments, task), moments
-    require_memory(0.8 * n_samples**2, f"A linear fit to {n_samples:,} wide rows", _LINEAR_WAY_OUT)
+    purpose = f"A linear fit to {n_samples:,} wide rows"
+    require_memory(_MATRICES_FOR_DUAL * n_samples**2, purpose, _LINEAR_WAY_OUT)
     fit = solve_wide(X, task)
     if n_features <= _WIDEST_FOR_QR:
         fit = improved(fit, lambda: solve_qr(_dense_rows(X), offset_of(X), task))
@@ -46,8 +67,7 @@ def solve_linear(X: Any, task: Task) -> tuple[Solution, Moments | None]:
 
 def linear_moments(X: Any, task: Task) -> Moments:
     """The moments of X, unless they would not fit in memory."""
-    purpose = f"A linear fit to {X.shape[1]:,} features"
-    require_memory(1.6 * X.shape[1] ** 2, purpose, _LINEAR_WAY_OUT)
+    _require_moments(X.shape[1])
     return data_moments(X, task)
 
 
@@ -60,6 +80,26 @@ def solve_streamed(moments: Moments, task: Task) -> Solution:
 def solve_kernel(points: Points, task: Task, centers: ndarray | None = None) -> Solution:
     """Solve with the full kernel, or with the reduced kernel on `centers`."""
     return _solve_kernel(points, task, centers, _projection(points, task, centers))
+
+
+def feature_map(kernel: Kernel, centers: Any, task: Task) -> FeatureMap:
+    """The features to sum over blocks of samples, given the centres and their weights.
+
+    The linear kernel has no centres, and reads only the number of features from their shape.
+    """
+    if kernel.is_linear:
+        _require_moments(centers.shape[1])
+        return FeatureMap()
+    _require_centers(centers.shape[0])
+    return ReducedKernel(kernel, centers, task.all_weights(), biased=task.biased)
+
+
+def solve_distributed(mapping: FeatureMap, sums: Sums, reduce: Reduce, task: Task) -> Solution:
+    """Solve from the sums of all blocks, or by two more passes if those are not accurate enough."""
+    moments, is_linear = sums.moments, not isinstance(mapping, ReducedKernel)
+    fit = (_solve_moments if is_linear else solve_primal)(moments, task)
+    fit = improved(fit, lambda: solve_qr_in_blocks(reduce, mapping, moments.mean, task))
+    return checked(mapping.model(fit, sums, task), task.C)
 
 
 def linear_path(X: Any, task: Task, Cs: ndarray) -> Path:
@@ -83,6 +123,50 @@ def kernel_path(points: Points, task: Task, Cs: ndarray, centers: ndarray | None
     return left_out, lambda C: _solve_kernel(points, task._replace(C=C), centers, projection)
 
 
+def _iterate_on_sparse(X: Any, task: Task, is_tall: bool) -> Fit | None:
+    """The fit by conjugate gradients, or None if a factorisation is the better way."""
+    if not sparse.issparse(X) or min(X.shape) <= _SMALL_LINEAR_SYSTEM:
+        return None
+    size = (_MATRICES_FOR_MOMENTS if is_tall else _MATRICES_FOR_DUAL) * min(X.shape) ** 2
+    allowance = _allowance(size, costs.direct_sparse(X))
+    if allowance < _FEWEST_SPARSE_ITERATIONS * costs.sparse_iteration(X, task):
+        return None
+    return _unless_beaten(solve_sparse_iteratively(X, task, allowance), allowance)
+
+
+def _iterate_on_kernel(points: Points, task: Task, matrices: float) -> Fit | None:
+    """The fit by conjugate gradients, or None if the dense route is the better way."""
+    if len(points) <= _SMALL_KERNEL_SYSTEM:
+        return None
+    allowance = _allowance(matrices * len(points) ** 2, costs.dense_kernel(points, task))
+    if allowance < 1.5 * costs.easy_kernel_iteration(points, task):
+        return None
+    return _unless_beaten(solve_kernel_iteratively(points, task, allowance), allowance)
+
+
+def _allowance(n_floats: float, cost: float) -> float:
+    """What an iteration may cost: as much as the direct route, if that fits in memory."""
+    return cost if 8 * n_floats <= 0.9 * available_bytes() else math.inf
+
+
+def _unless_beaten(fit: Fit, allowance: float) -> Fit | None:
+    """An iteration's fit, if it is exact or if there is no other."""
+    if fit.convergence is None:
+        return None
+    is_exact = fit.convergence.is_exact and fit.error <= EXACT
+    return fit if is_exact or math.isinf(allowance) else None
+
+
+def _require_moments(n_features: int) -> None:
+    purpose = f"A linear fit to {n_features:,} features"
+    require_memory(_MATRICES_FOR_MOMENTS * n_features**2, purpose, _LINEAR_WAY_OUT)
+
+
+def _require_centers(count: int) -> None:
+    purpose = f"A factor of the kernel on {count:,} centres"
+    require_memory(5 * count**2, purpose, "Use fewer n_centers, or SVM.")
+
+
 def _solve_moments(moments: Moments, task: Task) -> Fit:
     return improved(solve_primal(moments, task), lambda: solve_dependent(moments, task))
 
@@ -99,8 +183,8 @@ def _dense_rows(X: Any) -> Features:
 def _projection(points: Points, task: Task, centers: ndarray | None) -> Projection | None:
     """The samples in a basis, if the route uses one."""
     if centers is not None:
-        purpose = f"A factor of the kernel on {len(centers):,} centres"
-        require_memory(5 * len(centers) ** 2, purpose, "Use fewer n_centers, or SVM.")
+        _require_centers(len(centers))
+        task.progress.say(f"a reduced kernel on {len(centers):,} centres")
         return None if task.biased else project(points, basis_among(points, centers), task)
     # What a low-rank factor leaves out is magnified by C, and in PSVM twice by the size of K.
     size = points.diagonal().max() * (1.0 if task.weights is None else task.weights.max())
@@ -112,16 +196,24 @@ def _solve_kernel(
     points: Points, task: Task, centers: ndarray | None, projection: Projection | None
 ) -> Solution:
     if projection is not None:
+        task.progress.say(f"a factor of the kernel of rank {len(projection.basis.centers):,}")
         fit = (solve_low_rank if centers is None else solve_reduced)(projection, task)
     elif centers is not None:
         fit = solve_on_columns(points, centers, task)
-    elif task.biased:
-        _require_matrices(1.6, points, "The kernel matrix")
-        fit = solve_on_columns(points, np.arange(len(points)), task)
     else:
-        _require_matrices(0.8, points, "The kernel matrix")
-        fit = solve_dual(points, task)
+        fit = _solve_full_rank(points, task)
     return checked(fit, task.C)
+
+
+def _solve_full_rank(points: Points, task: Task) -> Fit:
+    matrices = _MATRICES_FOR_MOMENTS if task.biased else _MATRICES_FOR_DUAL
+    if (iterated := _iterate_on_kernel(points, task, matrices)) is not None:
+        return iterated
+    _require_matrices(matrices, points, "The kernel matrix")
+    task.progress.say("a factorisation of the whole kernel matrix")
+    if task.biased:
+        return solve_on_columns(points, np.arange(len(points)), task)
+    return solve_dual(points, task)
 
 
 def _dual_left_out(points: Points, task: Task, Cs: ndarray) -> LeftOut:

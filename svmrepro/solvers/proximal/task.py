@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from svmrepro.kernels import Points
 from svmrepro.kernels.dense import DensePoints
 from svmrepro.kernels.sparse import SparsePoints
 from svmrepro.kernels.vectors import DISTANT
+from svmrepro.solvers.proximal.progress import SILENT, Progress
 from svmrepro.solvers.solution import Solution
 
 # The relative error that is assumed of a sum of products: a few units in the last place.
@@ -20,6 +22,8 @@ ROUNDING = 4 * math.ulp(1.0)
 # Errors in decision values, relative to the size of the targets. Above the first, a more stable
 # method is tried. Above the second, the user is warned. Above the third, the fit is refused.
 SAFE, TOLERATED, USELESS = 1e-5, 1e-3, 1.0
+# An iteration goes on until it can prove an error below this.
+EXACT = 1e-4
 ADVICE = "Scale the features, check them for extreme values, or lower C."
 
 
@@ -31,6 +35,7 @@ class Task(NamedTuple):
     C: float
     biased: bool = False  # whether the intercept is penalised, as in PSVM
     target_size: float = 1.0  # the typical magnitude of a target
+    progress: Progress = SILENT
 
     def all_weights(self) -> ndarray:
         return np.ones(len(self.targets)) if self.weights is None else self.weights
@@ -41,6 +46,19 @@ class Task(NamedTuple):
         return math.inf if math.isnan(worst) else worst
 
 
+class Convergence(NamedTuple):
+    """How far an iteration went."""
+
+    iterations: int
+    residual: float  # computed afresh from the answer, relative to the residual at the start
+    is_exact: bool  # whether the error is below EXACT on new samples too
+
+
+@dataclass(frozen=True)
+class IterativeSolution(Solution):
+    convergence: Convergence | None = None
+
+
 class Fit(NamedTuple):
     """Coefficients of the features, or of the kernel on the samples in `support`."""
 
@@ -48,6 +66,7 @@ class Fit(NamedTuple):
     intercept: ndarray
     error: float  # estimated, in the decision values of the training samples
     support: ndarray | None = None
+    convergence: Convergence | None = None
 
 
 FAILED = Fit(np.empty((0, 0)), np.empty(0), math.inf)
@@ -60,6 +79,8 @@ def improved(fit: Fit, more_stable: Callable[[], Fit]) -> Fit:
 
 def checked(fit: Fit, C: float, *, limit: float = USELESS, advice: str = ADVICE) -> Solution:
     """The fit as a `Solution` that warns if it is inexact. Raises if its error reaches `limit`."""
+    if fit.convergence is not None:
+        return _checked_iterate(fit, fit.convergence, C)
     if not fit.error < limit:
         raise IllConditionedError(
             f"At C={C:g} the problem is singular in double precision, or the kernel is not "
@@ -74,6 +95,25 @@ def checked(fit: Fit, C: float, *, limit: float = USELESS, advice: str = ADVICE)
     if fit.support is None:
         return Solution(fit.intercept, coef=fit.coef, warning=warning)
     return Solution(fit.intercept, support=fit.support, dual_coef=fit.coef, warning=warning)
+
+
+def _checked_iterate(fit: Fit, convergence: Convergence, C: float) -> Solution:
+    shortfall = (
+        f"at C={C:g} conjugate gradients stopped at a residual of {convergence.residual:.0e} after "
+        f"{convergence.iterations:,} iterations, and no direct method is possible. {ADVICE}"
+    )
+    if not fit.error < USELESS:
+        raise IllConditionedError(f"The problem was not solved, because {shortfall}")
+    doubt = f"may have errors of {fit.error:.0e} in its decision values, because {shortfall}"
+    coef, dual_coef = (fit.coef, None) if fit.support is None else (None, fit.coef)
+    return IterativeSolution(
+        fit.intercept,
+        coef=coef,
+        support=fit.support,
+        dual_coef=dual_coef,
+        warning="" if fit.error <= EXACT else doubt,
+        convergence=convergence,
+    )
 
 
 def kernel_sizes(points: Points) -> ndarray:

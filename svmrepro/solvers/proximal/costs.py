@@ -1,0 +1,75 @@
+"""Rough costs of the routes, by which an iteration is weighed against a factorisation.
+
+The unit is one operation of a large matrix product in double precision. The costs are counted and
+not timed, so that a busy machine takes the same route as an idle one.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from svmrepro.kernels import Points
+from svmrepro.kernels.dense import DensePoints
+from svmrepro.kernels.sparse import SparsePoints
+from svmrepro.solvers.proximal.refinement import suits_refinement
+from svmrepro.solvers.proximal.task import Task
+
+_READ = 25  # one number from main memory
+_KERNEL_FORMULA = 70  # one kernel value from its inner product
+_SPARSE_PRODUCT = 40  # one term of a sparse product
+
+
+def kernel_entry(points: Points) -> float:
+    """Computing one entry of K."""
+    if isinstance(points, DensePoints):
+        return _KERNEL_FORMULA + 2 * points.rows.shape[1]
+    if isinstance(points, SparsePoints):
+        return _KERNEL_FORMULA + 6 * float(np.mean(points.rows.ends - points.rows.starts))
+    return 4 * _READ
+
+
+def dense_kernel(points: Points, task: Task) -> float:
+    """The dense route, apart from computing K, which an iteration does too."""
+    if task.biased:
+        return 4 / 3 * len(points) ** 3
+    in_single = suits_refinement(points.diagonal(), 1 / (task.C * task.all_weights()))
+    return len(points) ** 3 / (6 if in_single else 3) + 8 * _READ * len(points) ** 2
+
+
+def factor(n_samples: int, entry: float, rank: int) -> float:
+    """Building a preconditioner."""
+    return n_samples * rank * (2 * rank + entry + 16 * _READ)
+
+
+def kernel_iteration(task: Task, entry: float, rank: int, room: float) -> float:
+    """One iteration, with room for so many entries of K."""
+    n_samples, n_targets = task.targets.shape
+    entries, use = n_samples**2 / 2, _READ if n_targets == 1 else 3 * _READ + 4 * n_targets
+    product = entries * use + max(0, entries - room) * entry
+    return (1 + task.biased) * product + 2 * n_samples * rank * use
+
+
+def expected_iterations(task: Task, remainder: float) -> float:
+    """How many a preconditioner needs that leaves out an eigenvalue of this size."""
+    if task.biased:
+        return 10 * (1 + remainder * math.sqrt(task.C))
+    return 5 * math.sqrt(1 + remainder * task.C)
+
+
+def easy_kernel_iteration(points: Points, task: Task) -> float:
+    """The whole iterative route on a problem that suits it."""
+    entry, rank = kernel_entry(points), 512
+    return factor(len(points), entry, rank) + 30 * kernel_iteration(task, entry, rank, math.inf)
+
+
+def direct_sparse(X: Any) -> float:
+    """Forming and factorising the smaller of XᵀX and XXᵀ."""
+    order = min(X.shape)
+    return order**3 / 3 + 8 * _READ * order**2 + _SPARSE_PRODUCT * X.nnz**2 / max(X.shape)
+
+
+def sparse_iteration(X: Any, task: Task) -> float:
+    n_targets = task.targets.shape[1]
+    vectors = (12 * X.shape[0] + X.shape[1]) * n_targets
+    return _SPARSE_PRODUCT * X.nnz * (1.5 + n_targets / 2) + _READ * vectors

@@ -1,0 +1,114 @@
+"""Linear and reduced-kernel problems whose samples lie in blocks, on any number of machines.
+
+Each block gives sums whose size does not depend on its length, and only those travel.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+from scipy import sparse
+
+from svmrepro.kernels import Kernel, Points, prepare
+from svmrepro.solvers.proximal import qr
+from svmrepro.solvers.proximal.basis import basis_among, unexplained_by
+from svmrepro.solvers.proximal.moments import Features, Moments, data_moments, feature_moments
+from svmrepro.solvers.proximal.task import FAILED, Fit, Task, expansion_of
+
+# Calls a function on each block's samples and task, and combines the results in pairs.
+Reduce = Callable[[Callable[[Any, Task], Any], Callable[[Any, Any], Any]], Any]
+
+
+@dataclass(frozen=True)
+class Sums:
+    """What one pass learns of some blocks."""
+
+    moments: Moments
+    squared_weights: float
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(self.moments + other.moments, self.squared_weights + other.squared_weights)
+
+
+class FeatureMap:
+    """The features in which a problem is linear. Those of the linear kernel are X itself."""
+
+    def features(self, X: Any) -> Features:
+        return (lambda rows: X[rows].toarray()) if sparse.issparse(X) else X.__getitem__
+
+    def sums(self, X: Any, task: Task) -> Sums:
+        return Sums(self._moments(X, task), float(np.sum(task.all_weights() ** 2)))
+
+    def model(self, fit: Fit, sums: Sums, task: Task) -> Fit:
+        """The model whose coefficients of the features are `fit`."""
+        return fit
+
+    def _moments(self, X: Any, task: Task) -> Moments:
+        return data_moments(X, task)
+
+
+class ReducedKernel(FeatureMap):
+    """The features of `columns` for PSVM and of `low_rank` for UPSVM, on given centres."""
+
+    def __init__(self, kernel: Kernel, centers: Any, weights: ndarray, *, biased: bool) -> None:
+        self._kernel, self._centers, self._scale = kernel, centers, np.sqrt(weights)
+        points = prepare(kernel, centers)
+        self._basis = None if biased else basis_among(points, np.arange(len(points)))
+
+    def features(self, X: Any) -> Features:
+        def compute(rows: slice) -> ndarray:
+            centers, points = self._with_centers(X[rows])
+            if (basis := self._basis) is None:
+                return points.block(centers) * self._scale
+            return replace(basis, center_points=centers[basis.centers]).features(points)
+
+        return compute
+
+    def model(self, fit: Fit, sums: Sums, task: Task) -> Fit:
+        """The fit as coefficients of the kernel. Its support counts among the centres."""
+        if fit is FAILED:
+            return fit
+        points = prepare(self._kernel, self._centers)
+        if (basis := self._basis) is None:
+            beta = fit.coef * self._scale[:, None]
+            return expansion_of(fit, beta, np.arange(len(points)), points, task)
+        fit = expansion_of(fit, basis.whitener @ fit.coef, basis.centers, points, task)
+        # A centre that was dropped for repeating the others must not matter to its own sample.
+        dropped = np.delete(unexplained_by(basis, points), basis.centers).max(initial=0)
+        return fit._replace(error=fit.error + task.C * dropped * sums.squared_weights**0.5)
+
+    def _moments(self, X: Any, task: Task) -> Moments:
+        return feature_moments(self.features(X), task)
+
+    def _with_centers(self, X: Any) -> tuple[Points, Points]:
+        """The centres and the samples, which must be prepared together to share an origin."""
+        count = self._centers.shape[0]
+        points = prepare(self._kernel, stacked([self._centers, X]))
+        return points[:count], points[count:]
+
+
+def stacked(blocks: list[Any]) -> Any:
+    """Dense or sparse blocks, one below the other."""
+    return sparse.vstack(blocks, "csr") if sparse.issparse(blocks[0]) else np.concatenate(blocks)
+
+
+def solve_qr_in_blocks(reduce: Reduce, mapping: FeatureMap, center: ndarray, task: Task) -> Fit:
+    """`solve_qr`, with one triangle from each block. The triangles are merged in pairs."""
+    if not qr.has_room(len(center)):
+        return FAILED
+    origin = np.zeros_like(center) if task.biased else center
+
+    def triangle(X: Any, part: Task) -> ndarray:
+        return qr.add_samples(np.zeros(shape, order="F"), mapping.features(X), origin, part)
+
+    def errors(moved: ndarray, w: ndarray) -> ndarray:
+        return reduce(
+            lambda X, part: qr.value_errors(mapping.features(X), origin, part, moved, w), np.maximum
+        )
+
+    penalty = qr.penalty_triangle(len(origin), task)
+    shape = penalty.shape
+    upper = qr.merged(penalty, reduce(triangle, qr.merged))
+    return qr.solve_triangle(upper, origin, task, errors)

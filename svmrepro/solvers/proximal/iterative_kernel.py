@@ -1,0 +1,65 @@
+"""The route for large kernel matrices of full rank: conjugate gradients, in bounded memory.
+
+For UPSVM the Gram matrix is K. For PSVM, whose features are the columns of K, it is KSK.
+"""
+
+import math
+
+import numpy as np
+from numpy import ndarray
+
+from svmrepro.kernels import Points
+from svmrepro.runtime.memory import available_bytes
+from svmrepro.solvers.proximal import costs
+from svmrepro.solvers.proximal.conjugate_gradient import System, solve_iteratively
+from svmrepro.solvers.proximal.kernel_product import KernelProduct
+from svmrepro.solvers.proximal.preconditioner import PIVOTS_AT_ONCE, Factor
+from svmrepro.solvers.proximal.task import FAILED, Fit, Task, expansion_of
+
+# Entries of the factor and of the stored part of K together: 3.25 GiB. The factor may take half.
+_MOST_ENTRIES = 13 * 2**25
+_LARGEST_RANK = 4096
+# Where the dense route does not fit in memory, the iteration goes on for about this long.
+_LONGEST_BUDGET = 1000
+
+
+def solve_kernel_iteratively(points: Points, task: Task, allowance: float) -> Fit:
+    """Solve, or fail as soon as that looks dearer than `allowance`, in the units of `costs`."""
+    n_samples, entry = len(points), costs.kernel_entry(points)
+    room = min(_MOST_ENTRIES, available_bytes() / 16)
+    largest_rank = max(1, min(_LARGEST_RANK, n_samples // 4, int(room / 2 / n_samples)))
+    factor = Factor(points, task, largest_rank)
+
+    def per_iteration() -> float:
+        return costs.kernel_iteration(task, entry, factor.rank, room - factor.rank * n_samples)
+
+    # The factor's cost grows as the square of its rank, and the iterations fall about as its
+    # inverse. Their sum is then least when the factor costs half as much as they do.
+    while factor.grow():
+        task.progress.update(f"the preconditioner has rank {factor.rank:,}")
+        expected = costs.expected_iterations(task, factor.remainder) * per_iteration()
+        next_cost = costs.factor(n_samples, entry, factor.rank + PIVOTS_AT_ONCE)
+        if next_cost > min(expected / 2, allowance / 4):
+            break
+    if factor.rank == 0 or not factor.is_semi_definite():
+        return FAILED
+    budget = min(_LONGEST_BUDGET, allowance / per_iteration())
+    if math.isfinite(allowance) and expected > 2 * allowance:
+        return FAILED
+    try:
+        precondition = factor.inverse()
+    except np.linalg.LinAlgError:
+        return FAILED
+    task.progress.say(f"conjugate gradients, with a preconditioner of rank {factor.rank:,}")
+    multiply = KernelProduct(points, room - factor.rank * n_samples)
+    weights, diagonal = task.all_weights(), points.diagonal()
+
+    def coefficients(alpha: ndarray) -> ndarray:
+        return weights[:, None] * multiply(alpha) if task.biased else alpha
+
+    radius = math.sqrt(diagonal.max() * (weights @ diagonal if task.biased else 1))
+    system = System(lambda alpha: multiply(coefficients(alpha)), precondition, radius)
+    alpha, intercept, error, convergence = solve_iteratively(system, task, budget)
+    beta = coefficients(alpha)
+    fit = expansion_of(Fit(beta, intercept, error), beta, np.arange(n_samples), points, task)
+    return fit._replace(convergence=convergence)
