@@ -13,6 +13,7 @@ from svmrepro.estimators.multiclass import Problem, coef_is_large, pair_numbers
 from svmrepro.estimators.validation import TrainingSet
 from svmrepro.estimators.warm_start import LastFit, multipliers_of
 from svmrepro.kernels import Points, offset_of, prepare, shifted
+from svmrepro.solvers.linear.routes import solve_linear
 from svmrepro.solvers.smo import all_pairs
 from svmrepro.solvers.smo.accuracy import EPSILON, rounding_warning
 from svmrepro.solvers.smo.all_pairs import AllPairsSolution, solve_all_pairs
@@ -185,7 +186,7 @@ class SVM(KernelClassifier):
 
     def _binary_solver(self) -> Callable[..., Solution]:
         """The function that solves one binary problem, with the arguments of `solve_svm`."""
-        return solve_svm
+        return solve_linear if self._kernel.is_linear else solve_svm
 
     def _earlier_multipliers(self, data: TrainingSet) -> ndarray | None:
         last, self._fitted_C = vars(self).pop("_last", None), float(self.C)

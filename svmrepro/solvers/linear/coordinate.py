@@ -10,7 +10,7 @@ from numpy import ndarray
 
 from svmrepro.runtime.compiled import compiled_sum
 from svmrepro.runtime.threads import spans
-from svmrepro.solvers.linear.rows import Rows, row_add, row_dot, row_prefetch
+from svmrepro.solvers.linear.rows import Rows, prefetch, row_add, row_dot, row_prefetch
 from svmrepro.solvers.linear.task import Task
 
 # ρ, as a share of a typical ‖x‖². A larger one shortens every update.
@@ -88,6 +88,7 @@ def _sweep(
     for place in range(len(order)):
         if place + _LOOK_AHEAD < len(order):
             row_prefetch(rows, order[place + _LOOK_AHEAD])
+            prefetch(samples, order[place + _LOOK_AHEAD] * samples.shape[1])
         row = order[place]
         beta, y, lower, upper = samples[row, 0], samples[row, 1], samples[row, 2], samples[row, 3]
         slope = y - row_dot(rows, row, w) - samples[row, 4] * beta - (b + penalty * total)

@@ -19,17 +19,19 @@ from svmrepro.kernels.sparse import SparsePoints
 from svmrepro.runtime.threads import serial_blas
 from svmrepro.solvers.linear.coordinate import solve_by_coordinates
 from svmrepro.solvers.linear.newton import solve_by_newton
+from svmrepro.solvers.linear.rows import times
 from svmrepro.solvers.linear.task import Task, shape_of
 from svmrepro.solvers.smo.formulations import solve_svm
 from svmrepro.solvers.smo.solve import Options
 from svmrepro.solvers.solution import Solution
 
 # For each p, the number of samples up to which SMO is as quick.
-_FEW_SAMPLES = {1: 500, 2: 250}
-# SMO is quicker still where there are few support vectors, which only a try can show. So small
-# problems first get as many of its steps as take half the time of Newton's method.
-_MOST_SAMPLES_TO_TRY = 2048
-_STEPS_TO_TRY = {1: 200, 2: 60}
+_FEW_SAMPLES = {1: 700, 2: 250}
+# SMO is quicker still where there are few support vectors. So it gets a few steps first on a small
+# problem whose classes the line between their means nearly separates.
+_MOST_SAMPLES_TO_TRY = 4096
+_MOST_ERRORS_TO_TRY = {1: 64, 2: 16}
+_STEPS_TO_TRY = 1000
 _USUAL_NEWTON_STEPS = {1: 50, 2: 10}
 _USUAL_PASSES = 40
 # Newton's method holds three square matrices of this side, which take 32 MiB each.
@@ -40,7 +42,6 @@ _ENTRIES_WORTH_THREADS = 2**22
 class Route(NamedTuple):
     """What to try, in this order, before SMO finishes the work."""
 
-    smo_steps: int
     coordinate_entries: float  # how many entries of X coordinate descent may read; 0 skips it
     newton: bool
 
@@ -69,11 +70,8 @@ def choose_route(points: Points, p: int, options: Options) -> Route | None:
         newton = gram + _USUAL_NEWTON_STEPS[p] * (factor + product)
     budget = min(smo, newton)
     if budget > 2 * _USUAL_PASSES * n_entries:
-        return Route(0, budget, newton < math.inf)
-    if newton == math.inf:
-        return None
-    smo_steps = _STEPS_TO_TRY[p] + 2 * n_features if n_samples <= _MOST_SAMPLES_TO_TRY else 0
-    return Route(smo_steps, 0, True)
+        return Route(budget, newton < math.inf)
+    return Route(0, True) if newton < math.inf else None
 
 
 def solve_linear(
@@ -91,14 +89,14 @@ def solve_linear(
         return solve_svm(points, y, costs, p, options, start)
     assert isinstance(points, DensePoints | SparsePoints)
     limit, steps = options.step_limit(len(y)), 0
-    if route.smo_steps:
-        brief = replace(options, max_steps=min(limit, route.smo_steps))
+    task = Task(points, y, costs, p, options.tol)
+    if not route.coordinate_entries and _is_small_and_easy(task):
+        brief = replace(options, max_steps=min(limit, _STEPS_TO_TRY))
         solution = solve_svm(points, y, costs, p, brief, start)
         assert solution.certificate is not None
         steps = solution.certificate.steps
         if solution.certificate.kkt_gap <= options.tol or steps >= limit:
             return solution
-    task = Task(points, y, costs, p, options.tol)
     threaded = task.n_entries > _ENTRIES_WORTH_THREADS
     with nullcontext() if threaded else serial_blas(), np.errstate(all="ignore"):
         start, more = _follow(route, task, start, limit - steps)
@@ -107,6 +105,15 @@ def solve_linear(
     assert solution.certificate is not None
     certificate = replace(solution.certificate, steps=solution.certificate.steps + steps)
     return replace(solution, certificate=certificate)
+
+
+def _is_small_and_easy(task: Task) -> bool:
+    y = task.y
+    if len(y) > _MOST_SAMPLES_TO_TRY:
+        return False
+    shares = 1 / (len(y) + y * y.sum())  # half of one over the size of each sample's class
+    values = times(task.rows, task.weights(y * shares))
+    return np.count_nonzero(y * (values - values @ shares) <= 0) <= _MOST_ERRORS_TO_TRY[task.p]
 
 
 def _follow(route: Route, task: Task, start: ndarray | None, limit: int) -> tuple[ndarray, int]:

@@ -73,14 +73,16 @@ def _row_prefetch(rows: Any, row: Any) -> Any:
     def sparse(rows: SparseRows, row: int) -> None:
         first = rows.starts[row]
         for entry in range(first, min(rows.ends[row], first + 64), _FLOATS_IN_CACHE_LINE):
-            _prefetch(rows.values, entry)
-            _prefetch(rows.features, entry)
+            prefetch(rows.values, entry)
+            prefetch(rows.features, entry)
 
     return dense if isinstance(rows, types.Array) else sparse
 
 
 @intrinsic
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to load an entry of a contiguous array, given by its position in memory."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
