@@ -1,23 +1,47 @@
-"""Proximal and large-margin support vector classifiers with the scikit-learn interface."""
+"""Support vector machines for scikit-learn, and `run`, which compares classifiers."""
 
 from importlib import import_module
 
 TYPE_CHECKING = False  # importing it from typing would slow --help
 if TYPE_CHECKING:
-    from svmrepro.estimators.cross_validated import UPSVMCV
-    from svmrepro.estimators.proximal import PSVM, UPSVM
-    from svmrepro.estimators.svm import SVM
+    from svmrepro.api import run as run
+    from svmrepro.estimators.cross_validated import UPSVMCV as UPSVMCV
+    from svmrepro.estimators.proximal import PSVM as PSVM
+    from svmrepro.estimators.proximal import UPSVM as UPSVM
+    from svmrepro.estimators.regression import UPSVR as UPSVR
+    from svmrepro.estimators.sklearn_svm import SVC as SVC
+    from svmrepro.estimators.sklearn_svm import NuSVC as NuSVC
+    from svmrepro.estimators.sklearn_svm_novelty import OneClassSVM as OneClassSVM
+    from svmrepro.estimators.sklearn_svm_regression import SVR as SVR
+    from svmrepro.estimators.sklearn_svm_regression import NuSVR as NuSVR
+    from svmrepro.estimators.svm import SVM as SVM
+    from svmrepro.estimators.svm_cv import SVMCV as SVMCV
 
-__all__ = ["PSVM", "SVM", "UPSVM", "UPSVMCV"]
-_MODULES = {"PSVM": "proximal", "SVM": "svm", "UPSVM": "proximal", "UPSVMCV": "cross_validated"}
+_ESTIMATORS = {
+    "NuSVC": "sklearn_svm",
+    "NuSVR": "sklearn_svm_regression",
+    "OneClassSVM": "sklearn_svm_novelty",
+    "PSVM": "proximal",
+    "SVC": "sklearn_svm",
+    "SVM": "svm",
+    "SVMCV": "svm_cv",
+    "SVR": "sklearn_svm_regression",
+    "UPSVM": "proximal",
+    "UPSVMCV": "cross_validated",
+    "UPSVR": "regression",
+}
+# `run` is left out, so that `import *` neither loads Hydra nor hides a program's own `run`.
+__all__ = list(_ESTIMATORS)
 
 
 # scikit-learn takes seconds to import, and the command must answer --help and Ctrl-C before that.
-def __getattr__(name: str) -> type:
-    if name not in _MODULES:
+def __getattr__(name: str) -> object:
+    if name == "run":
+        return import_module("svmrepro.api").run
+    if name not in _ESTIMATORS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"svmrepro.estimators.{_MODULES[name]}"), name)
+    return getattr(import_module(f"svmrepro.estimators.{_ESTIMATORS[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return [*globals(), *__all__]
+    return [*globals(), *__all__, "run"]

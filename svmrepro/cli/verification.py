@@ -23,7 +23,7 @@ _MAX_SHOWN = 10
 def verify_run(saved: SavedRun, job: Job, workers: Workers, console: Console) -> int:
     """Print what differs in the job's folder, and return how many things do."""
     folder, config = job.output, job.config
-    dataset = load_dataset(config.dataset)
+    dataset = load_dataset(config.dataset, saved.manifest.data)
     # The checks that need no training come first, so that the user need not wait for them.
     found = show_differences(console, folder, _data_differences(saved, config.dataset, dataset))
     tables = run_tables(saved)
