@@ -18,7 +18,7 @@ from svmrepro.runtime.compiled import clock
 from svmrepro.runtime.threads import spans
 from svmrepro.solvers.solution import Solution
 
-_ONE_CLASS_ADVICE = (
+ONE_CLASS_ADVICE = (
     "predicts a single class for all its training data. If the classes are of unequal size, set "
     "class_weight='balanced'; otherwise raise C or scale the features."
 )
@@ -162,7 +162,7 @@ class KernelClassifier(ClassifierMixin, KernelModel, metaclass=ABCMeta):
             seen.update(winners(self._scores(data.X[rows])).tolist())
             if len(seen) > 1:
                 return "ok", ""
-        return "one_class", _ONE_CLASS_ADVICE
+        return "one_class", ONE_CLASS_ADVICE
 
     def _in_blocks(self, function: Callable[[Any], ndarray], X: Any) -> ndarray:
         """Many classes make many pairs, whose values must not fill the memory."""

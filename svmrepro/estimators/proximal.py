@@ -8,7 +8,7 @@ from sklearn.utils.metaestimators import available_if
 
 from svmrepro.errors import InputError
 from svmrepro.estimators import parameters
-from svmrepro.estimators.classifier import _ONE_CLASS_ADVICE, KernelClassifier
+from svmrepro.estimators.classifier import ONE_CLASS_ADVICE, KernelClassifier
 from svmrepro.estimators.proximal_model import VERBOSE, ProximalModel, Solved, is_dask_array
 from svmrepro.estimators.proximal_model import draw_centers as draw_centers  # TEMPORARY
 from svmrepro.estimators.validation import TrainingSet, check_training_set
@@ -161,7 +161,7 @@ class _ProximalClassifier(KernelClassifier, ProximalModel):
         if doubt := next((each.warning for _, each in solved if each.warning), ""):
             self._set_status("inexact", doubt)
         elif predicts_one_class(self, blocks, labels):
-            self._set_status("one_class", _ONE_CLASS_ADVICE)
+            self._set_status("one_class", ONE_CLASS_ADVICE)
         else:
             self._set_status("ok", "")
 

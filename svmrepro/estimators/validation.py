@@ -54,7 +54,7 @@ def check_features(estimator: Any, X: Any) -> Any:
         and np.isfinite(X.min()) & np.isfinite(X.max())
     ):
         return X
-    return _canonical(validate_data(estimator, X, reset=False, **_formats(estimator)))
+    return canonical(validate_data(estimator, X, reset=False, **_formats(estimator)))
 
 
 def check_training_set(
@@ -169,7 +169,7 @@ def _formats(estimator: Any) -> dict[str, Any]:
     return {"accept_sparse": not _is_precomputed(estimator) and "csr", "dtype": _FLOATS}
 
 
-def _canonical(X: Any) -> Any:
+def canonical(X: Any) -> Any:
     """Sparse input as a CSR array with no repeated entries, leaving the user's own as it is."""
     if not sparse.issparse(X):
         return X
@@ -199,7 +199,7 @@ def check_arrays(
     X, y = validate_data(estimator, X, y, reset=reset, multi_output=several, **_formats(estimator))
     if precomputed and X.shape[0] != X.shape[1]:
         raise InputError(f"A precomputed kernel matrix must be square, but X has shape {X.shape}.")
-    return _canonical(X), y
+    return canonical(X), y
 
 
 def encode(y: ndarray) -> tuple[ndarray, ndarray]:

@@ -12,7 +12,7 @@ from numpy import ndarray
 from sklearn.utils import check_array
 
 from svmrepro.errors import InputError
-from svmrepro.estimators.validation import _canonical, _check_weights
+from svmrepro.estimators.validation import canonical, check_weights
 
 # Results that one task combines.
 _FAN_IN = 8
@@ -95,9 +95,9 @@ def _sent_once(function: Callable[..., Any]) -> Any:
 
 
 def _on_block(shared: dict[str, Any], start: int, X: Any, y: Any, weights: Any) -> Any:
-    X = None if X is None else _canonical(check_array(X, "csr", dtype=[float, np.float32]))
+    X = None if X is None else canonical(check_array(X, "csr", dtype=[float, np.float32]))
     with np.errstate(invalid="ignore", over="ignore"):  # the solvers name the cause
-        return shared["function"](Block(start, X, np.asarray(y), _check_weights(weights, len(y))))
+        return shared["function"](Block(start, X, np.asarray(y), check_weights(weights, len(y))))
 
 
 def _predict_block(X: Any, shared: dict[str, Any], example: ndarray) -> ndarray:
