@@ -14,6 +14,7 @@ from svmrepro.datasets.settings import (
     DatasetSettings,
     FileSettings,
     FirstReleaseSettings,
+    NewRowsSettings,
     TableSettings,
     normalise_dataset,
     parse_dataset,
@@ -81,7 +82,9 @@ def read_new_rows(
 
     known = Schema.model_validate(schema)
     trained = known.model_dump(include={"exact_labels", "na_values"})
-    settings = validated(FileSettings, PLAIN_FILE | trained | keys | {"path": str(path)}, "dataset")
+    settings = validated(
+        NewRowsSettings, PLAIN_FILE | trained | keys | {"path": str(path)}, "dataset"
+    )
     sentences = [] if notes is None else notes
     return new_rows(settings, known, Remarks(sentences, sentences))
 

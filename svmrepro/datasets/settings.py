@@ -5,7 +5,7 @@ Checking them reads no data and imports nothing heavy, so that a mistyped key is
 
 import codecs
 import csv
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -281,9 +281,14 @@ class FileSettings(TableSettings):
     sheet: _Column
     header: Annotated[bool | int | None, BeforeValidator(_header)]
 
-    @property
-    def first_release(self) -> bool:
-        return False
+    first_release: ClassVar[bool] = False
+    least_columns: ClassVar[int] = 2
+
+
+class NewRowsSettings(FileSettings):
+    """A file of rows to predict for, which needs no label column."""
+
+    least_columns: ClassVar[int] = 1
 
 
 class FirstReleaseSettings(FileSettings):
@@ -293,9 +298,7 @@ class FirstReleaseSettings(FileSettings):
     is features, and a full stop tells two labels apart.
     """
 
-    @property
-    def first_release(self) -> bool:
-        return True
+    first_release: ClassVar[bool] = True
 
 
 # The keys of a file of which nothing is known but its path.

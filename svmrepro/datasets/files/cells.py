@@ -5,6 +5,15 @@ import unicodedata
 
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
 
+
+def missing_texts(na_values: list[str] | None) -> frozenset[str]:
+    """The cells that are gaps, given `dataset.na_values`. -999 stands for -999.0 too."""
+    if na_values is None:
+        return MISSING
+    whole = [f"{text}.0" for text in na_values if text.removeprefix("-").isdecimal()]
+    return frozenset({"", *na_values, *whole})
+
+
 # Word processors turn a hyphen into a minus sign or a dash.
 MINUS_SIGNS = "−–"
 SIGN = rf"[+\-{MINUS_SIGNS}]?"
@@ -24,6 +33,11 @@ _NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}")
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
+
+
+def is_code(cell: str) -> bool:
+    """Whether the cell is like KX 5521, B/7 204 or 1037-QZ, and not like 12 kg or ca. 12."""
+    return re.match(r"[A-Z].*\d|[a-z]+[-_/]?\d|\d+[-/][A-Z]", cell) is not None
 
 
 def tidy(cell: str) -> str:

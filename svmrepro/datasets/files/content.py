@@ -1,18 +1,17 @@
-"""Reads a file, decompresses it within the size limits, and decodes its text."""
+"""Opens a file, unpacks it within the size limits, and decodes its text."""
 
-import bz2
-import codecs
-import gzip
 import io
-import math
-import zlib
-from collections.abc import Callable, Iterator
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
-import charset_normalizer
-
-from svmrepro.errors import InputError
+from svmrepro.common.text import count, listing
+from svmrepro.datasets.samples import Remarks
+from svmrepro.errors import InputError, TooLargeError
 from svmrepro.runtime.memory import require_memory
 
 MAX_BYTES = 2**32
@@ -20,86 +19,148 @@ MAX_EXPANSION = 500
 # Up to this size, any expansion is harmless.
 _SMALL = 2**24
 _BLOCK = 2**20
-_UNPACKERS: dict[bytes, Callable] = {
-    b"\x1f\x8b": gzip.open,
-    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
-}
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_WORKBOOK_PARTS = ("xl/", "META-INF/")
+_ADDED_BY_MACOS = ("__MACOSX/", ".DS_Store")
 
 
-def read_bytes(key: str, typed: str) -> tuple[str, bytes]:
-    """The name and the unpacked contents of the file that `dataset.<key>` names."""
-    try:
-        path = Path(typed).expanduser()
-        size = path.stat().st_size
-        check_size(path.name, size, size)
-        data = _unpack(path.name, path.read_bytes())
-    except FileNotFoundError as error:
-        raise InputError(f"There is no file {typed}. Check dataset.{key}.") from error
-    except (OSError, EOFError, RuntimeError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot read {typed}: {reason}. Check dataset.{key}.") from error
-    if not data or data.isspace():
-        raise InputError(f"{typed} is empty. Check dataset.{key}.")
-    return path.name, data
+@dataclass(frozen=True)
+class Content:
+    """A file's unpacked bytes. They stay on disk, so that memory holds only the table."""
 
+    source: str
+    file: IO[bytes]
+    packed_size: int
+    files: ExitStack  # closes `file` and any temporary file
 
-def check_size(source: str, unpacked: int, packed: int) -> None:
-    if unpacked > MAX_BYTES:
-        raise InputError(
-            f"{source} holds more than the limit of {MAX_BYTES // 2**30} GiB. "
-            "Give dataset.path a sample of its rows."
-        )
-    if unpacked > max(_SMALL, MAX_EXPANSION * packed):
-        raise InputError(
-            f"{source} unpacks to more than the limit of {MAX_EXPANSION} times its size. "
-            "If it does hold data, give dataset.path the unpacked text."
-        )
-    # Reading takes up to about eight bytes, or one float, for each byte of text.
-    require_memory(unpacked, f"Reading {source}", "Give dataset.path a sample of its rows.")
+    @classmethod
+    def open(cls, key: str, typed: str, files: ExitStack) -> "Content":
+        """Open the file that `dataset.<key>` names."""
+        from xopen import xopen
 
+        try:
+            path = Path(typed).expanduser()
+            file = files.enter_context(path.open("rb"))
+            file.raw.name = ""  # type: ignore[attr-defined]  # Or xopen would go by its suffix.
+            content = cls(path.name, file, path.stat().st_size or MAX_BYTES, files)
+            content.check_size(path.stat().st_size)
+            if (stream := xopen(file, "rb", threads=0)) is not file or not file.seekable():
+                content = content._copied(stream)
+            return content._unzipped() if content.start().startswith(b"PK\x03\x04") else content
+        except FileNotFoundError as error:
+            raise InputError(f"There is no file {typed}. Check dataset.{key}.") from error
+        except (InputError, TooLargeError):
+            raise
+        except Exception as error:
+            # Each unpacker has errors of its own.
+            reason = getattr(error, "strerror", None) or error
+            raise InputError(f"Cannot read {typed}: {reason}. Check dataset.{key}.") from error
 
-def _unpack(source: str, data: bytes) -> bytes:
-    for signature, unpacker in _UNPACKERS.items():
-        if data.startswith(signature):
-            with unpacker(packed := io.BytesIO(data)) as stream:
-                # Measured before it is kept, so that a refusal costs no memory.
-                while stream.read(_BLOCK):
-                    check_size(source, stream.tell(), packed.tell())
-                stream.seek(0)
-                return stream.read()
-    return data
+    def rewound(self) -> IO[bytes]:
+        # A handle of its own: a buffer would not know how far the readers of text have read.
+        file = open(self.file.fileno(), "rb", closefd=False)  # noqa: SIM115
+        file.seek(0)
+        return self.files.enter_context(file)
+
+    def start(self) -> bytes:
+        return self.rewound().read(5)
+
+    def temporary(self, mode: str) -> IO:
+        encoding = None if "b" in mode else "utf-8"
+        return self.files.enter_context(tempfile.TemporaryFile(mode, encoding=encoding))
+
+    def check_size(self, unpacked: int) -> None:
+        way_out = "Give dataset.path a sample of its rows."
+        if unpacked > MAX_BYTES:
+            limit = f"the limit of {MAX_BYTES // 2**30} GiB"
+            raise InputError(f"{self.source} holds more than {limit}. {way_out}")
+        if unpacked > max(_SMALL, MAX_EXPANSION * self.packed_size):
+            raise InputError(
+                f"{self.source} unpacks to more than the limit of {MAX_EXPANSION} times its size. "
+                "If it does hold data, give dataset.path the unpacked text."
+            )
+        # Reading takes up to about eight bytes, or one float, for each byte of text.
+        require_memory(unpacked, f"Reading {self.source}", way_out)
+
+    def _copied(self, stream: IO[bytes]) -> "Content":
+        copy = self.temporary("w+b")
+        with stream:
+            for block in blocks(stream):
+                self.check_size(copy.tell() + len(block))
+                copy.write(block)
+        copy.flush()
+        return Content(self.source, copy, self.packed_size, self.files)
+
+    def _unzipped(self) -> "Content":
+        # A damaged archive is most often a workbook, whose reader says what is wrong.
+        if not zipfile.is_zipfile(self.rewound()):
+            return self
+        with zipfile.ZipFile(self.rewound()) as archive:
+            names = [part.filename for part in archive.infolist() if not part.is_dir()]
+            if any(name.startswith(_WORKBOOK_PARTS) for name in names):
+                return self
+            names = [name for name in names if not any(n in name for n in _ADDED_BY_MACOS)]
+            if len(names) != 1:
+                raise InputError(
+                    f"{self.source} holds {count(len(names), 'file')} ({listing(names)}), but a "
+                    "zip archive must hold one. Unpack it, and name the file with the data."
+                )
+            return self._copied(archive.open(names[0]))
 
 
 @dataclass(frozen=True)
 class Text:
-    """A text file, kept as UTF-8, which is its most compact form."""
+    """A text file. `n_lines` leaves out the blank lines at its end."""
 
-    source: str
-    data: bytes
+    content: Content
+    encoding: str
+    n_lines: int = 0
 
     @classmethod
-    def decode(cls, source: str, data: bytes, encoding: str | None) -> "Text":
+    def decode(cls, content: Content, encoding: str | None, remarks: Remarks) -> "Text":
+        from bs4 import UnicodeDammit
+
+        source = content.source
+        if encoding is None:
+            # Blocks of ASCII read alike in every encoding, so they need not fill the memory.
+            data = b"".join(block for block in blocks(content.rewound()) if not block.isascii())
+            found = UnicodeDammit(
+                data or b" ", user_encodings=["utf-8", "cp1252"]
+            ).original_encoding
+            if (encoding := found or "utf-8") != "utf-8":
+                remarks.notes.append(
+                    f"{source} is read as {encoding}. dataset.encoding changes that."
+                )
         advice = (
             "Save it as CSV or .xlsx, or name its encoding, as in dataset.encoding=cp1250 or "
             "dataset.encoding=utf-16-le."
         )
-        if encoding is None:
-            # Take the first valid encoding. The library ranks them for prose, not for tables.
-            readings = charset_normalizer.from_bytes(
-                data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-            )
-            valid = {name for reading in readings for name in reading.could_be_from_charset}
-            if (encoding := next((name for name in _ENCODINGS if name in valid), None)) is None:
-                raise InputError(f"{source} is not text in UTF-8, UTF-16 or Windows-1252. {advice}")
+        n_breaks = n_lines = 0
         try:
-            data = data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
+            for block in blocks(cls(content, encoding).lines()):
+                if (position := block.find("\0")) >= 0:
+                    row = n_breaks + block.count("\n", 0, position) + 1
+                    raise InputError(f"{source} is not text: row {row} holds a NUL byte. {advice}")
+                n_breaks += block.count("\n")
+                if end := len(block.rstrip()):
+                    n_lines = n_breaks - block.count("\n", end) + 1
         except (UnicodeError, LookupError) as error:
             raise InputError(f"{source} is not text in {encoding}: {error}. {advice}") from error
-        if (position := data.find(b"\0")) >= 0:
-            row = data.count(b"\n", 0, position) + 1
-            raise InputError(f"{source} is not plain text: row {row} holds a NUL byte. {advice}")
-        return cls(source, data)
+        if not n_lines:
+            raise InputError(f"{source} is empty. Check dataset.path and dataset.test_path.")
+        return cls(content, encoding, n_lines)
 
-    def lines(self) -> Iterator[str]:
-        return io.TextIOWrapper(io.BytesIO(self.data), encoding="utf-8")
+    @property
+    def source(self) -> str:
+        return self.content.source
+
+    def lines(self) -> IO[str]:
+        """The text from its start, without a byte-order mark. A second call ends the first."""
+        lines = io.TextIOWrapper(self.content.rewound(), self.encoding)
+        if lines.read(1) != "\ufeff":
+            lines.seek(0)
+        return lines
+
+
+def blocks(stream: IO) -> Iterator:
+    while block := stream.read(_BLOCK):
+        yield block

@@ -1,48 +1,86 @@
-"""A table as columns of text."""
+"""A table as columns, each of which holds either parsed numbers or text."""
 
 import dataclasses
-import itertools
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from svmrepro.common.text import listing, suggest
-from svmrepro.datasets.files.cells import MISSING, name_key, tidy
+from svmrepro.datasets.files.cells import name_key, tidy
 from svmrepro.errors import InputError
 
-# Separates the cells in a column's text. No cell holds this character.
-CELL_END = "\0"
 _MOST_CHOICES = 60
 
 
 @dataclass(frozen=True)
 class Column:
-    """The cells are joined into one string: a list of them would take ten times the memory."""
+    """One column of a table.
+
+    Attributes
+    ----------
+    cells : ndarray
+        Numbers as a library parsed them, with NaN for a gap, or else indices in `texts`.
+    texts : list of str, or None for numbers
+        The distinct cells, in the order in which they first occur.
+    missing : frozenset
+        The texts that stand for a missing value.
+    needs_mark : bool
+        Whether the parsed numbers may depend on the decimal mark, as 1.000 does.
+    mark : str or None
+        The decimal mark with which the numbers were parsed, if one of them proves it right.
+    is_nominal : bool
+        Whether the file declares the cells to be words.
+    """
 
     position: int
     name: str
-    text: str
+    cells: np.ndarray
+    texts: list[str] | None = None
+    missing: frozenset[str] = frozenset()
+    needs_mark: bool = False
+    mark: str | None = None
+    is_nominal: bool = False
 
     @classmethod
-    def of(cls, position: int, name: str, cells: Iterable[str]) -> "Column":
-        return cls(position, name, CELL_END.join(cells))
+    def of_text(cls, position: int, name: str, cells: Any, missing: frozenset[str]) -> "Column":
+        codes, texts = pd.factorize(np.asarray(cells, dtype=object))
+        return cls(position, name, codes, [text.strip() for text in texts], missing)
 
     @property
     def title(self) -> str:
         return self.name or str(self.position)
 
-    def cells(self) -> list[str]:
-        return self.text.split(CELL_END)
+    def gaps(self) -> np.ndarray:
+        if self.texts is None:
+            return np.isnan(self.cells)
+        return np.array([text in self.missing for text in self.texts])[self.cells]
 
-    def is_empty(self) -> bool:
-        return self.text.partition(CELL_END)[0] in MISSING and MISSING.issuperset(self.cells())
+    def is_whole(self) -> bool:
+        """Whether every cell is a whole number that was parsed exactly."""
+        if self.texts is not None:
+            return False
+        return bool((self.cells == np.round(self.cells)).all() and np.abs(self.cells).max() < 2**53)
 
     def words(self) -> tuple[np.ndarray, list[str]]:
-        """Each cell's index among the distinct spellings, and those spellings."""
-        codes, distinct = pd.factorize(np.array(self.cells(), dtype=object))
-        return codes, [tidy(cell) for cell in distinct]
+        """Each cell's index among the distinct spellings, and those. Numbers must be whole."""
+        if self.texts is not None:
+            return self.cells, [tidy(text) for text in self.texts]
+        codes, numbers = pd.factorize(self.cells)
+        return codes, [str(int(number)) for number in numbers.tolist()]
+
+    def first(self, wanted: Callable[[str], object]) -> tuple[int, str] | None:
+        """The index and the text of the first cell whose text is wanted."""
+        found = ((code, text) for code, text in enumerate(self.texts or []) if wanted(text))
+        return next(((int((self.cells == code).argmax()), text) for code, text in found), None)
+
+    def take(self, rows: Any) -> "Column":
+        if self.texts is None:
+            return dataclasses.replace(self, cells=self.cells[rows])
+        codes, used = pd.factorize(self.cells[rows])
+        return dataclasses.replace(self, cells=codes, texts=[self.texts[code] for code in used])
 
 
 @dataclass(frozen=True)
@@ -53,25 +91,41 @@ class Grid:
     ----------
     rows : ndarray
         The number of each row in the file, from 1, as an editor or a spreadsheet shows it.
+    read_as_text : callable
+        Reads the columns at the given positions again, as text.
     sep : str or None
         The file's separator, which is a hint at its decimal mark.
+    label : int or None
+        The position of the column that the file declares to be the label.
     """
 
     source: str
     columns: list[Column]
     rows: np.ndarray
     has_header: bool
+    read_as_text: Callable[[list[int]], list[Column]]
     sep: str | None = None
+    label: int | None = None
 
     def place(self, column: Column, index: int) -> str:
         return f"{self.source}, row {self.rows[index]}, column {column.title}"
 
-    def keep(self, wanted: np.ndarray) -> "Grid":
-        columns = [
-            Column.of(c.position, c.name, itertools.compress(c.cells(), wanted.tolist()))
-            for c in self.columns
-        ]
-        return dataclasses.replace(self, columns=columns, rows=self.rows[wanted])
+    def select(self, positions: list[int]) -> "Grid":
+        return dataclasses.replace(self, columns=[self.columns[at] for at in positions])
+
+    def take(self, rows: np.ndarray) -> "Grid":
+        return dataclasses.replace(
+            self,
+            columns=[column.take(rows) for column in self.columns],
+            rows=self.rows[rows],
+            read_as_text=lambda positions: [c.take(rows) for c in self.read_as_text(positions)],
+        )
+
+    def with_text(self, columns: list[Column]) -> "Grid":
+        """The same table, in which these columns hold text."""
+        positions = [column.position for column in columns if column.texts is None]
+        texts = {c.position: c for c in (self.read_as_text(positions) if positions else [])}
+        return dataclasses.replace(self, columns=[texts.get(c.position, c) for c in self.columns])
 
     def find(self, key: str, typed: str) -> int:
         """The position of the column that `dataset.<key>` gives by name, or else by position."""

@@ -1,7 +1,9 @@
 """Turns the text of a label column into classes, and checks that they are usable."""
 
+import dataclasses
 import re
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +25,9 @@ _LONGEST_IN_AN_ARRAY = 32
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 _CHOOSE = "Choose the column of classes with dataset.label."
 
+# Unlike NA or null, these are never the name of a class.
+NO_LABEL = frozenset({"", "?"})
+
 Key = str | float
 
 
@@ -33,6 +38,17 @@ class Labels:
     codes: list[np.ndarray]
     classes: np.ndarray
     spelt: list
+    are_exact: bool
+
+
+def with_label_text(grid: Grid, settings: FileSettings) -> Grid:
+    """The grid with its last column, the label, in a form whose `words` can be read."""
+    if settings.exact_labels or not grid.columns[-1].is_whole():
+        grid = grid.with_text(grid.columns[-1:])
+    if not settings.exact_labels or settings.na_values is not None:
+        return grid
+    label = dataclasses.replace(grid.columns[-1], missing=grid.columns[-1].missing & NO_LABEL)
+    return dataclasses.replace(grid, columns=[*grid.columns[:-1], label])
 
 
 def read_labels(
@@ -44,26 +60,29 @@ def read_labels(
     """
     spellings: dict[Key, Counter] = defaultdict(Counter)
     coded = []
+    exact = are_exact(labelled[0][1], settings)
     for grid, column in labelled:
         codes, words = column.words()
-        known = set(spellings)
-        keys = [class_key(word, settings.exact_labels, known) for word in words]
-        sizes = np.bincount(codes).tolist()
-        if not settings.first_release and any(
-            key != class_key(word, settings.exact_labels, set())
-            for key, word in zip(keys if known else [], words, strict=False)
-        ):
-            remarks.notes.append(f"The labels of {grid.source} are matched without a full stop.")
-        elif known:
-            keys = [class_key(word, settings.exact_labels, set()) for word in words]
-        for key, word, size in zip(keys, words, sizes, strict=True):
-            if key == class_key(word, settings.exact_labels, set()):
+        known = set() if settings.first_release else set(spellings)
+        keys = [class_key(word, exact, known) for word in words]
+        matched = []
+        for key, word, size in zip(keys, words, np.bincount(codes).tolist(), strict=True):
+            if key == class_key(word, exact):
                 spellings[key][word] += size
+            else:
+                matched.append(word)
+        if matched:
+            remarks.notes.append(
+                f"Labels of {grid.source} differ from the training labels by a final full stop, "
+                f"and are matched to them: {listing(map(quoted, matched))}."
+            )
         coded.append((codes, keys))
 
     keys, classes, spelt = _classes(spellings)
     rank = {key: index for index, key in enumerate(keys)}
-    labels = Labels([np.array([rank[k] for k in own])[at] for at, own in coded], classes, spelt)
+    labels = Labels(
+        [np.array([rank[k] for k in own])[at] for at, own in coded], classes, spelt, exact
+    )
     _check_classes(*labelled[0], labels, set(coded[0][1]))
     _check_sizes(*labelled[0], labels, settings, remarks)
     if len(labelled) > 1:
@@ -78,7 +97,13 @@ def read_labels(
     return labels
 
 
-def class_key(word: str, exact: bool, known: set[Key]) -> Key:
+def are_exact(column: Column, settings: FileSettings) -> bool:
+    """Whether each spelling is a class: by the key, or because the file declares AA and Aa."""
+    declared = (column.texts or []) if column.is_nominal else []
+    return settings.exact_labels or len(set(map(label_key, declared))) < len(set(declared))
+
+
+def class_key(word: str, exact: bool, known: Collection[Key] = ()) -> Key:
     """What all spellings of a class share. A final full stop may differ from a `known` class's."""
     key = label_key(word.replace(",", ".") if _DECIMAL_COMMA.fullmatch(word) else word)
     if exact:

@@ -1,31 +1,32 @@
 """LIBSVM format: a label, then index:value pairs, on each line."""
 
 import array
-import io
 import itertools
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.datasets import load_svmlight_file
+from sklearn.datasets import load_svmlight_files
 
 from svmrepro.common.text import count
-from svmrepro.datasets.files.cells import MISSING, quoted
+from svmrepro.datasets.files.cells import missing_texts, quoted
+from svmrepro.datasets.files.column_warnings import ENOUGH_ROWS
 from svmrepro.datasets.files.content import Text
 from svmrepro.datasets.files.grid import Column, Grid
-from svmrepro.datasets.files.labels import read_labels
+from svmrepro.datasets.files.labels import read_labels, with_label_text
 from svmrepro.datasets.files.numbers import MAX_MAGNITUDE
 from svmrepro.datasets.samples import Remarks, Rows, Samples, Schema
 from svmrepro.datasets.settings import FileSettings
 from svmrepro.errors import InputError
 
 MAX_INDEX = 100_000_000
-_TABLE_KEYS = ("label", "drop", "categorical", "header", "decimal", "sheet")
+_TABLE_KEYS = ("label", "drop", "keep", "categorical", "header", "decimal", "sheet")
 _START = re.compile(r"[^\s;:,]+(,\d+){0,50}\s+(qid:\d+\s+)?\d+:[^\s;:,]+(,\d+)?(\s+\S+:|$)")
 _SAMPLE_LINES = 50
-_CHUNK_LINES = 5000
+_NOT_A_LABEL = re.compile(r"[:,]|^[-+]?(inf|infinity|nan)$", re.I)
 
 
 def is_libsvm(text: Text) -> bool:
@@ -44,9 +45,11 @@ def libsvm_samples(
                 f"{train.source} is in LIBSVM format, to which dataset.{key} does not apply. "
                 "Leave the key out, or give dataset.sep if the file is a table."
             )
-    matrices, grids = zip(*(_parse(text) for text in (train, test) if text), strict=True)
+    matrices, grids = zip(*(parse(text, settings) for text in (train, test) if text), strict=True)
     base = int(all(X.indices.min(initial=1) > 0 for X in matrices))
     width = int(matrices[0].indices.max(initial=base)) + 1
+    if not settings.first_release:
+        _check_first_feature(train.source, matrices[0], base, width, remarks)
     remarks.notes.append(f"{train.source} is in LIBSVM format, with indices from {base}.")
     if test and (beyond := int((matrices[1].indices >= width).sum())):
         remarks.notes.append(
@@ -64,9 +67,12 @@ def sparse_samples(
     remarks: Remarks,
 ) -> Samples:
     """Join CSR matrices, of which this range of `indices` is kept, to one-column label tables."""
+    grids = [with_label_text(grid, settings) for grid in grids]
+    if (gaps := grids[0].columns[0].gaps()).any():
+        raise InputError(f"{grids[0].source}, row {grids[0].rows[gaps][0]} has no label.")
     labels = read_labels([(grid, grid.columns[0]) for grid in grids], settings, remarks)
     rows = [
-        Rows.of_numbers(_columns(X, *indices), codes, labels.classes)
+        Rows.of_numbers(feature_range(X, *indices), codes, labels.classes)
         for X, codes in zip(matrices, labels.codes, strict=True)
     ]
     axes = [f"feature {index}" for index in range(*indices)] if np.ptp(indices) == 2 else None
@@ -80,38 +86,51 @@ def _lines(text: Text) -> Iterator[tuple[int, str]]:
             yield number, content
 
 
-def _parse(text: Text) -> tuple[Any, Grid]:
+def parse(text: Text, settings: FileSettings, needs_labels: bool = True) -> tuple[Any, Grid]:
     """Return the features, at their indices as written, and the labels as a one-column table."""
-    lines, numbers = _lines(text), array.array("q")
-    labels, blocks = [], []
-    while chunk := list(itertools.islice(lines, _CHUNK_LINES)):
-        pairs = []
-        for number, line in chunk:
-            label, *rest = line.split(maxsplit=1)
-            if ":" in label or "," in label or label in MISSING or "inf" in label[:4].lower():
-                raise _error(text, number, f"{quoted(label)} stands where one label should")
-            numbers.append(number)
-            labels.append(label)
-            pairs.append("".join(rest))
-        blocks.append(_parse_block(text, [number for number, _ in chunk], pairs))
-    X = sparse.vstack(blocks, format="csr")
-    return X, Grid(text.source, [Column.of(0, "", labels)], np.array(numbers), has_header=False)
-
-
-def _parse_block(text: Text, numbers: list[int], pairs: list[str]) -> Any:
     # The labels are read apart, since they may be words.
-    data = "".join(f"0 {line}\n" for line in pairs).encode()
+    pairs, numbers, labels = text.content.temporary("w+b"), array.array("q"), []
+    for number, line in _lines(text):
+        label = line.split(None, 1)[0]
+        if not needs_labels and ":" in label:
+            label = ""
+        numbers.append(number)
+        labels.append(sys.intern(label))
+        # Python would read 1_0 as a number.
+        pairs.write(f"0 {line[len(label) :]}\n".replace("_", "x").encode())
+    column = Column.of_text(0, "", labels, missing_texts(settings.na_values))
+    grid = Grid(text.source, [column], np.array(numbers), False, lambda _: [column])
+    column = with_label_text(grid, settings).columns[0]
+    gaps = column.missing if needs_labels else ()
+    if found := column.first(lambda label: _NOT_A_LABEL.search(label) or label in gaps):
+        raise _error(text, numbers[found[0]], f"{quoted(found[1])} stands where one label should")
     try:
-        X = load_svmlight_file(io.BytesIO(data), zero_based=True, n_features=MAX_INDEX + 1)[0]
-        if b"_" in data or not (np.abs(X.data) <= MAX_MAGNITUDE).all():
+        pairs.seek(0)
+        X = load_svmlight_files([pairs], zero_based=True, n_features=MAX_INDEX + 1)[0]
+        if not (np.abs(X.data) <= MAX_MAGNITUDE).all():
             raise ValueError("a value is not a finite number")
     except (ValueError, OverflowError) as error:
         # scikit-learn's error does not name the row, so look for it.
-        faults = (
-            (n, fault) for n, line in zip(numbers, pairs, strict=True) if (fault := _fault(line))
-        )
+        rows = zip(_lines(text), labels, strict=True)
+        faults = ((n, fault) for (n, line), y in rows if (fault := _fault(line[len(y) :].strip())))
         raise _error(text, *next(faults, (numbers[0], f"{error}, here or below"))) from error
-    return X
+    return X, grid
+
+
+def _check_first_feature(source: str, X: Any, base: int, width: int, remarks: Remarks) -> None:
+    """Refuse a kernel matrix, whose index 0 numbers the rows, and warn of other row numbers."""
+    first = X[:, base].toarray().ravel()
+    is_serial = len(np.unique(first)) == len(first) and (first % 1 == 0).all() and first.min() > 0
+    if base == 0 and is_serial and first.max() < width:
+        raise InputError(
+            f"{source} is in LIBSVM's precomputed kernel format: index 0 numbers the rows, and the "
+            "other values are a kernel matrix. Give dataset.path the features, or pass the matrix "
+            'to SVM(kernel="precomputed") in Python.'
+        )
+    if len(first) >= ENOUGH_ROWS and (np.diff(first) == 1).all():
+        leak = f"Feature {base} of {source} numbers the rows, and may give the label away."
+        remarks.warnings.append(leak)
+        remarks.leaks.append(leak)
 
 
 def _fault(pairs: str) -> str | None:
@@ -139,7 +158,7 @@ def _error(text: Text, number: int, cause: str) -> InputError:
     )
 
 
-def _columns(X: Any, base: int, width: int) -> Any:
+def feature_range(X: Any, base: int, width: int) -> Any:
     X = X[:, base:width]
     X.eliminate_zeros()
     # SVC refuses 64-bit indices.

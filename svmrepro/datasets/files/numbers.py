@@ -2,20 +2,21 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from svmrepro.datasets.files.cells import (
     MINUS_SIGNS,
-    MISSING,
     SIGN,
     TWO_WAY,
+    is_code,
     is_number,
     number_pattern,
     quoted,
 )
-from svmrepro.datasets.files.grid import CELL_END, Column, Grid
+from svmrepro.datasets.files.grid import Column, Grid
 from svmrepro.datasets.samples import Remarks
 from svmrepro.errors import InputError
 
@@ -23,38 +24,36 @@ from svmrepro.errors import InputError
 MAX_MAGNITUDE = 1e150
 # This many different fractions make a column numeric, however much text it holds.
 _MEASUREMENTS = 3
+# Whole numbers are codes if this share of their column is codes with letters.
+_SHARE_OF_CODES = 0.1
 _MARKS = {".": "point", ",": "comma"}
 _OTHER = {".": ",", ",": "."}
 _NUMBER_BY_MARK = {mark: re.compile(number_pattern(mark)) for mark in _MARKS}
 _TWO_WAY = re.compile(TWO_WAY)
+# Cells in which the mark groups thousands beyond doubt.
+_GROUPING = {mark: re.compile(rf"{SIGN}\d{{1,3}}[{mark}]\d{{3}}[.,].*") for mark in _MARKS}
+_SMALL_WHOLE = re.compile(r"[+-]?[1-9]\d{0,2}")
 # Amounts such as $5, 12% or (3.5) are not read, but they are no categories either.
 _AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?[-+]?[\d.,' ]*\d\s?[%$€£¥)-]?|[-+]?inf(inity)?|[-+]?∞", re.I)
 
 
-def _cell(pattern: str) -> re.Pattern:
-    """Finds whole cells in a column's text, to which CELL_END is added at each end."""
-    return re.compile(rf"{CELL_END}({pattern})(?={CELL_END})")
-
-
-def _marked(mark: str) -> str:
-    return rf"(?=[^{CELL_END}]*[{mark}])"
-
-
-# Cells that are numbers under one decimal mark only, by that mark.
-_PROOF = {
-    mark: _cell(rf"{_marked('.,')}(?!{TWO_WAY}{CELL_END}){number_pattern(mark)}") for mark in _MARKS
-}
-# Cells in which the mark groups thousands beyond doubt, and cells in which it may.
-_GROUPING = {mark: _cell(rf"{SIGN}\d{{1,3}}[{mark}]\d{{3}}[.,][^{CELL_END}]*") for mark in _MARKS}
-_AMBIGUOUS = {mark: _cell(_marked(mark) + TWO_WAY) for mark in _MARKS}
-_SMALL_WHOLE = _cell(r"[+-]?[1-9]\d{0,2}")
-
-
-@dataclass(frozen=True)
-class _Match:
-    column: Column
-    index: int
+class _Find(NamedTuple):
+    place: str
     cell: str
+
+
+def is_in_range(values: np.ndarray) -> bool:
+    """Whether no value is infinite or too large. NaN is a gap, and passes."""
+    return not (np.fmax.reduce(values) > MAX_MAGNITUDE or np.fmin.reduce(values) < -MAX_MAGNITUDE)
+
+
+def proves(mark: str, cell: str) -> bool:
+    """Whether the cell is a number only if this is the decimal mark."""
+    if _OTHER[mark] in cell and _GROUPING[_OTHER[mark]].fullmatch(cell):
+        return True
+    return bool(
+        mark in cell and _NUMBER_BY_MARK[mark].fullmatch(cell) and not _TWO_WAY.fullmatch(cell)
+    )
 
 
 def read_numbers(grid: Grid, column: Column, required: bool = False) -> np.ndarray | None:
@@ -63,23 +62,22 @@ def read_numbers(grid: Grid, column: Column, required: bool = False) -> np.ndarr
     A column that is numeric but for some stray text is refused, and so are words where numbers
     are `required`.
     """
+    if (texts := column.texts) is None:
+        return column.cells
+    is_gap = np.array([text in column.missing for text in texts])
     # Python would read 2024_01 as a number.
-    plain = column.text.replace("_", "x").replace(",", ".").split(CELL_END)
-    try:
-        values = np.fromiter(map(float, plain), float, len(plain))
-    except ValueError:
-        known = {cell: _float_or_nan(cell) for cell in set(plain)}
-        values = np.fromiter(map(known.__getitem__, plain), float, len(plain))
-    stray: dict[int, str] = {}
-    if len(unread := np.flatnonzero(~(np.abs(values) <= MAX_MAGNITUDE))):
-        cells = column.cells()
-        odd = {cell: _grouped(cell) for cell in {cells[index] for index in unread.tolist()}}
-        values[unread] = [odd[cells[index]] for index in unread.tolist()]
-        unread = np.flatnonzero(np.isnan(values))
-        stray = {index: cells[index] for index in unread.tolist() if cells[index] not in MISSING}
-    if not stray:
-        return values + 0.0  # Makes -0 and 0 one value.
-    if not required and _are_words(list(stray.values()), values[~np.isnan(values)]):
+    values = np.array([_float_or_nan(text.replace("_", "x").replace(",", ".")) for text in texts])
+    unread = np.flatnonzero(~(np.abs(values) <= MAX_MAGNITUDE))
+    values[unread] = [_grouped(texts[code]) for code in unread]
+    values[is_gap] = np.nan
+    if not (is_stray := np.isnan(values) & ~is_gap).any():
+        return values[column.cells]
+    sizes = np.bincount(column.cells)
+    stray: dict[str, int] = {}
+    for code in np.flatnonzero(is_stray):
+        stray[texts[code]] = stray.get(texts[code], 0) + int(sizes[code])
+    is_value = ~np.isnan(values)
+    if not required and _are_words(stray, np.unique(values[is_value]), sizes[is_value].sum()):
         return None
     raise _stray_error(grid, column, stray)
 
@@ -102,19 +100,24 @@ def _grouped(cell: str) -> float:
     return math.nan
 
 
-def _are_words(texts: list[str], numbers: np.ndarray) -> bool:
-    """Whether a column holds words: they must outnumber its numbers and be no less varied.
+def _are_words(texts: dict[str, int], numbers: np.ndarray, n_numbers: int) -> bool:
+    """Whether a column holds words, given how often each text occurs and its distinct numbers.
 
-    So the word "none" in a column of weights is stray text, and not a category.
+    The words must outnumber the numbers and be no less varied, so "none" in a column of weights is
+    stray text. Or else they must be several codes with digits in them, among whole numbers.
     """
-    if len(np.unique(numbers[numbers != np.round(numbers)])) >= _MEASUREMENTS:
+    if (n_fractions := (numbers != np.round(numbers)).sum()) >= _MEASUREMENTS:
         return False
-    distinct = set(texts)
-    amounts = {text for text in distinct if _AMOUNT.fullmatch(text) and not _is_dotted_code(text)}
-    n_words = len(texts) - (sum(text in amounts for text in texts) if amounts else 0)
-    return 2 * n_words > len(texts) + len(numbers) and (
-        len(distinct) - len(amounts) >= len(np.unique(numbers)) + len(amounts)
-    )
+    n_cells = sum(texts.values()) + n_numbers
+    codes = [size for text, size in texts.items() if is_code(text)]
+    if (
+        not n_fractions
+        and len(codes) > max(1, len(texts) / 2)
+        and sum(codes) >= _SHARE_OF_CODES * n_cells
+    ):
+        return True
+    words = [n for text, n in texts.items() if not _AMOUNT.fullmatch(text) or _is_dotted_code(text)]
+    return 2 * sum(words) > n_cells and len(words) >= len(numbers) + len(texts) - len(words)
 
 
 def _is_dotted_code(text: str) -> bool:
@@ -122,13 +125,13 @@ def _is_dotted_code(text: str) -> bool:
     return text.count(".") > 1 and text.replace(".", "").isdecimal()
 
 
-def _stray_error(grid: Grid, column: Column, stray: dict[int, str]) -> InputError:
-    index, cell = next(iter(stray.items()))
+def _stray_error(grid: Grid, column: Column, stray: dict[str, int]) -> InputError:
+    index, cell = column.first(stray.__contains__) or (0, "")
     if is_number(cell) or math.isinf(_float_or_nan(cell)):
         cause = f"is infinite, or past the limit of {MAX_MAGNITUDE:g}"
     else:
         cause = "is not a plain number, but the column is numeric"
-    others = f" ({len(stray) - 1:,} more such cells follow)" if len(stray) > 1 else ""
+    others = f" ({more:,} more such cells follow)" if (more := sum(stray.values()) - 1) else ""
     header = " If that row is the header, give dataset.header=true." * (
         index == 0 and not grid.has_header
     )
@@ -140,79 +143,79 @@ def _stray_error(grid: Grid, column: Column, stray: dict[int, str]) -> InputErro
 
 
 def apply_decimal_mark(
-    grid: Grid, numeric: list[tuple[Column, np.ndarray]], decimal: str | None, remarks: Remarks
-) -> None:
+    grid: Grid, numeric: list[np.ndarray], decimal: str | None, remarks: Remarks
+) -> list[np.ndarray]:
     """Find the file's one decimal mark, and correct the values in which the other groups digits.
 
-    `read_numbers` takes 1.234 and 1,234 alike for a little more than 1.
+    `numeric` has the values of the grid's columns from `read_numbers`, which takes
+    1.234 and 1,234 alike for a little more than 1.
     """
-    columns = [column for column, _ in numeric]
-    mark = decimal or _detect_mark(grid, columns)
+    columns = grid.columns
+    mark = next((column.mark for column in columns if column.mark), None)
+    if mark is None or _search(grid, columns, lambda cell: _OTHER[mark or ""] in cell):
+        # The parsed numbers settle nothing, or other cells contradict them. Their text decides.
+        in_doubt = [column for column in columns if column.needs_mark]
+        columns = grid.with_text(in_doubt).columns
+        mark = decimal or _detect_mark(grid, columns)
     other = _OTHER[mark]
-    if decimal and (clash := _proof(other, columns)):
+    if decimal and (clash := _search(grid, columns, lambda cell: proves(other, cell))):
         raise InputError(
-            f"{grid.place(clash.column, clash.index)}: {quoted(clash.cell)} does not fit "
-            f"dataset.decimal={_MARKS[mark]}. Correct the cell, or that key."
+            f"{clash.place}: {quoted(clash.cell)} does not fit dataset.decimal={_MARKS[mark]}. "
+            "Correct the cell, or that key."
         )
-    ambiguous = _search(_AMBIGUOUS[other], columns, other)
-    grouped = _search(_GROUPING[other], columns, other)
+
+    def is_ambiguous(cell: str) -> bool:
+        return other in cell and bool(_TWO_WAY.fullmatch(cell))
+
+    ambiguous = _search(grid, columns, is_ambiguous)
+    grouped = _search(grid, columns, _GROUPING[other].fullmatch)
     if ambiguous and not grouped and not decimal:
-        raise _two_way_error(grid, ambiguous)
-    if mark == "," and _has(columns, ","):
+        raise _two_way_error(ambiguous)
+    if mark == "," and grid.sep:
         remarks.notes.append(f"Numbers in {grid.source} have a decimal comma.")
     if example := ambiguous or grouped:
         remarks.notes.append(
             f"In {grid.source}, a {_MARKS[other]} groups thousands, as in {example.cell}."
         )
-    for column, values in numeric if ambiguous else []:
-        if other in column.text:
-            rows = [other in cell and bool(_TWO_WAY.fullmatch(cell)) for cell in column.cells()]
-            values[rows] = np.round(values[rows] * 1000)
+    corrected = list(numeric)
+    for at, column in enumerate(columns if ambiguous else []):
+        if column.texts is not None:
+            is_grouped = np.array([is_ambiguous(text) for text in column.texts])[column.cells]
+            corrected[at] = np.where(is_grouped, np.round(numeric[at] * 1000), numeric[at])
+    return corrected
 
 
 def _detect_mark(grid: Grid, columns: list[Column]) -> str:
-    point, comma = _proof(".", columns), _proof(",", columns)
+    point = _search(grid, columns, lambda cell: proves(".", cell))
+    comma = _search(grid, columns, lambda cell: proves(",", cell))
     if point and comma:
         raise InputError(
-            f"{grid.place(point.column, point.index)} holds {quoted(point.cell)}, but "
-            f"{grid.place(comma.column, comma.index)} holds {quoted(comma.cell)}. A file has one "
-            "decimal mark: correct the odd one out, or leave its column out with dataset.drop."
+            f"{point.place} holds {quoted(point.cell)}, but {comma.place} holds "
+            f"{quoted(comma.cell)}. A file has one decimal mark: correct the odd one out, or leave "
+            "its column out with dataset.drop."
         )
     if point or comma:
         return "." if point else ","
     # Semicolons hint at a country that writes 1.234 for 1234. So does 850 in the same column.
     for column in columns if grid.sep != "," else []:
-        ambiguous = _search(_AMBIGUOUS["."], [column], ".")
-        if ambiguous and (grid.sep == ";" or _search(_SMALL_WHOLE, [column], ".")):
-            raise _two_way_error(grid, ambiguous)
+        ambiguous = _search(grid, [column], lambda cell: "." in cell and _TWO_WAY.fullmatch(cell))
+        if ambiguous and (grid.sep == ";" or column.first(_SMALL_WHOLE.fullmatch)):
+            raise _two_way_error(ambiguous)
     return "."
 
 
-def _proof(mark: str, columns: list[Column]) -> _Match | None:
-    """A cell that is a number only if this is the decimal mark."""
-    other = _OTHER[mark]
-    return _search(_PROOF[mark], columns, mark) or _search(_GROUPING[other], columns, other)
-
-
-def _has(columns: list[Column], mark: str) -> bool:
-    return any(mark in column.text for column in columns)
-
-
-def _search(pattern: re.Pattern, columns: list[Column], mark: str) -> _Match | None:
-    """The first match in the columns that hold the mark."""
+def _search(grid: Grid, columns: list[Column], wanted: Callable[[str], object]) -> _Find | None:
     for column in columns:
-        if mark in column.text:
-            text = f"{CELL_END}{column.text}{CELL_END}"
-            if match := pattern.search(text):
-                return _Match(column, text.count(CELL_END, 0, match.start()), match[1])
+        if found := column.first(wanted):
+            return _Find(grid.place(column, found[0]), found[1])
     return None
 
 
-def _two_way_error(grid: Grid, find: _Match) -> InputError:
+def _two_way_error(find: _Find) -> InputError:
     cell = find.cell
     mark = "." if "." in cell else ","
     return InputError(
-        f"{grid.place(find.column, find.index)}: {quoted(cell)} could be read two ways. Give "
+        f"{find.place}: {quoted(cell)} could be read two ways. Give "
         f"dataset.decimal={_MARKS[mark]} for {cell.replace(',', '.')}, or "
         f"dataset.decimal={_MARKS[_OTHER[mark]]} for {cell.replace(mark, '')}."
     )

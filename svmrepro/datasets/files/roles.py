@@ -13,21 +13,26 @@ from svmrepro.errors import InputError
 
 # No name, or the one that pandas gives to a column without one.
 _NO_NAME = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
-_FRACTION = re.compile(r"(?:^|\0)[+-]?\d*[.,]\d+(?:$|\0)")
+_FRACTION = re.compile(r"[+-]?\d*[.,]\d+")
 
 
 def choose_columns(grid: Grid, settings: FileSettings, remarks: Remarks) -> list[int]:
     """The positions of the features, followed by that of the label."""
     dropped = {grid.find("drop", name) for name in settings.drop}
-    index = _index_columns(grid)
+    kept = {grid.find("keep", name) for name in settings.keep}
+    if both := listing(grid.columns[position].title for position in kept & dropped):
+        raise InputError(f"dataset.drop and dataset.keep both name {both}. Choose one.")
+    index = _index_columns(grid) - kept
     rest = [c for c in grid.columns if c.position not in dropped and c.position not in index]
     if settings.label is not None:
         label = grid.find("label", settings.label)
+    elif grid.label is not None:
+        label = grid.label
     else:
-        label = next((c.position for c in reversed(rest) if c.name or not c.is_empty()), 0)
+        label = next((c.position for c in reversed(rest) if c.name or not c.gaps().all()), 0)
     if label in dropped and settings.label is not None:
         raise InputError(f"dataset.drop names the label column, {grid.columns[label].title}.")
-    empty = {c.position for c in rest if c.position != label and c.is_empty()}
+    empty = {c.position for c in rest if c.position != label and c.gaps().all()}
     features = [c.position for c in rest if c.position != label and c.position not in empty]
     if not features:
         raise InputError(
@@ -56,6 +61,8 @@ def match_columns(
     """
     used, columns = [*schema.features, schema.label], content_columns(grid)
     if schema.has_header and grid.has_header:
+        if any(_NO_NAME.fullmatch(name) for name in schema.names[:1]):
+            columns = grid.columns
         theirs = dict(zip(_keys([c.name for c in columns]), columns, strict=True))
         partners = {at: theirs.pop(key, None) for at, key in enumerate(_keys(schema.names))}
         if extra := listing(column.title for column in theirs.values()):
@@ -85,9 +92,11 @@ def _index_columns(grid: Grid) -> set[int]:
     """Leading columns with no name, as pandas and R write them, unless they hold measurements."""
     positions = set()
     for column in grid.columns if grid.has_header else []:
-        if not _NO_NAME.fullmatch(column.name) or _FRACTION.search(column.text):
+        if not _NO_NAME.fullmatch(column.name):
             break
-        if not column.is_empty():
+        if column.first(_FRACTION.fullmatch) or column.mark or (column.cells % 1 > 0).any():
+            break
+        if not column.gaps().all():
             positions.add(column.position)
     return positions
 

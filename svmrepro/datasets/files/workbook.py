@@ -1,89 +1,114 @@
-"""Reads rows of cells from an .xlsx workbook."""
+"""Reads a sheet of an .xlsx, .xls or .ods workbook."""
 
-import io
+import dataclasses
 import itertools
 import re
-import warnings
 import zipfile
-from collections.abc import Iterator
-from contextlib import closing
-from typing import Any
+from collections.abc import Iterable, Iterator
+
+import pandas as pd
 
 from svmrepro.common.text import listing, suggest
-from svmrepro.datasets.files.cells import TWO_WAY, name_key
-from svmrepro.datasets.files.content import check_size
+from svmrepro.datasets.files.cells import name_key
+from svmrepro.datasets.files.content import Content, blocks
+from svmrepro.datasets.files.frames import cell_text, frame_grid
 from svmrepro.datasets.files.grid import Grid
-from svmrepro.datasets.files.layout import Row, make_grid
+from svmrepro.datasets.files.layout import Layout, Row
 from svmrepro.datasets.samples import Remarks
 from svmrepro.datasets.settings import FileSettings
-from svmrepro.errors import InputError
+from svmrepro.errors import InputError, TooLargeError
 
-_TWO_WAY = re.compile(TWO_WAY)
-
-
-def is_workbook(data: bytes) -> bool:
-    return data.startswith(b"PK\x03\x04")
+_FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d+"[^>/]*>')
+_ERROR = re.compile(rb' r="(\w+)"[^>/]* t="e"[^>/]*>.*?<v>([^<]*)')
+_FILLED_ROW = re.compile(rb'.* r="[A-Z]+(\d+)"[^>/]*>', re.S)
 
 
 def workbook_grid(
-    source: str, data: bytes, settings: FileSettings, names: list[str], remarks: Remarks
+    content: Content, settings: FileSettings, names: list[str], remarks: Remarks
 ) -> Grid:
-    import openpyxl  # Slow to import, and no worker needs it.
-
+    source, decimal = content.source, settings.decimal or "."
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            check_size(source, sum(part.file_size for part in archive.infolist()), len(data))
-        with (
-            warnings.catch_warnings(action="ignore"),
-            closing(
-                openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            ) as book,
-        ):
-            sheet = _choose_sheet(source, book.worksheets, settings.sheet, remarks)
-            rows = _rows(sheet, settings.decimal or ".")
-            return make_grid(source, rows, None, settings.header, names, remarks)
-    except InputError:
+        if zipfile.is_zipfile(content.rewound()):
+            _inspect(content, remarks)
+        with pd.ExcelFile(content.rewound(), engine="calamine") as book:
+            sheet = _choose_sheet(source, book, settings.sheet, remarks)
+    except (InputError, TooLargeError):
         raise
     except Exception as error:
         # A damaged workbook raises whatever its zip and XML parsers do.
         raise InputError(
-            f"Cannot read {source} as an .xlsx workbook: {error}. "
+            f"Cannot read {source} as an .xlsx, .xls or .ods workbook: {error}. "
             "Save it again as .xlsx or CSV, and give that as dataset.path."
         ) from error
+    sheet = sheet.loc[list(map(_is_filled, sheet.to_numpy()))]
+    layout = Layout.find(source, _rows(sheet, decimal), None, settings, names, remarks)
+    body, size = sheet.loc[layout.start - 1 :], len(layout.head)
+    for row in _rows(body[list(map(_is_filled, body.to_numpy()[:, size:]))], decimal):
+        layout.fit(row)
+    grid = frame_grid(source, body.iloc[:, :size].set_axis(layout.head, axis=1), settings)
+    rows = body.index.to_numpy() + 1
+    remarks.notes += layout.blank_notes(rows[-1] - rows[0] + 1 - len(rows))
+    return dataclasses.replace(grid, rows=rows, has_header=layout.has_header)
 
 
-def _choose_sheet(source: str, sheets: list, typed: str | None, remarks: Remarks) -> Any:
-    for sheet in sheets:
-        # Some programs record a wrong extent, which would cut the table short.
-        sheet.reset_dimensions()
+def _inspect(content: Content, remarks: Remarks) -> None:
+    """Guard against two habits of calamine.
+
+    It fills the rectangle round a sheet's values, so one far cell can take all the memory. And it
+    reads an error such as #DIV/0! as an empty cell.
+    """
+    errors = []
+    with zipfile.ZipFile(content.rewound()) as archive:
+        content.check_size(sum(part.file_size for part in archive.infolist()))
+        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
+            height, width = 0, 26
+            for block in blocks(archive.open(name)):
+                far = {letters[::-1] for letters in set(_FAR_COLUMN.findall(block))}
+                columns = (sum((c - 64) * 26**at for at, c in enumerate(one)) for one in far)
+                width = max([width, *columns])
+                height = int(last[1]) if (last := _FILLED_ROW.match(block)) else height
+                errors += _ERROR.findall(block) if b't="e"' in block else []
+            content.check_size(6 * height * width)
+    if cells := [f"{at.decode()} ({text.decode()})" for at, text in errors if text != b"#N/A"]:
+        remarks.warnings.append(
+            f"A sheet of {content.source} has errors, which count as empty cells: {listing(cells)}."
+        )
+
+
+def _choose_sheet(
+    source: str, book: pd.ExcelFile, typed: str | None, remarks: Remarks
+) -> pd.DataFrame:
+    titles = list(map(str, book.sheet_names))
     if typed is None:
-        chosen = next(filter(_shows_table, sheets), sheets[0])
+        sheets = book.book.sheets_metadata
+        shown = [
+            s.name for s in sheets if s.name in titles and s.visible == type(s.visible).Visible
+        ]
     else:
-        known = {str(position): sheet for position, sheet in enumerate(sheets)}
-        known |= {name_key(sheet.title): sheet for sheet in sheets}
-        if (chosen := known.get(name_key(typed))) is None:
-            choices = suggest(typed, [sheet.title for sheet in sheets])
-            raise InputError(f"dataset.sheet: {source} has no sheet {typed!r}. {choices}")
-    others = [sheet.title for sheet in sheets if sheet is not chosen]
-    rest = f" dataset.sheet chooses another: {listing(others)}." if others else ""
-    remarks.notes.append(f"{source} is read from its sheet {chosen.title}.{rest}")
-    return chosen
+        known = {str(position): title for position, title in enumerate(titles)}
+        known |= {name_key(title): title for title in titles}
+        if name_key(typed) not in known:
+            raise InputError(
+                f"dataset.sheet: {source} has no sheet {typed!r}. {suggest(typed, titles)}"
+            )
+        shown = [known[name_key(typed)]]
+    # Take the first sheet that is not a cover sheet or empty, and failing that the first.
+    for title in [*shown, *(shown or titles)[:1]]:
+        sheet = pd.read_excel(book, title, header=None, dtype=object, na_filter=False)
+        wide = (row for _, row in _rows(sheet, ".") if sum(map(bool, row)) > 1)
+        if len(list(itertools.islice(wide, 2))) == 2:
+            break
+    others = listing(other for other in titles if other != title)
+    rest = f" dataset.sheet chooses another: {others}." if others else ""
+    remarks.notes.append(f"{source} is read from its sheet {title}.{rest}")
+    return sheet
 
 
-def _shows_table(sheet: Any) -> bool:
-    """Whether the sheet holds a table, and is not a cover sheet, empty or hidden."""
-    wide = (row for _, row in _rows(sheet, ".") if sum(map(bool, row)) > 1)
-    return sheet.sheet_state == "visible" and len(list(itertools.islice(wide, 2))) == 2
+def _is_filled(cells: Iterable) -> bool:
+    return any(not isinstance(cell, str) or cell.strip() for cell in cells)
 
 
-def _rows(sheet: Any, decimal: str) -> Iterator[Row]:
-    for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-        yield number, [_as_text(value, decimal) for value in values]
-
-
-def _as_text(value: object, decimal: str) -> str:
-    if not isinstance(value, float):
-        return "" if value is None else str(value)
-    text = repr(value).removesuffix(".0").replace(".", decimal)
-    # A fourth decimal keeps a numeric cell such as 1.234 from being taken for 1234.
-    return f"{text}0" if _TWO_WAY.fullmatch(text) else text
+def _rows(sheet: pd.DataFrame, decimal: str) -> Iterator[Row]:
+    for index, *values in sheet.itertuples(name=None):
+        if any(cells := [cell_text(value, decimal).strip() for value in values]):
+            yield index + 1, cells
