@@ -14,7 +14,7 @@ from numpy import ndarray
 from scipy.linalg.lapack import dposv
 
 from svmrepro.runtime.compiled import compiled, compiled_sum
-from svmrepro.solvers.linear.rows import add_gram, add_rows, times
+from svmrepro.solvers.linear.rows import add_rows, times, update_gram
 from svmrepro.solvers.linear.task import Task
 
 # With this σ, every sample starts between its bounds.
@@ -64,8 +64,9 @@ class _Newton:
         self.task, self.steps, self.max_steps, self.sigma = task, 0, max_steps, 1.0
         n_samples, size = len(task.y), task.n_features + 1
         self.beta = np.zeros(n_samples) if start is None else start.copy()
-        self.w, self.residuals = task.weights(self.beta), task.y.copy()
+        self.w, self.residuals = np.zeros(task.n_features), task.y.copy()
         if start is not None:
+            self.w = task.weights(start)
             gradient = task.gradient(start, self.w)
             self.residuals = gradient + task.ridge * start - task.intercept(start, gradient)
         # Steps update this rather than derive it from the residuals, whose errors σC would magnify.
@@ -95,7 +96,7 @@ class _Newton:
         """Step until a step promises at most `share` of what the first did. False on failure."""
         first = 0.0
         while not self.settled:
-            slope = np.append(self.sums - self.w, self.beta.sum())
+            slope = np.concatenate([self.sums - self.w, [self.beta.sum()]])
             if self.steps >= self.max_steps or (direction := self._solve(slope)) is None:
                 return False
             descent = slope @ direction
@@ -127,15 +128,10 @@ class _Newton:
         return None if failed or not np.isfinite(direction @ slope) else direction
 
     def _update_gram(self) -> None:
-        rows, costs = self.task.rows, self.task.costs
-        changed = np.flatnonzero(self.free != self.in_gram)
-        if len(changed) >= np.count_nonzero(self.free):
-            self.gram[:] = 0.0
-            add_gram(rows, np.flatnonzero(self.free), costs, 1.0, self.gram)
-        else:
-            entered = self.free[changed]
-            add_gram(rows, changed[entered], costs, 1.0, self.gram)
-            add_gram(rows, changed[~entered], costs, -1.0, self.gram)
+        changed = self.free != self.in_gram
+        if np.count_nonzero(changed) >= np.count_nonzero(self.free):
+            self.gram[:], changed = 0.0, self.free
+        update_gram(self.task.rows, changed.nonzero()[0], self.task.costs, self.free, self.gram)
         self.in_gram[:] = self.free
 
     def _step(self, direction: ndarray, descent: float | None) -> bool:

@@ -82,7 +82,10 @@ def solve_linear(
     options: Options,
     start: ndarray | None = None,
 ) -> Solution:
-    """Solve the problem of `solve_svm`, by a quicker route where there is one."""
+    """Solve the problem of `solve_svm`, by a quicker route where there is one.
+
+    Such a route also returns `coef`, for the samples as `points` holds them, which is centred.
+    """
     route = choose_route(points, p, options)
     # The hard margin and costs near the ends of the floating-point range are left to SMO.
     if route is None or not 1e-100 < costs.min() <= costs.max() < 1e100:
@@ -103,8 +106,12 @@ def solve_linear(
     steps += more
     solution = solve_svm(points, y, costs, p, replace(options, max_steps=limit - steps), start)
     assert solution.certificate is not None
+    assert solution.dual_coef is not None
     certificate = replace(solution.certificate, steps=solution.certificate.steps + steps)
-    return replace(solution, certificate=certificate)
+    if solution.certificate.steps:
+        start[:] = 0.0
+        start[solution.support] = solution.dual_coef[:, 0]
+    return replace(solution, coef=task.weights(start)[:, None], certificate=certificate)
 
 
 def _is_small_and_easy(task: Task) -> bool:
