@@ -10,6 +10,7 @@ from types import ModuleType
 RACE_MODULES = (
     "proximal",
     "margin",
+    "linear",
     "losses",
 )
 

@@ -14,7 +14,8 @@ from numpy import ndarray
 from scipy.linalg.lapack import dposv
 
 from svmrepro.runtime.compiled import compiled, compiled_sum
-from svmrepro.solvers.linear.rows import add_rows, times, update_gram
+from svmrepro.solvers.linear.gram import update_gram
+from svmrepro.solvers.linear.rows import add_rows, times
 from svmrepro.solvers.linear.task import Task
 
 # With this σ, every sample starts between its bounds.

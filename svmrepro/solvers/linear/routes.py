@@ -34,8 +34,10 @@ _MOST_ERRORS_TO_TRY = {1: 64, 2: 16}
 _STEPS_TO_TRY = 1000
 _USUAL_NEWTON_STEPS = {1: 50, 2: 10}
 _USUAL_PASSES = 40
-# Newton's method holds three square matrices of this side, which take 32 MiB each.
-_MOST_NEWTON_FEATURES = 2048
+# Newton's method holds three square matrices with a row for each feature. Each may have this many
+# entries, or a third of X's if that is more.
+_NEWTON_ENTRIES = 2**22
+_MOST_NEWTON_FEATURES = 4096  # beyond which one factorisation would hold up Ctrl-C
 _ENTRIES_WORTH_THREADS = 2**22
 
 
@@ -50,7 +52,7 @@ def choose_route(points: Points, p: int, options: Options) -> Route | None:
     """The route that the shape of the data favours, or None for SMO alone.
 
     Costs are rough, and in units of one entry of X read by coordinate descent. That method may
-    need any number of passes, so it gets only as much as the next method would cost.
+    need any number of passes, so it gets no more than the next method would cost.
     """
     if options.selection != "second_order" or options.working_set_size is not None:
         return None
@@ -65,10 +67,11 @@ def choose_route(points: Points, p: int, options: Options) -> Route | None:
     else:
         smo, gram, product = n_samples * n_entries / 4, n_entries**2 / n_samples, n_entries / 2
     newton = math.inf
-    if n_features <= min(_MOST_NEWTON_FEATURES, n_samples // 2):
+    fits = n_features**2 <= max(_NEWTON_ENTRIES, n_entries / 3)
+    if fits and n_features <= min(_MOST_NEWTON_FEATURES, n_samples // 2):
         factor = n_features**3 / 64 + 2 * n_features**2
         newton = gram + _USUAL_NEWTON_STEPS[p] * (factor + product)
-    budget = min(smo, newton)
+    budget = min(smo, newton / 2)
     if budget > 2 * _USUAL_PASSES * n_entries:
         return Route(budget, newton < math.inf)
     return Route(0, True) if newton < math.inf else None
