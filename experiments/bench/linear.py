@@ -40,7 +40,7 @@ def races(inputs: Inputs) -> Iterator[Race]:
         load_once = cache(load)
         for p, target in zip((2, 1), targets, strict=True):
             if inputs.wants(work := f"linear, p = {p}, {name}") and (data := load_once()):
-                yield _against_liblinear(work, *data, p, target)
+                yield _against_liblinear(work, data[0], data[1], p, target)
     n_texts = 300 if inputs.quick else 2800
     if inputs.wants(work := f"linear, 20 classes of text, {n_texts:,} × 129,000"):
         X, y = _texts(n_texts, 129_000, 20)

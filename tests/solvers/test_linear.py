@@ -156,3 +156,15 @@ def test_only_large_problems_with_the_default_options_leave_smo():
     assert choose_route(points[:200], 2, Options()) is None
     for options in Options(working_set_size=2), Options(selection="max_violating"):
         assert choose_route(points, 1, options) is None
+
+
+@pytest.mark.parametrize("multi_class", ["ovo", "ovr"])
+def test_many_large_classes_and_a_warm_start_give_the_model_of_plain_smo(multi_class):
+    y = np.arange(1200) % 3
+    X = (np.random.default_rng(0).normal(size=(1200, 3)) + np.eye(3)[y] + 50).astype(np.float32)
+    model = SVM(0.1, kernel="linear", tol=1e-5, multi_class=multi_class, warm_start=True).fit(X, y)
+    model.set_params(C=0.2).fit(X, y)
+    plain = SVM(0.2, kernel="linear", tol=1e-5, multi_class=multi_class, working_set_size=2)
+    assert model.n_iter_ < 200 < plain.fit(X, y).n_iter_
+    assert_allclose(model.coef_, plain.coef_, atol=1e-3)
+    assert model.dual_objective_ == pytest.approx(plain.dual_objective_, rel=1e-7)

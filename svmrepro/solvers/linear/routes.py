@@ -123,7 +123,8 @@ def _is_small_and_easy(task: Task) -> bool:
         return False
     shares = 1 / (len(y) + y * y.sum())  # half of one over the size of each sample's class
     values = times(task.rows, task.weights(y * shares))
-    return np.count_nonzero(y * (values - values @ shares) <= 0) <= _MOST_ERRORS_TO_TRY[task.p]
+    errors = int(np.count_nonzero(y * (values - values @ shares) <= 0))
+    return errors <= _MOST_ERRORS_TO_TRY[task.p]
 
 
 def _follow(route: Route, task: Task, start: ndarray | None, limit: int) -> tuple[ndarray, int]:

@@ -14,7 +14,7 @@ from svmrepro.runtime.compiled import compiled, compiled_sum
 Rows = ndarray | SparseRows
 
 _FLOATS_IN_CACHE_LINE = 8
-_SUMS = {"fastmath": {"contract", "reassoc", "nsz"}, "_nrt": False, "forceinline": True}
+_SUMS: Any = {"fastmath": {"contract", "reassoc", "nsz"}, "_nrt": False, "forceinline": True}
 
 
 def row_dot(rows: Rows, row: int, w: ndarray) -> float:
@@ -77,8 +77,7 @@ def _row_prefetch(rows: Any, row: Any) -> Any:
     return dense if isinstance(rows, types.Array) else sparse
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start to load an entry of a contiguous array, given by its position in memory."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -90,6 +89,9 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(prefetch, [address, *flags])
 
     return types.void(array, index), generate
+
+
+prefetch: Any = intrinsic(_prefetch)
 
 
 def times(rows: Rows, w: ndarray) -> ndarray:
