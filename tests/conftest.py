@@ -71,8 +71,9 @@ def small():
 def sweep(tmp_path):
     """Train a small sweep without a report. Returns the saved run and what was printed."""
 
-    def train(*words, output="run", config_dir=None):
-        (job,) = sweep_jobs([*SMALL, *words, f"output={tmp_path / output}"], config_dir)
+    def train(*words, output="run", config_dir=None, generated=True):
+        sizes = [word for word in SMALL if generated or not word.startswith("dataset.")]
+        (job,) = sweep_jobs([*sizes, *words, f"output={tmp_path / output}"], config_dir)
         printed = io.StringIO()
         with open_sweep(job) as opened:
             return opened.run(Console(file=printed, force_terminal=False)), printed.getvalue()

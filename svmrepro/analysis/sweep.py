@@ -108,6 +108,9 @@ class Analysis:
                 families.append(Family(across, others, solvers))
         return families
 
+    def family_of(self, solver: str) -> Family:
+        return next(family for family in self.families if solver in family.solvers)
+
     @cached_property
     def best_confusions(self) -> pd.DataFrame | None:
         """The `count` of each `label` and `predicted` label at each solver's best setting."""
@@ -168,7 +171,7 @@ def _scores(score: str) -> list[str]:
 
 
 def _overlap(data: DataSummary | None) -> float:
-    return 1 / (data.folds - 1) if data and data.folds else 0
+    return data.overlap if data else 0
 
 
 def _with_sigma2(frame: pd.DataFrame) -> pd.DataFrame:

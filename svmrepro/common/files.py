@@ -92,10 +92,15 @@ def _unescape_formula(text: str) -> str:
 
 
 def _map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+    import pandas as pd
+
     def change_cell(cell: object) -> object:
         return change(cell) if isinstance(cell, str) else cell
 
     frame = frame.copy()
     for column in frame.select_dtypes(exclude=["number", "bool"]):
-        frame[column] = frame[column].map(change_cell)
+        cells = frame[column]
+        kind = cells.dtype if isinstance(cells.dtype, pd.StringDtype) else object
+        # Series.map would turn whole numbers into floats beside an empty cell.
+        frame[column] = pd.Series(map(change_cell, cells), cells.index, kind)
     return frame.rename(columns=change_cell)

@@ -11,6 +11,7 @@ _WORDS = {"f1": "F1", "roc": "ROC", "auc": "AUC", "neg": "negative", "d2": "D²"
 _WORDS |= {"jaccard": "Jaccard index", "brier": "Brier", "rand": "Rand"}
 _AVERAGES = ("macro", "micro", "weighted")
 _NAMES = {"matthews_corrcoef": "Matthews correlation"}
+_OF_ONE_CLASS = ("f1", "precision", "recall", "jaccard", "average_precision")
 _UNBOUNDED = ("positive_likelihood_ratio", "mutual_info_score")
 
 
@@ -48,6 +49,11 @@ class Metric(NamedTuple):
         if self.column in _UNBOUNDED:
             return math.inf
         return 0 if self.column.startswith("neg_") else 100 * self.point
+
+    @property
+    def has_positive_class(self) -> bool:
+        """Whether the score depends on which of two classes counts as positive."""
+        return self.column in _OF_ONE_CLASS or self.column.endswith("likelihood_ratio")
 
     def number(self, score: float) -> str:
         """For example "97.50" or "0.9750". A missing score is a dash."""

@@ -11,11 +11,12 @@ from svmrepro.harness.metrics import ACCURACIES, ACCURACY
 from svmrepro.harness.settings import SweepConfig
 
 _OF_LABELS = "balanced_accuracy, f1_macro or matthews_corrcoef"
+_MANY_CLASS_AUC = " For solvers that give probabilities, there is also roc_auc_ovr."
 
 
 def with_fixed_repeats(config: SweepConfig, dataset: Dataset) -> SweepConfig:
     """Leave-one-out has a repeat for each row, whose number only the data can tell."""
-    repeats = getattr(dataset, "fixed_repeats", None)  # TEMPORARY
+    repeats = dataset.fixed_repeats
     return config.model_copy(update={"repeats": repeats}) if repeats else config
 
 
@@ -36,7 +37,7 @@ def check_protocol(config: SweepConfig, dataset: Dataset) -> None:
         if error := _scoring_error(metric, labels, labels):
             raise InputError(
                 f"metric={metric} cannot score the {len(labels)} classes of {name}: {error} "
-                f"Choose {_OF_LABELS}{', or roc_auc_ovr' * (metric == 'roc_auc')}."
+                f"Choose {_OF_LABELS}.{_MANY_CLASS_AUC * (metric == 'roc_auc')}"
             )
         needs_every_class = len(labels) == 2 or bool(_scoring_error(metric, labels, labels[1:]))
         rare = set(labels.tolist()) - set(split.y_test.tolist())

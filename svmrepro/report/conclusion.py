@@ -1,20 +1,18 @@
-"""Which solver is best on these data: the conclusion, its cautions and the tables behind it."""
+"""Which solver is best on these data: the conclusion and its cautions."""
 
-import math
-from typing import Any
-
+from svmrepro.analysis.baseline import baseline_score, is_about_as_good
 from svmrepro.analysis.best import TIE
-from svmrepro.analysis.summary import SCORES, axes_of, score_margin, usable
+from svmrepro.analysis.summary import usable
 from svmrepro.analysis.sweep import Analysis
-from svmrepro.common.text import count, listing
+from svmrepro.common.text import listing
 from svmrepro.harness.axes import axis as axis_named
+from svmrepro.harness.metrics import ACCURACY, BALANCED_ACCURACY
 from svmrepro.report import wording
-from svmrepro.report.document import Block, Row, Table
-from svmrepro.report.tables import SCORE_LINES, legend, problem_sign
-from svmrepro.report.wording import duration, fixed, score_name, setting, solver_name
+from svmrepro.report.choices import tuning_cautions
+from svmrepro.report.wording import duration, fixed, setting, solver_name
 
-_SCORE_HEADERS = [line.label.capitalize() for line in SCORE_LINES]
-_SIGNIFICANT = "*"
+# The classes count as unequal where the largest has this many times the samples of the smallest.
+_UNEQUAL = 1.5
 # What the status of a usable setting means.
 _STATUSES = {
     "failed": "some of its fits failed",
@@ -29,21 +27,22 @@ def outcome(analysis: Analysis) -> str:
     """Say who leads, whether the lead is more than chance, and who trains fastest."""
     if analysis.best.empty:
         return "There is no result: at every setting, all fits failed or most saturated."
-    best, score = analysis.best.to_dict("records"), analysis.score
+    best, score, metric = analysis.best.to_dict("records"), analysis.score, analysis.metric
     first, fastest = best[0], min(best, key=lambda row: row["seconds"])
     tied = [solver_name(row["solver"]) for row in best[1:] if abs(row[score] - first[score]) <= TIE]
     shared = f", shared by {listing(tied)}" if tied else ""
+    subject = "solver after tuning" if analysis.is_tuned else "setting"
     sentences = [
-        f"The best setting is {setting(first)}, with a mean {score_name(score)} of "
-        f"{fixed(first[score])}%{shared}.",
-        _baseline(analysis),
+        f"The best {subject} is {setting(first)}, with a mean {metric.name} of "
+        f"{metric.text(first[score])}{shared}.",
+        _reference(analysis),
         *_leads(analysis, first["solver"]),
     ]
     if len(best) > 1:
-        sentences.append(
-            f"Of the solvers' best settings, {solver_name(fastest['solver'])}'s trains fastest, "
-            f"in {duration(fastest['seconds'])}."
-        )
+        name = solver_name(fastest["solver"])
+        who = f"Of the solvers' best settings, that of {name} trains"
+        who = f"{name} is tuned and trained" if analysis.is_tuned else who
+        sentences.append(f"{who} fastest, in {duration(fastest['seconds'])}.")
     return " ".join(filter(None, sentences))
 
 
@@ -51,25 +50,61 @@ def cautions(analysis: Analysis) -> list[str]:
     """Say what a reader must know before adopting a best setting."""
     if analysis.best.empty:
         return []
-    notes = [_optimism(analysis), _edges(analysis), *_passed_over(analysis), _coverage(analysis)]
+    notes = [f"Warning: {leak}" for leak in analysis.data.leaks] if analysis.data else []
+    notes += [no_better_than_baseline(analysis), _optimism(analysis), _edges(analysis)]
+    notes += [*tuning_cautions(analysis), *_passed_over(analysis), _coverage(analysis)]
     return list(filter(None, notes))
 
 
-def best_tables(analysis: Analysis) -> list[Block]:
-    if analysis.best.empty:
-        return []
-    differences = [_differences_table(analysis)] if len(analysis.differences) else []
-    return [_best_table(analysis), *differences]
-
-
-def _baseline(analysis: Analysis) -> str:
-    if analysis.bayes is not None:
-        return f"The Bayes accuracy is {fixed(analysis.bayes)}%."
-    # A test file's classes are not counted, and may have other shares.
-    if not (analysis.data and analysis.folds):
+def no_better_than_baseline(analysis: Analysis) -> str:
+    """Warn if always naming the largest class scores about as well as the best setting."""
+    baseline, metric, config = _baseline(analysis), analysis.metric, analysis.run.config
+    if baseline is None or not is_about_as_good(
+        metric, baseline, analysis.best[metric.column].max()
+    ):
         return ""
-    sizes = [size for _, size in analysis.data.classes]
-    return f"Always naming the largest class scores {fixed(100 * max(sizes) / sum(sizes))}%."
+    sizes = _test_sizes(analysis).values()
+    remedies = []
+    if max(sizes) >= _UNEQUAL * min(sizes):
+        # Leave-one-out has no balanced accuracy.
+        has_balanced = analysis.summary[BALANCED_ACCURACY].notna().any()
+        remedies += ["dataset.folds=10"] * (not has_balanced)
+        remedies += ["metric=balanced_accuracy"] * (metric.column == ACCURACY)
+        remedies += ["class_weight=balanced"] * (not config.class_weight)
+    way_out = (
+        f"The classes are unequal, so run again with {listing(remedies)}."
+        if remedies
+        else "Try another kernel or a wider grid. If that does not help, the features may say "
+        "little about the labels."
+    )
+    return (
+        f"Warning: always naming the largest class scores about as well as the best "
+        f"{'solver' if analysis.is_tuned else 'setting'}, at {metric.text(baseline)}. {way_out}"
+    )
+
+
+def _reference(analysis: Analysis) -> str:
+    if analysis.bayes is not None and analysis.score == ACCURACY:
+        return f"The Bayes accuracy is {fixed(analysis.bayes)}%."
+    if (baseline := _baseline(analysis)) is None:
+        return ""
+    return f"Always naming the largest class scores {analysis.metric.text(baseline)}."
+
+
+def _baseline(analysis: Analysis) -> float | None:
+    if not (tested := _test_sizes(analysis)):
+        return None
+    trained = dict(analysis.data.classes) if analysis.data else tested
+    return baseline_score(analysis.metric, tested, max(trained, key=trained.__getitem__))
+
+
+def _test_sizes(analysis: Analysis) -> dict[str, int]:
+    """The test samples of each class, up to a common factor. An older run may not tell them."""
+    if analysis.data and analysis.folds:
+        return dict(analysis.data.classes)
+    if (confusions := analysis.best_confusions) is None:
+        return {}
+    return {str(label): int(n) for label, n in confusions.groupby("label")["count"].sum().items()}
 
 
 def _leads(analysis: Analysis, leader: str) -> list[str]:
@@ -79,8 +114,10 @@ def _leads(analysis: Analysis, leader: str) -> list[str]:
     rivals, name, parts = pairs["rival"].map(solver_name), solver_name(leader), []
     if ahead.any():
         # A clear lead may still be too small to matter, so it comes with its size.
-        lead = wording.span(pairs.loc[ahead, "difference"])
-        parts.append(f"is clearly ahead of {listing(rivals[ahead])}, by {lead} points")
+        gaps = pairs.loc[ahead, "difference"]
+        ends = dict.fromkeys(map(analysis.metric.number, [gaps.min(), gaps.max()]))
+        lead = f"{wording.span(gaps)} points" if analysis.metric.unit else "–".join(ends)
+        parts.append(f"is clearly ahead of {listing(rivals[ahead])}, by {lead}")
     if (level := ~ahead & ~behind).any():
         parts.append(f"cannot be told apart from {listing(rivals[level])}")
     statuses = analysis.best.set_index("solver")["status"]
@@ -90,22 +127,26 @@ def _leads(analysis: Analysis, leader: str) -> list[str]:
         for rival in pairs.loc[behind, "rival"]
         if statuses[rival] != "ok"
     ]
-    lead = f"In {score_name(analysis.score)}, {name} {', and '.join(parts)}." if parts else ""
+    lead = f"In {analysis.metric.name}, {name} {', and '.join(parts)}." if parts else ""
     return [lead, *sentences]
 
 
 def _optimism(analysis: Analysis) -> str:
-    if (choices := len(usable(analysis.summary))) < 2:
+    if analysis.is_tuned or (choices := len(usable(analysis.summary))) < 2:
         return ""
+    has_grid = analysis.summary["solver"].duplicated().any()
+    way_out = " For a score without that bias, add tune=5." if has_grid else ""
     return (
         f"The best score is optimistic: its setting was picked from {choices:,} on the same test "
-        "data that score it. Expect less on new data."
+        f"data that score it. Expect less on new data.{way_out}"
     )
 
 
 def _edges(analysis: Analysis) -> str:
     # No wider grid can improve on a perfect score.
-    best = analysis.best[analysis.best[analysis.score] < 100].dropna(subset="edge")
+    best = analysis.best[analysis.best[analysis.score] < analysis.metric.perfect].dropna(
+        subset="edge"
+    )
     advice = []
     for edge, settings in best.groupby("edge", sort=False):
         ends = (end.split(" ", 1) for end in edge.split(", "))
@@ -132,7 +173,7 @@ def _passed_over(analysis: Analysis) -> list[str]:
             )
         elif top[score] > chosen[score] + TIE:
             notes.append(
-                f"{setting(top)} scores {fixed(top[score])}%, but is passed over because "
+                f"{setting(top)} scores {analysis.metric.text(top[score])}, but is passed over because "
                 f"{_STATUSES[top['status']]}."
             )
     if absent := [solver_name(solver) for solver in analysis.solvers if solver not in best]:
@@ -143,64 +184,8 @@ def _passed_over(analysis: Analysis) -> list[str]:
 def _coverage(analysis: Analysis) -> str:
     repeats, folds = analysis.repeats, analysis.folds
     if repeats == 1:
-        cause = "A test file gives" if analysis.data and not folds else "This run has"
+        cause = "A test file gives" if analysis.data and analysis.data.test_rows else "This run has"
         return f"{cause} one repeat, so there are no intervals, and any lead may be chance."
     if repeats < folds:
         return f"Only {repeats} of the {folds} folds were tested. Use repeats={folds}."
     return ""
-
-
-def _best_table(analysis: Analysis) -> Table:
-    best = analysis.best
-    columns = {"Solver": [solver_name(solver) for solver in best["solver"]]}
-    for axis in axes_of(best.dropna(axis=1, how="all")):
-        columns[axis.symbol] = [wording.value(value) for value in best[axis.column]]
-        if axis.converted:
-            columns[axis.converted[1]] = [wording.converted(axis, v) for v in best[axis.column]]
-    for score, header in zip(SCORES, _SCORE_HEADERS, strict=True):
-        columns[header] = [
-            problem_sign(row) + fixed(row[score]) + _plus_minus(score_margin(row, score))
-            for row in best.to_dict("records")
-        ]
-    columns["Time"] = [duration(seconds) for seconds in best["seconds"]]
-    rows = [Row(cells) for cells in zip(*columns.values(), strict=True)]
-    caption = f"Each solver's best setting, by mean {score_name(analysis.score)} (%)"
-    note = f"{_interval_note(analysis, rows)} {legend(rows, 1)}".strip()
-    return Table(caption, list(columns), [rows], note=note)
-
-
-def _differences_table(analysis: Analysis) -> Table:
-    pairs = analysis.differences.groupby(["solver", "rival"], sort=False)
-    rows = [
-        Row([" − ".join(map(solver_name, names)), *map(_difference, scores.to_dict("records"))])
-        for names, scores in pairs
-    ]
-    notes = [_interval_note(analysis, rows)]
-    if any(_SIGNIFICANT in cell for row in rows for cell in row.cells[1:]):
-        notes.append(f"{_SIGNIFICANT}: the interval excludes 0.")
-    if analysis.repeats > 1:
-        notes.append("The intervals do not allow for the choice of the best settings.")
-    if (fewest := analysis.differences["n_pairs"].min()) < analysis.repeats:
-        notes.append(f"Failed fits leave a pair only {count(fewest, 'repeat')} in common.")
-    caption = "Paired differences between the best settings (points)"
-    return Table(caption, ["Solvers", *_SCORE_HEADERS], [rows], note=" ".join(notes).strip())
-
-
-def _difference(pair: Any) -> str:
-    mean = round(pair["difference"], 2) + 0.0  # never "-0.00"
-    significant = pair["low"] > TIE or pair["high"] < -TIE
-    text = f"{_SIGNIFICANT} " * significant + "+" * (mean > 0) + fixed(mean)
-    return text + _plus_minus(pair["high"] - pair["difference"])
-
-
-def _plus_minus(half_width: float) -> str:
-    return "" if math.isnan(half_width) else f" ± {fixed(half_width)}"
-
-
-def _interval_note(analysis: Analysis, rows: list[Row]) -> str:
-    if analysis.repeats == 1:
-        return ""
-    note = f"±: the 95% interval{', corrected for overlapping folds' if analysis.folds else ''}."
-    if any(cell.endswith(_plus_minus(0)) for row in rows for cell in row.cells):
-        note += " A width of 0 says only that the repeats agreed."
-    return note

@@ -5,6 +5,7 @@ from collections import defaultdict
 from svmrepro.analysis.summary import axes_of
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.common.text import listing
+from svmrepro.harness.axes import GAMMA, SIGMA2
 from svmrepro.harness.description import KernelUse
 from svmrepro.report.wording import axis_values, solver_name, value
 
@@ -13,8 +14,10 @@ _GAMMA_RULES = {
     "scale": "γ = 1/(features × their variance) in each training set",
     "auto": "γ = 1/features",
     "search": f"γ {_SEARCH}",
+    "grid": "γ from its grid",
     "default": "the estimator's default γ",
 }
+_DEGREE_RULES = {"search": f"a degree {_SEARCH}", "grid": "a degree from its grid"}
 # These classes take the sweep's kernel, and use the scale rule where it has no width.
 _KNOWN_CLASSES = {f"svmrepro.{name}" for name in ("SVM", "PSVM", "UPSVM", "UPSVMCV")}
 _KNOWN_CLASSES |= {"sklearn.svm.SVC"}
@@ -49,13 +52,13 @@ def _from_config(analysis: Analysis, solver: str) -> list[KernelUse] | None:
 def _describe(analysis: Analysis, solver: str, use: KernelUse) -> str:
     text = "the estimator's own" if use.name in (None, "default") else str(use.name)
     if use.degree is not None:
-        degree = f"a degree {_SEARCH}" if use.degree == "search" else f"degree {value(use.degree)}"
-        text += f" of {degree}"
-    if use.gamma == "sweep":
+        text += f" of {_DEGREE_RULES.get(str(use.degree), f'degree {value(use.degree)}')}"
+    if use.gamma == "sweep" and analysis.is_tuned:
+        kernel = analysis.run.config.kernel
+        rule = axis_values(GAMMA if kernel.gamma else SIGMA2, kernel.widths or [])
+    elif use.gamma == "sweep":
         settings = analysis.summary[analysis.summary["solver"] == solver].dropna(axis=1, how="all")
-        widths = [
-            axis for axis in axes_of(settings) if axis.converted and "gamma" in axis.converted
-        ]
+        widths = [axis for axis in axes_of(settings) if axis in (SIGMA2, GAMMA)]
         rule = listing(axis_values(axis, sorted(settings[axis.column].unique())) for axis in widths)
     else:
         rule = _GAMMA_RULES.get(str(use.gamma), f"γ = {value(use.gamma)}")

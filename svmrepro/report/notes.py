@@ -6,6 +6,7 @@ from svmrepro.analysis.summary import PROBLEMS
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.common.text import count
 from svmrepro.harness.axes import axis as axis_named
+from svmrepro.harness.cells import in_order
 from svmrepro.report.document import Bullets, Section
 from svmrepro.report.wording import axis_values, solver_name
 
@@ -25,6 +26,8 @@ _TIME_BASES = {
     "validation, compilation and prediction.",
     "fit": "Times are medians of the whole call to fit, for every solver, because an outside "
     "estimator does not report its solve time.",
+    "tuned": "Times are medians of the tuning and the final fit together, without imputing and "
+    "scaling.",
 }
 
 
@@ -51,7 +54,9 @@ def problem_fits(analysis: Analysis, problems: list[str] = PROBLEMS) -> list[str
         if counts.any():
             what, advice = _PROBLEMS[problem]
             solvers = analysis.summary[counts > 0].groupby("solver", sort=False)
-            places = "; ".join(_place(str(s), rows[analysis.main_axis]) for s, rows in solvers)
+            places = "; ".join(
+                _place(str(s), rows[analysis.family_of(str(s)).across]) for s, rows in solvers
+            )
             advice += _further_remedy(analysis, problem)
             notes.append(f"{count(counts.sum(), 'fit')} {what}: {places}. {advice}")
     return notes
@@ -63,7 +68,7 @@ def provenance(analysis: Analysis) -> Section:
     facts = [
         f"Seed {analysis.run.config.seed}, {count(analysis.repeats, 'repeat')}. "
         "Within a repeat, every setting has the same data.",
-        _TIME_BASES[analysis.summary["time_basis"].iloc[0]],
+        _TIME_BASES["tuned" if analysis.is_tuned else analysis.summary["time_basis"].iloc[0]],
         f"CPU: {'; '.join(_machines(analysis))}. BLAS: {manifest.blas}.",
         f"Versions: {versions}.",
     ]
@@ -85,6 +90,6 @@ def _further_remedy(analysis: Analysis, problem: str) -> str:
 
 
 def _place(solver: str, axis: pd.Series) -> str:
-    values = sorted(axis.dropna().unique())
+    values = in_order(axis)
     where = f" at {axis_values(axis_named(str(axis.name)), values)}" if values else ""
     return solver_name(solver) + where

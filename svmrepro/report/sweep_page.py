@@ -7,14 +7,18 @@ from svmrepro.analysis.summary import usable
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.common.text import count
 from svmrepro.datasets import describe
+from svmrepro.datasets.base import label_key
 from svmrepro.report import conclusion, notes, tables
+from svmrepro.report.best_tables import best_tables
+from svmrepro.report.choices import choice_tables
+from svmrepro.report.confusion import confusion_tables
 from svmrepro.report.document import Block, Bullets, Page, Paragraph, Picture, Section
 from svmrepro.report.kernels import describe_kernels
 from svmrepro.report.output import report_files
 
 SWEEP_FILES = report_files(
     ["summary.csv", "best.csv", "differences.csv", "comparison.csv"],
-    ["accuracy", "time", "heat_map", "variance", "planes", "boundaries"],
+    ["accuracy", "score", "time", "heat_map", "variance", "planes", "boundaries"],
 )
 
 
@@ -31,7 +35,12 @@ def sweep_page(analysis: Analysis, additions: Additions) -> Page:
     findings = map(Paragraph, [*additions.findings, conclusion.outcome(analysis)])
     cautions = [*additions.cautions, *notes.run_cautions([analysis])]
     cautions += conclusion.cautions(analysis)
-    description = [_size(analysis), describe_kernels(analysis), *additions.remarks]
+    description = [
+        _size(analysis),
+        *_tuning(analysis),
+        describe_kernels(analysis),
+        *additions.remarks,
+    ]
     return Page(
         f"Sweep on {analysis.title}" if analysis.comparison is None else analysis.title,
         Section("Conclusion", [*findings, *_bullets(cautions)]),
@@ -39,7 +48,11 @@ def sweep_page(analysis: Analysis, additions: Additions) -> Page:
             *additions.sections,
             Section("Sweep", [Paragraph(" ".join(description))]),
             Section("Tables", _tables(analysis)),
-            Section("Best settings", conclusion.best_tables(analysis)),
+            Section(
+                "Tuned solvers" if analysis.is_tuned else "Best settings", best_tables(analysis)
+            ),
+            Section("Chosen settings", choice_tables(analysis)),
+            Section("Confusion matrices", confusion_tables(analysis), in_terminal=False),
             Section("Fits to look at", _bullets(notes.problem_fits(analysis))),
             Section("Figures", _pictures(analysis), in_terminal=False),
             notes.provenance(analysis),
@@ -61,15 +74,40 @@ def _what_was_read(analysis: Analysis) -> list[Block]:
 
 def _size(analysis: Analysis) -> str:
     dataset = analysis.run.config.dataset
-    text = f"{count(len(analysis.trials), 'fit')} in {count(analysis.repeats, 'repeat')}"
+    unit = "tuned classifier" if analysis.is_tuned else "fit"
+    text = f"{count(len(analysis.trials), unit)} in {count(analysis.repeats, 'repeat')}"
     if "n_train" in dataset:
         return f"{text} of {dataset['n_train']:,} training and {dataset['n_test']:,} test samples."
+    if analysis.data and (analysis.data.leave_one_out or analysis.data.test_size):
+        return f"{text}, tested by {analysis.data.protocol}."
     return (
         f"{text}, each tested on one of {analysis.folds} folds." if analysis.folds else f"{text}."
     )
 
 
+def _positive_class(analysis: Analysis) -> list[str]:
+    """Name the class that the harness's `Scorer` took as positive, where that matters."""
+    labels = [label for label, _ in analysis.data.classes] if analysis.data else ["-1", "1"]
+    if not analysis.metric.has_positive_class or len(labels) != 2:
+        return []
+    keys = list(map(label_key, labels))
+    first_is_one = keys[0] == 1 and isinstance(keys[1], float)
+    return [f"For {analysis.metric.name}, the positive class is {labels[not first_is_one]}."]
+
+
+def _tuning(analysis: Analysis) -> list[str]:
+    sentence = (
+        f"In each repeat, each solver's setting was chosen by {analysis.metric.name} on "
+        f"{analysis.run.config.tune} inner folds of the training set, then trained on that whole "
+        "set and tested once."
+    )
+    return [sentence] if analysis.is_tuned else []
+
+
 def _tables(analysis: Analysis) -> list[Block]:
+    # The table of the tuned solvers has all their scores.
+    if analysis.is_tuned and len(analysis.best) == len(analysis.solvers):
+        return []
     has_variances = analysis.only_usable(analysis.variances)["variance"].notna().any()
     variances = [tables.variance_table(analysis)] if has_variances else []
     return [*tables.score_tables(analysis), *variances]
@@ -82,7 +120,7 @@ def _pictures(analysis: Analysis) -> list[Picture]:
     from svmrepro.report.figures import boundaries, curves, heat_map
 
     pictures = [
-        curves.score_figure([analysis]),
+        curves.score_figure([analysis], "accuracy" if analysis.metric.unit else "score"),
         curves.time_figure([analysis]),
         heat_map.heat_map_figure(analysis),
         curves.variance_figure(analysis),

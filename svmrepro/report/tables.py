@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from svmrepro.analysis.summary import PROBLEMS, SCORES, is_saturated, n_finished, unit_time
-from svmrepro.analysis.sweep import Analysis
+from svmrepro.analysis.summary import PROBLEMS, is_saturated, n_finished, sort_by, unit_time
+from svmrepro.analysis.sweep import Analysis, Family
 from svmrepro.analysis.variances import COEFFICIENTS
 from svmrepro.analysis.verdicts import LOST, NOT_APPLICABLE
 from svmrepro.common.text import listing
 from svmrepro.harness.axes import axis as axis_named
 from svmrepro.harness.axes import axis_columns, setting_columns
+from svmrepro.harness.metrics import ACCURACY, BALANCED_ACCURACY, Metric
 from svmrepro.report import wording
 from svmrepro.report.document import Row, Table
 
@@ -35,28 +36,39 @@ class Quantity(NamedTuple):
     text: Callable[[float], str]
 
 
-SCORE_LINES = [Quantity(score, score.removesuffix("_accuracy"), wording.fixed) for score in SCORES]
 VARIANCE_LINES = [Quantity(f"var_{c}", f"var({c})", wording.rounded) for c in COEFFICIENTS]
 _TIME_LINE = Quantity("time_normalized", "time", wording.rounded)
 
 
+def score_line(metric: Metric) -> Quantity:
+    return Quantity(metric.column, metric.name.removesuffix(" accuracy"), metric.number)
+
+
 def score_table(analysis: Analysis, settings: pd.DataFrame | None = None) -> Table:
-    """Tabulate the scores and times of the whole summary, or of some of its settings."""
+    """Tabulate the scores and times of the whole summary, or of some settings of one family."""
+    family = (
+        analysis.families[0] if settings is None else analysis.family_of(settings["solver"].iloc[0])
+    )
     settings = analysis.summary if settings is None else settings
     caption = (
-        f"Mean test {wording.score_name(analysis.score)} (%) and normalised training time"
-        f"{_shared_values(analysis, settings)}"
+        f"Mean test {analysis.metric.label} and normalised training time"
+        f"{_shared_values(analysis, family, settings)}"
     )
-    lines = [*_shown_scores(analysis), _TIME_LINE]
-    return _layout(analysis, settings, lines, caption, _units(analysis))
+    lines = [*map(score_line, _shown_scores(analysis)), _TIME_LINE]
+    return _layout(analysis, family.across, settings, lines, caption, _units(analysis))
 
 
 def score_tables(analysis: Analysis) -> list[Table]:
-    """Make a table for each point on the other axes. They share a unit of time and one note."""
-    if len(analysis.swept_axes) < 2:
-        return [score_table(analysis)]
-    parts = analysis.summary.groupby(analysis.swept_axes[1:], dropna=False)
-    tables = [replace(score_table(analysis, settings), note="") for _, settings in parts]
+    """Make a table for each family at each point on its other axes.
+
+    They share a unit of time and one note.
+    """
+    parts = []
+    for family in analysis.families:
+        settings = sort_by(family.rows(analysis.summary), family.others)
+        groups = settings.groupby(family.others or (lambda _: 0), dropna=False, sort=False)
+        parts += [group for _, group in groups]
+    tables = [replace(score_table(analysis, settings), note="") for settings in parts]
     signs = legend((row for table in tables for rows in table.groups for row in rows), 2)
     return [*tables[:-1], replace(tables[-1], note=f"{_units(analysis)} {signs}".strip())]
 
@@ -65,9 +77,9 @@ def variance_table(analysis: Analysis) -> Table:
     settings = with_variances(analysis)
     linear = settings["solver"].isin(settings.dropna(subset="var_b")["solver"])
     caption = "Variance of the plane's parameters (× 10⁴)"
-    return _layout(
-        analysis, settings[linear] if linear.any() else settings, VARIANCE_LINES, caption
-    )
+    settings = settings[linear] if linear.any() else settings
+    across = analysis.family_of(settings["solver"].iloc[0]).across
+    return _layout(analysis, across, settings, VARIANCE_LINES, caption)
 
 
 def with_variances(analysis: Analysis) -> pd.DataFrame:
@@ -101,18 +113,28 @@ def cell_text(setting: Any, quantity: Quantity) -> str:
 
 
 def _layout(
-    analysis: Analysis, settings: pd.DataFrame, lines: list[Quantity], caption: str, note: str = ""
+    analysis: Analysis,
+    across: str,
+    settings: pd.DataFrame,
+    lines: list[Quantity],
+    caption: str,
+    note: str = "",
 ) -> Table:
     """Make a group of rows for each solver at each point on the other axes."""
-    across = analysis.main_axis
-    columns = settings[[across]].drop_duplicates().sort_values(across)
+    columns = sort_by(settings[[across]].drop_duplicates(), [across])
     others = [column for column in setting_columns(settings) if column != across]
     named = [column for column in others if column == "solver" or settings[column].nunique() > 1]
     groups = []
     for _, group in settings.groupby(others, dropna=False, sort=False):
         label = wording.setting(group[named].to_dict("records")[0])
         groups.append(list(_rows(label, columns.merge(group, how="left"), lines, analysis)))
-    header = ["Solver", f"{axis_named(across).symbol} =", *map(wording.value, columns[across])]
+    axis = axis_named(across)
+    # A parameter of the grid may have None as a value.
+    absent = "none" if axis.logarithmic else "not taken"
+    values = [absent if pd.isna(value) else wording.value(value) for value in columns[across]]
+    header = ["Solver", f"{axis.symbol} =", *values]
+    if analysis.summary[across].isna().all():
+        header = ["Solver", "", "Value"]
     signs = legend((row for rows in groups for row in rows), 2)
     return Table(caption, header, groups, 2, f"{note} {signs}".strip())
 
@@ -135,35 +157,35 @@ def _rows(
         label = ""
 
 
-def _shown_scores(analysis: Analysis) -> list[Quantity]:
-    """On generated data with equal classes, the scores are all the same, and one is enough."""
+def _shown_scores(analysis: Analysis) -> list[Metric]:
+    """On generated data with equal classes, the two accuracies are the same, and one is enough."""
     summary = analysis.summary
-    gaps = summary[SCORES].sub(summary[analysis.score], axis=0).abs().max()
-    return [
-        line
-        for line in SCORE_LINES
-        if analysis.data or line.column == analysis.score or gaps[line.column] > 1e-6
-    ]
+    if analysis.data or (summary[ACCURACY] - summary[BALANCED_ACCURACY]).abs().max() > 1e-6:
+        return analysis.metrics
+    redundant = ACCURACY if analysis.score == BALANCED_ACCURACY else BALANCED_ACCURACY
+    return [metric for metric in analysis.metrics if metric.column != redundant]
 
 
 def _units(analysis: Analysis) -> str:
     unit, basis = unit_time(analysis.summary), analysis.summary["time_basis"].iloc[0]
     if math.isnan(unit):
         return ""
-    time = f"Time 1 is a median {basis} of {wording.duration(unit)}."
-    balanced = "Balanced accuracy is the mean over the classes."
-    return f"{balanced} {time}" if len(_shown_scores(analysis)) > 1 else time
+    shown = [metric.column for metric in _shown_scores(analysis)]
+    notes = ["Accuracies are in per cent."] * (not analysis.metric.unit)
+    notes += ["Balanced accuracy is the mean over the classes."] * (BALANCED_ACCURACY in shown)
+    return " ".join([*notes, f"Time 1 is a median {basis} of {wording.duration(unit)}."])
 
 
-def _shared_values(analysis: Analysis, settings: pd.DataFrame) -> str:
+def _shared_values(analysis: Analysis, family: Family, settings: pd.DataFrame) -> str:
     """End a caption with the values on the other axes that hold for its whole table."""
     shared = [
         axis
         for axis in axis_columns(settings)
-        if axis != analysis.main_axis
-        and analysis.summary[axis].notna().any()
+        if axis != family.across
+        and family.rows(analysis.summary)[axis].notna().any()
         and settings[axis].nunique() < 2
     ]
-    if values := wording.parameters({axis: settings[axis].dropna().max() for axis in shared}):
+    point = {axis: next(iter(settings[axis].dropna()), None) for axis in shared}
+    if values := wording.parameters(point):
         return f" at {values}"
     return f", without {listing(axis_named(axis).symbol for axis in shared)}" if shared else ""

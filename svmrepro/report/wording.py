@@ -11,15 +11,22 @@ from svmrepro.common.text import listing
 from svmrepro.harness.axes import Axis
 
 MISSING = "–"
-_ACRONYMS = {"smo", "psvm", "upsvm", "l2svm", "libsvm"}
+_NAMES = {name: name.upper() for name in ("svm", "smo", "psvm", "upsvm", "l2svm", "libsvm")}
+_NAMES["smo_platt"] = "Platt's SMO"
 
 
 def solver_name(solver: str) -> str:
-    return solver.upper() if solver in _ACRONYMS else solver
+    return _NAMES.get(solver, solver)
 
 
-def score_name(column: str) -> str:
-    return column.replace("_", " ")
+def capitalised(text: str) -> str:
+    """Unlike str.capitalize, this leaves the other letters alone, as in "Macro F1"."""
+    return text[:1].upper() + text[1:]
+
+
+def overlapping(folds: int) -> str:
+    """What the intervals on one data set are corrected for."""
+    return "overlapping folds" if folds else "overlapping training sets"
 
 
 def value(axis_value: Any) -> str:

@@ -1,5 +1,7 @@
 """Tables, sentences and figures follow the axes and the score that a sweep has."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,8 +9,11 @@ import pytest
 from svmrepro.analysis.sweep import analyse
 from svmrepro.analysis.verdicts import Precision, compare
 from svmrepro.report import conclusion, tables
+from svmrepro.report.confusion import confusion_tables
+from svmrepro.report.figures import curves, style
+from svmrepro.report.render.markdown import to_markdown
 from svmrepro.report.sweep_page import Additions, sweep_page
-from tests.report.builders import cell, rows, saved
+from tests.report.builders import cell, changed, real, rows, saved
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -60,3 +65,77 @@ def test_another_score_decides_the_best_setting():
 def test_a_tie_goes_to_the_smallest_c_and_then_to_the_widest_kernel():
     cells = [cell(C=C, sigma2=width) for C in (1.0, 2.0) for width in (1.0, 4.0)]
     assert list(analyse(saved(cells)).best.iloc[0][["C", "sigma2"]]) == [1, 4]
+
+
+def drawn_axes(analysis, monkeypatch):
+    """The panels of the score's figure, and its caption."""
+    monkeypatch.setattr(style, "picture", lambda figure, name, caption: (figure.axes, caption))
+    return curves.score_figure([analysis])
+
+
+def test_solvers_with_other_axes_get_tables_and_panels_of_their_own(monkeypatch):
+    cells = [cell(C=C) for C in (1.0, 10.0)] + [cell("bayes", np.nan, [80, 84])]
+    cells += [cell("tree", np.nan, param_depth=depth) for depth in (2, "None")]
+    analysis = analyse(real(cells))
+    assert [table.header[1:] for table in tables.score_tables(analysis)] == [
+        ["C =", "1", "10", "none"],
+        ["depth =", "2", "None"],
+    ]
+    (by_c, by_depth), caption = drawn_axes(analysis, monkeypatch)
+    assert [tick.get_text() for tick in by_c.get_xticklabels()] == ["10", "1", "no C"]
+    assert by_depth.get_xlabel() == "depth"
+    assert [list(line.get_ydata()) for line in by_c.lines].count([82]) == 1
+    assert "A solver that takes no C is a point on the right." in caption
+
+
+def test_without_any_axis_each_solver_is_a_point_over_its_name(monkeypatch):
+    analysis = analyse(real([cell("svm", np.nan), cell("bayes", np.nan, [80, 84])]))
+    (ax,), caption = drawn_axes(analysis, monkeypatch)
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == ["SVM", "bayes"]
+    assert caption.startswith("Mean test accuracy by solver, with 95% intervals.")
+
+
+def test_the_report_speaks_of_gamma_alone_if_that_was_given():
+    cells = [cell(accuracy=[90 + g, 92], sigma2=0.5 / g, gamma=g) for g in (0.1, 1.0)]
+    text = to_markdown(sweep_page(analyse(real(cells)), Additions()))
+    assert "is PSVM at C = 1, γ = 1," in text
+    assert "Try a larger γ" in text
+    assert "σ²" not in text
+
+
+def test_a_metric_that_is_no_percentage_is_written_without_one():
+    cells = [cell(roc_auc=[0.9, 0.92, 0.91], accuracy=[70] * 3)]
+    cells += [cell("smo", roc_auc=[0.8, 0.821, 0.81], accuracy=[99] * 3)]
+    text = conclusion.outcome(analyse(changed(real(cells), "config", metric="roc_auc")))
+    assert "is PSVM at C = 1, with a mean ROC AUC of 0.9100." in text
+    assert "clearly ahead of SMO, by 0.0997." in text
+    assert "%" not in text
+
+
+@pytest.mark.parametrize(
+    ("sizes", "accuracy", "way_out"),
+    [
+        ((97, 3), 97.4, "run again with metric=balanced_accuracy and class_weight=balanced."),
+        ((50, 50), 53, "the features may say little about the labels."),
+        ((97, 3), 99.5, ""),
+        ((50, 50), 60, ""),
+    ],
+)
+def test_a_score_near_that_of_the_largest_class_is_called_out(sizes, accuracy, way_out):
+    run = real([cell(accuracy=[accuracy] * 2)], classes=list(zip("ab", sizes, strict=True)))
+    warning = conclusion.no_better_than_baseline(analyse(run))
+    assert warning.endswith(way_out)
+    assert bool(warning) == bool(way_out)
+
+
+def test_the_confusion_matrix_is_that_of_the_best_setting():
+    run = real([cell(C=1.0), cell(C=2.0, accuracy=[50, 50])])
+    counts = {
+        "C": [1.0, 1, 1, 2],
+        "label": ["2", "2", "10", "2"],
+        "predicted": ["2", "10", "10", "2"],
+    }
+    counts = pd.DataFrame(counts).assign(solver="psvm", sigma2=np.nan, count=[3, 1, 5, 99])
+    (matrix,) = confusion_tables(analyse(replace(run, confusions=counts)))
+    assert matrix.header == ["True class", "2", "10", "Recall (%)"]
+    assert rows(matrix) == [["2", "3", "1", "75.0"], ["10", "0", "5", "100.0"]]

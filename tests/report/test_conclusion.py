@@ -11,6 +11,7 @@ from svmrepro.analysis.best import paired_differences
 from svmrepro.analysis.sweep import analyse
 from svmrepro.papers.reports import report_run, run_tables
 from svmrepro.report import conclusion, notes
+from svmrepro.report.best_tables import best_tables
 from svmrepro.report.render.terminal import show
 from tests.report.builders import cell, changed, real, rows, saved
 
@@ -64,7 +65,7 @@ def test_a_pair_is_compared_on_the_repeats_that_both_finished():
     analysis = analyse(real([flaky, cell(accuracy=[90, 10, 89, 91])]))
     pair = analysis.differences.iloc[0]
     assert list(pair[["solver", "rival", "difference", "n_pairs"]]) == ["psvm", "flaky", -8, 3]
-    best, differences = conclusion.best_tables(analysis)
+    best, differences = best_tables(analysis)
     assert rows(best)[1][2].startswith("†98.00")
     assert "only 3 repeats in common" in differences.note
     assert (

@@ -37,11 +37,6 @@ class Scorer:
         )
 
 
-def positive_class(labels: list) -> Any:
-    """The class that `Scorer` takes as positive for a metric such as f1."""
-    return 1 if 1 in labels else max(labels)
-
-
 def responses(metric: str) -> list[str]:
     """The methods of a classifier, any one of which is enough to compute the metric."""
     needed = get_scorer(metric)._response_method

@@ -47,6 +47,9 @@ def run_trial(dataset: Dataset, trial: Trial) -> Outcome:
                     outcome = _tune_and_measure(dataset, trial, split, caught)
                 else:
                     outcome = _measure(trial, split, caught)
+        if dataset.fixed_repeats:
+            # With one test sample it would equal the accuracy, and so would its mean.
+            outcome = dataclasses.replace(outcome, balanced_accuracy=None)
     except (Exception, SystemExit) as error:
         outcome = Outcome.failure(f"{type(error).__name__}: {_message(error)}")
     machine: dict[str, Any] = this_machine()

@@ -75,7 +75,8 @@ def warm_up_search(trial: Trial, split: Split) -> None:
     if len(candidates := trial.setting.candidates) > 1:
         rows = warm_up_rows(split.y_train)
         X, y = split.X_train[rows], split.y_train[rows]
-        short = replace(trial, setting=replace(trial.setting, candidates=candidates[:2]))
+        ends = candidates[0], candidates[-1]
+        short = replace(trial, setting=replace(trial.setting, candidates=ends))
         choose(short, [Split(X, y, X, y)])
 
 

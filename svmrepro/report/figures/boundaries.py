@@ -43,11 +43,11 @@ def boundary_figure(analysis: Analysis) -> Picture | None:
     contours = saved_contours(analysis)
     if (contours := contours[contours["level"] == 0]).empty:
         return None
-    columns = spread_points(contours, [analysis.main_axis], _MOST_PANELS_A_SIDE)
-    rows = spread_points(contours, analysis.swept_axes[1:], _MOST_PANELS_A_SIDE)
-    scatter = Scatter(analysis)
-    height = scatter.panel_height(len(columns)) + 0.15 * len(rows[0])
-    figure, axes = style.panels(len(rows) * len(columns), len(columns), height)
+    rows, scatter = _boundary_panels(analysis, contours), Scatter(analysis)
+    n_columns = max(map(len, rows))
+    title_lines = max(len(title) for row in rows for title, _ in row)
+    height = scatter.panel_height(n_columns) + 0.15 * max(0, title_lines - 1)
+    figure, slots = style.panels(len(rows) * n_columns, n_columns, height)
     colours = style.solver_looks(analysis.solvers)
     drawn = [solver for solver in analysis.solvers if (contours["solver"] == solver).any()]
     looks = {
@@ -55,13 +55,17 @@ def boundary_figure(analysis: Analysis) -> Picture | None:
         for solver, dashes in zip(drawn, cycle(_DASHES))
     }
     entries: style.Looks = {}
-    for ax, (row, column) in zip(axes, product(rows, columns), strict=True):
+    axes = []
+    for ax, (row, place) in zip(slots, product(rows, range(n_columns)), strict=True):
+        if place >= len(row):
+            ax.set_visible(False)
+            continue
+        title, here = row[place]
         entries = scatter.draw(ax)
-        here = rows_at(contours, column | row)
         for solver, look in looks.items():
             draw_contour(ax, here[here["solver"] == solver], **look)
-        title = wording.parameters(column | row, "\n").splitlines()
         ax.set_title("\n".join(map(style.short, title)), fontsize=8)
+        axes.append(ax)
     style.legend(figure, looks, entries | _draw_bayes(axes, analysis, scatter))
     caption = (
         "Decision boundaries of the first repeat, over its training samples. A solver has no line "
@@ -80,6 +84,7 @@ def planes_figure(analysis: Analysis) -> Picture | None:
         return None
     solvers, scatter = list(fits["solver"].unique()), Scatter(analysis)
     columns = spread_points(fits, [analysis.main_axis], _MOST_PANELS_A_SIDE)[::-1]
+    falling = f" as {axis_named(analysis.main_axis).symbol} falls" * (len(columns) > 1)
     height = scatter.panel_height(len(columns))
     figure, axes = style.panels(len(solvers) * len(columns), len(columns), height)
     looks = style.solver_looks(analysis.solvers)
@@ -96,10 +101,27 @@ def planes_figure(analysis: Analysis) -> Picture | None:
     style.legend(figure, {}, entries)
     planes = count(min(fits["repeat"].nunique(), _MOST_PLANES), "classifier")
     caption = (
-        f"The planes of {planes} in each panel as {axis_named(analysis.main_axis).symbol} falls, "
+        f"The planes of {planes} in each panel{falling}, "
         "over the first repeat's training samples. Saturated fits are left out."
     )
     return style.picture(figure, "planes", caption + style.AT_BEST * (len(analysis.swept_axes) > 1))
+
+
+def _boundary_panels(
+    analysis: Analysis, contours: pd.DataFrame
+) -> list[list[tuple[list[str], pd.DataFrame]]]:
+    """Return rows of panels, each as the lines of its title and its contours."""
+    rows = []
+    most_rows = max(1, _MOST_PANELS_A_SIDE // len(analysis.families))
+    for family in analysis.families:
+        if len(own := family.rows(contours)):
+            columns = spread_points(own, [family.across], _MOST_PANELS_A_SIDE)
+            for row in spread_points(own, family.others, most_rows):
+                points = [column | row for column in columns]
+                rows.append(
+                    [(wording.parameters(p, "\n").splitlines(), rows_at(own, p)) for p in points]
+                )
+    return rows
 
 
 def _draw_bayes(axes: list[Axes], analysis: Analysis, scatter: Scatter) -> style.Looks:

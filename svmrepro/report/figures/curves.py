@@ -5,17 +5,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from svmrepro.analysis.summary import SCORES, Z95, score_margin, unit_time, usable
-from svmrepro.analysis.sweep import Analysis
+from svmrepro.analysis.summary import Z95, score_margin, unit_time, usable
+from svmrepro.analysis.sweep import Analysis, Family
 from svmrepro.common.text import listing
 from svmrepro.harness.axes import axis as axis_named
 from svmrepro.harness.axes import setting_columns
+from svmrepro.harness.cells import in_order
+from svmrepro.harness.metrics import ACCURACY, Metric
 from svmrepro.report import wording
 from svmrepro.report.document import Picture
 from svmrepro.report.figures import style
@@ -24,12 +27,15 @@ from svmrepro.report.tables import VARIANCE_LINES
 
 _PAPER: dict[str, Any] = {"markerfacecolor": "none", "markersize": 6, "markeredgewidth": 0.7}
 _MOST_TICKS, _MOST_PANELS = 8, 12
+_LETTER_INCHES = 0.065
+_TIME = "time_normalized"
 
 
 @dataclass(frozen=True)
 class _Panel:
     title: str
     analysis: Analysis
+    family: Family
     quantity: str
     settings: pd.DataFrame  # with the columns y, low and high
 
@@ -37,7 +43,8 @@ class _Panel:
     def published(self) -> pd.DataFrame:
         """The paper's numbers for the settings that are drawn, in the column y."""
         comparison = self.analysis.comparison
-        if comparison is None:
+        # A paper's times have another unit than ours, so on one scale they would mislead.
+        if comparison is None or self.quantity == _TIME:
             return self.settings.iloc[:0]
         rows = comparison[comparison["quantity"] == self.quantity]
         rows = rows.merge(self.settings[setting_columns(self.settings)])
@@ -46,16 +53,16 @@ class _Panel:
 
 @style.styled
 def score_figure(analyses: list[Analysis], name: str = "accuracy") -> Picture:
-    panels, score = [], analyses[0].score
+    panels, score, metric = [], analyses[0].score, analyses[0].metric
     for analysis in analyses:
         settings = usable(analysis.summary)
         y, margin = settings[score], score_margin(settings, score)
-        settings = settings.assign(y=y, low=y - margin, high=np.minimum(y + margin, 100))
+        settings = settings.assign(y=y, low=y - margin, high=np.minimum(y + margin, metric.perfect))
         panels += _panels(analysis, score, settings)
-    figure = _draw(panels, f"Test {wording.score_name(score)} (%)", share_y=len(analyses) == 1)
-    caption = _caption(f"Mean test {wording.score_name(score)}", panels)
-    if analyses[0].folds and analyses[0].repeats > 1:
-        caption += " The intervals are corrected for overlapping folds."
+    figure = _draw(panels, f"Test {metric.label}", share_y=len(analyses) == 1)
+    caption = _caption(f"Mean test {metric.name}", panels)
+    if analyses[0].overlaps and analyses[0].repeats > 1:
+        caption += f" The intervals are corrected for {wording.overlapping(analyses[0].folds)}."
     return style.picture(figure, name, caption)
 
 
@@ -65,10 +72,11 @@ def time_figure(analyses: list[Analysis]) -> Picture:
     for analysis in analyses:
         settings, unit = usable(analysis.summary), unit_time(analysis.summary)
         low, high = settings["seconds_low"] / unit, settings["seconds_high"] / unit
-        settings = settings.assign(y=settings["time_normalized"], low=low, high=high)
-        panels += _panels(analysis, "time_normalized", settings)
-    figure = _draw(panels, "Time ÷ the table's smallest", share_y=len(analyses) == 1)
-    return style.picture(figure, "time", _caption("Median training time", panels))
+        settings = settings.assign(y=settings[_TIME], low=low, high=high)
+        panels += _panels(analysis, _TIME, settings)
+    figure = _draw(panels, "Time ÷ the smallest", share_y=len(analyses) == 1)
+    subject = "time of tuning and training" if analyses[0].is_tuned else "training time"
+    return style.picture(figure, "time", _caption(f"Median {subject}", panels))
 
 
 @style.styled
@@ -76,92 +84,139 @@ def variance_figure(analysis: Analysis) -> Picture | None:
     rows = analysis.only_usable(analysis.variances)
     if not (rows["variance"] > 0).any():
         return None
-    rows = analysis.at_best(rows, [analysis.main_axis])
+    family = analysis.family_of(rows.loc[rows["variance"] > 0, "solver"].iloc[0])
+    rows = analysis.at_best(rows, [family.across])
     y, factor = rows["variance"], np.exp(Z95 * rows["log_se"])
     rows = rows.assign(y=y, low=y / factor, high=y * factor)[y > 0]
     panels = [
-        _Panel(line.label, analysis, line.column, rows[rows["quantity"] == line.column])
+        _Panel(line.label, analysis, family, line.column, rows[rows["quantity"] == line.column])
         for line in VARIANCE_LINES
     ]
     caption = _caption("Variance of the plane's parameters", panels)
     if analysis.comparison is not None:
         caption += " Those that it prints as a bound, such as <1, are not drawn."
     caption += style.AT_BEST * (len(analysis.swept_axes) > 1)
-    return style.picture(_draw(panels, "Variance × 10⁴", share_y=True), "variance", caption)
+    # The variances span many powers of ten, so only tall panels and small marks show the intervals.
+    with matplotlib.rc_context({"lines.markersize": 2, "lines.linewidth": 0.8}):
+        figure = _draw(panels, "Variance × 10⁴", share_y=True, height=3.6)
+    return style.picture(figure, "variance", caption)
 
 
 def _panels(analysis: Analysis, quantity: str, settings: pd.DataFrame) -> list[_Panel]:
-    """Make a panel for each point on the other swept axes, up to a page of them."""
-    if not (others := analysis.swept_axes[1:]):
-        return [_Panel(analysis.title, analysis, quantity, settings)]
-    return [
-        _Panel(wording.parameters(point), analysis, quantity, rows_at(settings, point))
-        for point in spread_points(analysis.summary, others, _MOST_PANELS)
-    ]
+    """Make a panel for each family at each point on its other axes, up to a page of them."""
+    panels = []
+    for family in analysis.families:
+        names = listing(map(wording.solver_name, family.solvers))
+        title = analysis.title if len(analysis.families) == 1 else names
+        for point in spread_points(family.rows(analysis.summary), family.others, _share(analysis)):
+            rows = rows_at(family.rows(settings), point)
+            panels.append(_Panel(_title(point) or title, analysis, family, quantity, rows))
+    return panels
+
+
+def _title(point: dict[str, Any]) -> str:
+    text = wording.parameters(point)
+    return text if style.short(text) == text else wording.parameters(point, "\n")
+
+
+def _share(analysis: Analysis) -> int:
+    """The most panels that one family gets."""
+    return max(2, _MOST_PANELS // len(analysis.families))
 
 
 def _caption(subject: str, panels: list[_Panel]) -> str:
     analysis = panels[0].analysis
-    axis, others = axis_named(analysis.main_axis), analysis.swept_axes[1:]
+    symbols = dict.fromkeys(axis_named(panel.family.across).symbol for panel in panels)
+    across = " or ".join(symbols)
     intervals = ", with 95% intervals" if analysis.repeats > 1 else ""
-    caption = f"{subject} against {axis.symbol}{intervals}."
+    caption = f"{subject} {f'against {across}' if analysis.swept_axes else 'by solver'}{intervals}."
     if any(panel.analysis.summary["n_saturated"].any() for panel in panels):
         caption += " Settings where most fits saturated are left out."
-    if len(spread_points(analysis.summary, others, _MOST_PANELS + 1)) > _MOST_PANELS:
-        caption += (
-            f" Only some values of {listing(axis_named(a).symbol for a in others)} are drawn."
-        )
-    if any(panel.settings[axis.column].isna().any() for panel in panels):
-        caption += f" A solver that takes no {axis.symbol} is a level line."
-    if len(analysis.solvers) > 1:
-        caption += f" Solvers are set slightly apart along {axis.symbol}."
+    most = _share(analysis)
+    for family in analysis.families:
+        if len(spread_points(family.rows(analysis.summary), family.others, most + 1)) > most:
+            names = listing(axis_named(column).symbol for column in family.others)
+            caption += f" Only some values of {names} are drawn."
+    if analysis.swept_axes:
+        if any(panel.settings[panel.family.across].isna().any() for panel in panels):
+            caption += f" A solver that takes no {next(iter(symbols))} is a point on the right."
+        if any(len(panel.family.solvers) > 1 for panel in panels):
+            caption += f" Solvers are set slightly apart along {across}."
     if any(len(panel.published) for panel in panels):
         caption += " Hollow markers are the paper's values."
     return caption
 
 
-def _draw(panels: list[_Panel], y_label: str, share_y: bool) -> Figure:
+def _draw(panels: list[_Panel], y_label: str, share_y: bool, height: float = 2.2) -> Figure:
     per_row = 2 if len(panels) in (2, 4) else 3
-    figure, axes = style.panels(len(panels), per_row, 2.2, share_y)
+    figure, axes = style.panels(len(panels), per_row, height, share_y)
     drawn = {solver for panel in panels for solver in panel.settings["solver"]}
     looks = style.solver_looks(panels[0].analysis.solvers)
     looks = {solver: look for solver, look in looks.items() if solver in drawn}
     others: style.Looks = {}
     for number, (ax, panel) in enumerate(zip(axes, panels, strict=True)):
-        _draw_panel(ax, panel, looks)
+        (_draw_curves if panel.analysis.swept_axes else _draw_points)(ax, panel, looks)
+        ax.set_title("\n".join(map(style.short, panel.title.split("\n"))))
+        ax.grid(axis="y")
+        ax.set_axisbelow(True)
         ax.set_ylabel(y_label if number % per_row == 0 else "")
         if len(panel.published):
             others["paper"] = {"color": style.INK, "marker": "o", "linestyle": "", **_PAPER}
-        if panel.quantity == "accuracy" and panel.analysis.bayes is not None:
+        if panel.quantity == ACCURACY and panel.analysis.bayes is not None:
             ax.axhline(panel.analysis.bayes, zorder=1, **style.BAYES)
             others["Bayes"] = style.BAYES
     # Panels may share their y axis, whose limits are known only once all are drawn.
     for ax, panel in zip(axes, panels, strict=True):
-        (_percent_axis if panel.quantity in SCORES else _log_axis)(ax)
-    style.legend(figure, looks, others)
+        if panel.quantity == panel.analysis.score:
+            _score_axis(ax, panel.analysis.metric)
+        else:
+            _log_axis(ax)
+    # Without an axis, the solvers' names stand under their points.
+    style.legend(figure, looks if panels[0].analysis.swept_axes else {}, others)
     return figure
 
 
-def _draw_panel(ax: Axes, panel: _Panel, looks: style.Looks) -> None:
-    across = panel.analysis.main_axis
-    places = _x_axis(ax, panel.analysis.summary[across])
+def _draw_curves(ax: Axes, panel: _Panel, looks: style.Looks) -> None:
+    across, settings = panel.family.across, panel.settings
+    looks = {solver: look for solver, look in looks.items() if solver in set(settings["solver"])}
+    apart = [
+        solver for solver in looks if settings[across][settings["solver"] == solver].isna().all()
+    ]
+    along = [solver for solver in looks if solver not in apart]
+    places = _x_axis(ax, panel.family.rows(panel.analysis.summary)[across])
     gap = min([np.ptp(ax.get_xlim()) / _MOST_TICKS, *np.diff(list(places.values()))])
-    for number, (solver, look) in enumerate(looks.items()):
+    # No line joins words, since nothing lies between them.
+    joined = "" if any(isinstance(value, str) for value in places) else "-"
+    for number, solver in enumerate(along):
         # Solvers often tie, so each is moved a little along the axis.
-        shift = gap * min(0.2, 0.6 / len(looks)) * (number - (len(looks) - 1) / 2)
-        ours, paper = (rows[rows["solver"] == solver] for rows in (panel.settings, panel.published))
-        for level in ours[ours[across].isna()].to_dict("records"):
-            ax.axhline(level["y"], color=look["color"])
-            ax.axhspan(level["low"], level["high"], color=look["color"], alpha=0.12, linewidth=0)
-        ours = ours.dropna(subset=across)
-        x = [places[value] + shift for value in ours[across]]
-        ax.plot(x, ours["y"].to_numpy(), **look)
-        ax.vlines(x, ours["low"], ours["high"], color=look["color"], linewidth=0.8)
+        shift = gap * min(0.2, 0.6 / len(along)) * (number - (len(along) - 1) / 2)
+        ours, paper = (rows[rows["solver"] == solver] for rows in (settings, panel.published))
+        ours, look = ours.dropna(subset=across), looks[solver]
+        _draw_marks(ax, [places[value] + shift for value in ours[across]], ours, look, joined)
         if len(paper):
             ax.plot(paper[across].map(places) + shift, paper["y"], linestyle="", **look, **_PAPER)
-    ax.set_title(style.short(panel.title))
-    ax.grid(axis="y")
-    ax.set_axisbelow(True)
+    if apart:
+        xs = _room_on_the_right(ax, len(apart), f"no {axis_named(across).symbol}")
+        for x, solver in zip(xs, apart, strict=True):
+            ours = settings[settings["solver"] == solver]
+            _draw_marks(ax, [x] * len(ours), ours, looks[solver])
+
+
+def _draw_points(ax: Axes, panel: _Panel, looks: style.Looks) -> None:
+    for x, (solver, look) in enumerate(looks.items()):
+        ours, paper = (rows[rows["solver"] == solver] for rows in (panel.settings, panel.published))
+        _draw_marks(ax, [x] * len(ours), ours, look)
+        ax.plot([x] * len(paper), paper["y"], linestyle="", **look, **_PAPER)
+    names = [style.short(wording.solver_name(solver)) for solver in looks]
+    ax.set_xticks(range(len(names)), names, **_slant(ax, names))
+    ax.set_xlim(-0.6, max(len(names), 1) - 0.4)
+
+
+def _draw_marks(ax: Axes, x: list[float], rows: pd.DataFrame, look: dict, line: str = "") -> None:
+    ax.plot(x, rows["y"].to_numpy(), linestyle=line, **look)
+    ax.vlines(x, rows["low"], rows["high"], color=look["color"], linewidth=0.8)
+    caps = [*rows["low"], *rows["high"]]
+    ax.plot(x * 2, caps, "_", color=look["color"], markersize=4, markeredgewidth=0.7)
 
 
 def _x_axis(ax: Axes, column: pd.Series) -> dict[Any, float]:
@@ -169,26 +224,50 @@ def _x_axis(ax: Axes, column: pd.Series) -> dict[Any, float]:
 
     A logarithmic axis has ∞ one step past its end. Any other spaces its values evenly.
     """
-    axis, values = axis_named(str(column.name)), sorted(column.dropna().unique())
+    axis, values = axis_named(str(column.name)), in_order(column)
     places = {value: float(place) for place, value in enumerate(values)}
     if axis.logarithmic:
         places = {value: math.log10(value) for value in values if value < math.inf}
         if math.inf in values:
             places[math.inf] = max(places.values(), default=0) + 1
     low, high = min(places.values(), default=0), max(places.values(), default=0)
+    has_words = any(isinstance(value, str) for value in values)
+    step = 0 if has_words else (high - low) / _MOST_TICKS
     ticks: list[Any] = []
     for value in reversed(values):
-        if not ticks or places[ticks[-1]] - places[value] >= (high - low) / _MOST_TICKS:
+        if not ticks or places[ticks[-1]] - places[value] >= step:
             ticks.append(value)
-    ax.set_xticks([places[tick] for tick in ticks], map(style.tick_label, ticks))
+    labels = [style.tick_label(tick) for tick in ticks]
+    ax.set_xticks(
+        [places[tick] for tick in ticks], labels, **(_slant(ax, labels) if has_words else {})
+    )
     margin = 0.07 * (high - low) + 0.25 if len(values) > 2 else 0.5
     ax.set(xlim=(low - margin, high + margin), xlabel=style.short(axis.symbol) if values else "")
     return places
 
 
-def _percent_axis(ax: Axes) -> None:
+def _slant(ax: Axes, labels: list[str]) -> dict[str, Any]:
+    """The look of tick labels, which are slanted if they would touch."""
+    inches = ax.bbox.width / ax.figure.dpi
+    if max(map(len, labels), default=0) * len(labels) * _LETTER_INCHES <= inches:
+        return {}
+    return {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
+
+
+def _room_on_the_right(ax: Axes, n_points: int, label: str) -> np.ndarray:
+    """Widen the axis by a strip behind a rule, and return the places of the points in it."""
+    low, high = ax.get_xlim()
+    end = high + (high - low) * min(0.5, 0.14 + 0.06 * n_points)
+    labels = [tick.get_text() for tick in ax.get_xticklabels()]
+    ax.axvline(high, color="#bbbbbb", linewidth=0.6, linestyle=":")
+    ax.set_xticks([*ax.get_xticks(), (high + end) / 2], [*labels, label if len(label) < 7 else "–"])
+    ax.set_xlim(low, end)
+    return np.linspace(high, end, n_points + 2)[1:-1]
+
+
+def _score_axis(ax: Axes, metric: Metric) -> None:
     low, high = ax.get_ylim()
-    ax.set_ylim(top=min(high, 100 + 0.05 * (100 - low)))
+    ax.set_ylim(top=min(high, metric.perfect + 0.05 * (metric.perfect - low)))
 
 
 def _log_axis(ax: Axes) -> None:

@@ -1,6 +1,6 @@
-"""The score over two axes, in a panel for each solver that was swept along the second."""
+"""The score over two axes, in a panel for each solver that was swept along both."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,10 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.patches import Rectangle
 
-from svmrepro.analysis.summary import axes_of, usable
+from svmrepro.analysis.summary import usable
 from svmrepro.analysis.sweep import Analysis
-from svmrepro.harness.axes import Axis
+from svmrepro.harness.axes import GAMMA, PENALTY, SIGMA2, Axis, axis
+from svmrepro.harness.cells import in_order
 from svmrepro.report import tables, wording
 from svmrepro.report.document import Picture
 from svmrepro.report.figures import style
@@ -23,65 +24,84 @@ _COLOURS = colormaps["viridis"].with_extremes(bad="#eeeeee")
 _CELL_HEIGHT, _TALLEST = 0.3, 3.6  # inches
 _MOST_ROWS, _MOST_COLUMNS = 24, 11  # past these, the cells are too small for their numbers
 _MOST_SIDE_BY_SIDE = 7
-_SCORE = tables.Quantity("score", "", lambda score: wording.fixed(score, 1))
+
+
+class _Grid(NamedTuple):
+    solver: str
+    x_axis: Axis
+    y_axis: Axis
+    settings: pd.DataFrame  # with the columns `score` and `best`
+    is_slice: bool  # whether the solver has further axes
 
 
 @style.styled
 def heat_map_figure(analysis: Analysis) -> Picture | None:
-    summary, name = analysis.summary, wording.score_name(analysis.score)
-    # The first two swept axes. With only one, the first axis of all gives a single column.
-    columns = analysis.swept_axes[:2]
-    if len(columns) < 2:
-        columns = list(dict.fromkeys([axes_of(summary)[0].column, *columns]))
-    if len(columns) < 2:
+    metric = analysis.metric
+    grids = [grid for solver in analysis.solvers if (grid := _grid(analysis, solver))]
+    if not grids or (scores := usable(pd.concat(g.settings for g in grids))["score"]).empty:
         return None
-    x_axis, y_axis = axes_of(summary[columns])
-    is_best = summary.index.isin(analysis.best.index)
-    settings = analysis.at_best(
-        summary.assign(score=summary[analysis.score], best=is_best), columns
-    )
-    settings = settings[settings.groupby("solver")[y_axis.column].transform("nunique") > 1]
-    if (scores := usable(settings)["score"]).empty:
-        return None
-    low = np.clip(scores.min(), scores.max() - _RANGE_POINTS, scores.max() - 0.1)
-    scale = Normalize(low, scores.max())
-    solvers = settings.groupby("solver", sort=False)
-    n_columns, n_rows = settings[columns].nunique()
-    per_row = 2 if n_columns <= _MOST_SIDE_BY_SIDE and len(solvers) != 3 else 1
+    widest, top = _RANGE_POINTS * metric.point, scores.max()
+    scale = Normalize(np.clip(scores.min(), top - widest, top - 0.1 * metric.point), top)
+    n_columns = max(grid.settings[grid.x_axis.column].nunique() for grid in grids)
+    n_rows = max(grid.settings[grid.y_axis.column].nunique() for grid in grids)
+    per_row = 2 if n_columns <= _MOST_SIDE_BY_SIDE and len(grids) != 3 else 1
+    # Two solvers may sweep a parameter of one name over other values.
+    alike = len({(grid.y_axis, *_values(grid, grid.y_axis)) for grid in grids}) == 1
     height = min(_CELL_HEIGHT * n_rows, _TALLEST) + 0.55
-    figure, axes = style.panels(len(solvers), per_row, height, share_y=True)
-    for ax, (solver, grid) in zip(axes, solvers, strict=True):
-        _draw_grid(ax, grid, x_axis, y_axis, scale)
-        ax.set_title(style.short(wording.solver_name(solver)))
-    for ax in axes[::per_row]:
-        converted = f" ({y_axis.converted[1]})" if y_axis.converted else ""
-        ax.set_ylabel(style.short(y_axis.symbol + converted))
-    extend = "min" if scores.min() < low else "neither"
+    figure, axes = style.panels(len(grids), per_row, height, share_y=alike)
+    cell = tables.Quantity("score", "", lambda score: wording.fixed(score, metric.decimals - 1))
+    for number, (ax, grid) in enumerate(zip(axes, grids, strict=True)):
+        _draw_grid(ax, grid, scale, cell)
+        ax.set_title(style.short(wording.solver_name(grid.solver)))
+        if number % per_row == 0 or not alike:
+            converted = f" ({grid.y_axis.converted[1]})" if grid.y_axis.converted else ""
+            ax.set_ylabel(style.short(grid.y_axis.symbol + converted))
+    extend = "min" if scores.min() < top - widest else "neither"
     aspect = 12 * figure.get_figheight() / 2
     bar = ScalarMappable(scale, _COLOURS)
-    figure.colorbar(bar, ax=axes, label=f"Test {name} (%)", extend=extend, aspect=aspect)
+    figure.colorbar(bar, ax=axes, label=f"Test {metric.label}", extend=extend, aspect=aspect)
+    pairs = dict.fromkeys(f"over {grid.x_axis.symbol} and {grid.y_axis.symbol}" for grid in grids)
     caption = (
-        f"Mean test {name} over {x_axis.symbol} and {y_axis.symbol}, with each solver's best "
-        f"setting in a frame. The colours span at most {_RANGE_POINTS} points. A grey cell has no "
-        "number, and the signs are those of the tables."
+        f"Mean test {metric.name} {', or '.join(pairs)}, with each solver's best setting in a "
+        f"frame. The colours span at most {widest:g}{' points' * bool(metric.unit)}. A grey cell "
+        "has no number, and the signs are those of the tables."
     )
-    caption += style.AT_BEST * (len(analysis.swept_axes) > 2)
+    caption += style.AT_BEST * any(grid.is_slice for grid in grids)
     return style.picture(figure, "heat_map", caption)
 
 
-def _draw_grid(ax: Axes, grid: pd.DataFrame, x_axis: Axis, y_axis: Axis, scale: Normalize) -> None:
-    columns, xs = pd.factorize(grid[x_axis.column], sort=True, use_na_sentinel=False)
-    rows, ys = pd.factorize(grid[y_axis.column], sort=True, use_na_sentinel=False)
+def _grid(analysis: Analysis, solver: str) -> _Grid | None:
+    """The solver's settings on its first two swept axes. A width alone gives a single column."""
+    summary = analysis.summary
+    settings = summary.assign(
+        score=summary[analysis.score], best=summary.index.isin(analysis.best.index)
+    )[summary["solver"] == solver]
+    swept = [column for column in analysis.swept_axes if settings[column].nunique() > 1]
+    columns = [PENALTY.column, *swept] if swept in ([SIGMA2.column], [GAMMA.column]) else swept[:2]
+    if len(columns) < 2 or (settings := analysis.at_best(settings, columns)).empty:
+        return None
+    return _Grid(solver, axis(columns[0]), axis(columns[1]), settings, len(swept) > 2)
+
+
+def _values(grid: _Grid, along: Axis) -> list[Any]:
+    return in_order(grid.settings[along.column]) or [np.nan]
+
+
+def _draw_grid(ax: Axes, grid: _Grid, scale: Normalize, cell: tables.Quantity) -> None:
+    _, x_axis, y_axis, settings, _ = grid
+    xs, ys = _values(grid, x_axis), _values(grid, y_axis)
+    columns = [xs.index(x) if pd.notna(x) else 0 for x in settings[x_axis.column]]
+    rows = [ys.index(y) for y in settings[y_axis.column]]
     scores = np.full((len(ys), len(xs)), np.nan)
-    scores[rows, columns] = usable(grid)["score"].reindex(grid.index)
+    scores[rows, columns] = usable(settings)["score"].reindex(settings.index)
     ax.pcolormesh(scores, norm=scale, cmap=_COLOURS, edgecolors="white", linewidth=0.5)
-    for row, column, setting in zip(rows, columns, grid.to_dict("records"), strict=True):
+    for row, column, setting in zip(rows, columns, settings.to_dict("records"), strict=True):
         if len(ys) <= _MOST_ROWS and len(xs) <= _MOST_COLUMNS:
             ink = "white" if scale(scores[row, column]) < 0.55 else style.INK
             look: dict[str, Any] = {"ha": "center", "va": "center", "color": ink, "size": 6}
-            ax.text(
-                column + 0.5, row + 0.5, tables.cell_text(setting, _SCORE), **look
-            ).set_in_layout(False)
+            ax.text(column + 0.5, row + 0.5, tables.cell_text(setting, cell), **look).set_in_layout(
+                False
+            )
         if setting["best"]:
             frame = Rectangle((column, row), 1, 1, fill=False, edgecolor=style.INK, linewidth=1.4)
             ax.add_patch(frame).set(clip_on=False, zorder=3)

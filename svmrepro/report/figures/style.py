@@ -50,6 +50,8 @@ _RC = {
 }
 # Okabe and Ito's colours, then Tol's. Markers tell the solvers apart in greyscale too.
 _LOOKS = {
+    "svm": ("#004488", "o"),
+    "svm_cv": ("#44AA99", "H"),
     "smo": ("#0072B2", "o"),
     "psvm": ("#D55E00", "s"),
     "upsvm": ("#009E73", "D"),

@@ -1,0 +1,98 @@
+"""Tables of each solver's best setting, and of the differences between those settings."""
+
+import math
+from typing import Any
+
+from svmrepro.analysis.best import TIE
+from svmrepro.analysis.summary import axes_of, score_margin
+from svmrepro.analysis.sweep import Analysis
+from svmrepro.common.text import count
+from svmrepro.harness.metrics import Metric
+from svmrepro.report import wording
+from svmrepro.report.document import Block, Row, Table
+from svmrepro.report.tables import legend, problem_sign, score_line
+from svmrepro.report.wording import duration, solver_name
+
+_SIGNIFICANT = "*"
+
+
+def best_tables(analysis: Analysis) -> list[Block]:
+    if analysis.best.empty:
+        return []
+    differences = [_differences_table(analysis)] if len(analysis.differences) else []
+    return [_best_table(analysis), *differences]
+
+
+def _best_table(analysis: Analysis) -> Table:
+    best, settings = analysis.best, analysis.best.to_dict("records")
+    columns = {"Solver": [solver_name(solver) for solver in best["solver"]]}
+    axes = axes_of(best.dropna(axis=1, how="all"))
+    # Each solver may have parameters of its own, and a column for each would be mostly empty.
+    if in_words := any(not axis.logarithmic for axis in axes):
+        columns["Setting"] = [wording.parameters(row) or wording.MISSING for row in settings]
+    for axis in [] if in_words else axes:
+        columns[axis.symbol] = [wording.value(value) for value in best[axis.column]]
+        if axis.converted:
+            columns[axis.converted[1]] = [wording.converted(axis, v) for v in best[axis.column]]
+    for metric in analysis.metrics:
+        columns[_header(metric)] = [
+            problem_sign(row)
+            + metric.number(row[metric.column])
+            + _plus_minus(metric, score_margin(row, metric.column))
+            for row in settings
+        ]
+    columns["Time"] = [duration(seconds) for seconds in best["seconds"]]
+    rows = [Row(cells) for cells in zip(*columns.values(), strict=True)]
+    subject = "Each solver after tuning" if analysis.is_tuned else "Each solver's best setting"
+    text_columns = 1 + in_words
+    notes = [_interval_note(analysis, rows), legend(rows, text_columns)]
+    notes += ["Accuracies are in per cent."] * (not analysis.metric.unit)
+    caption = f"{subject}, by mean {analysis.metric.label}"
+    return Table(caption, list(columns), [rows], text_columns, " ".join(filter(None, notes)))
+
+
+def _differences_table(analysis: Analysis) -> Table:
+    rows, metrics = [], analysis.metrics
+    for names, pairs in analysis.differences.groupby(["solver", "rival"], sort=False):
+        by_metric = pairs.set_index("quantity")
+        cells = [_difference(metric, by_metric.loc[metric.column]) for metric in metrics]
+        rows.append(Row([" − ".join(map(solver_name, names)), *cells]))
+    notes = [_interval_note(analysis, rows)]
+    if any(_SIGNIFICANT in cell for row in rows for cell in row.cells[1:]):
+        notes.append(f"{_SIGNIFICANT}: the interval excludes 0.")
+    if analysis.repeats > 1 and not analysis.is_tuned:
+        notes.append("The intervals do not allow for the choice of the best settings.")
+    ranked = analysis.differences[analysis.differences["quantity"] == analysis.score]
+    if (fewest := ranked["n_pairs"].min()) < analysis.repeats:
+        notes.append(f"Failed fits leave a pair only {count(fewest, 'repeat')} in common.")
+    subject = "tuned solvers" if analysis.is_tuned else "best settings"
+    unit = "points" if analysis.metric.unit else "accuracies in points"
+    caption = f"Paired differences between the {subject} ({unit})"
+    header = ["Solvers", *map(_header, metrics)]
+    return Table(caption, header, [rows], note=" ".join(notes).strip())
+
+
+def _header(metric: Metric) -> str:
+    return wording.capitalised(score_line(metric).label)
+
+
+def _difference(metric: Metric, pair: Any) -> str:
+    significant = pair["low"] > TIE or pair["high"] < -TIE
+    sign = "+" * int(round(pair["difference"], metric.decimals) > 0)
+    text = f"{_SIGNIFICANT} " * int(significant) + sign + metric.number(pair["difference"])
+    return text + _plus_minus(metric, pair["high"] - pair["difference"])
+
+
+def _plus_minus(metric: Metric, half_width: float) -> str:
+    return "" if math.isnan(half_width) else f" ± {metric.number(half_width)}"
+
+
+def _interval_note(analysis: Analysis, rows: list[Row]) -> str:
+    if analysis.repeats == 1:
+        return ""
+    corrected = f", corrected for {wording.overlapping(analysis.folds)}" * analysis.overlaps
+    note = f"±: the 95% interval{corrected}."
+    zeros = tuple(_plus_minus(metric, 0) for metric in analysis.metrics)
+    if any(cell.endswith(zeros) for row in rows for cell in row.cells):
+        note += " A width of 0 says only that the repeats agreed."
+    return note
