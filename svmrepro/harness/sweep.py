@@ -95,17 +95,21 @@ def open_sweep(job: Job, dataset: Dataset | None = None) -> Iterator[Sweep]:
 
 
 def run_in_memory(
-    config: SweepConfig, workers: Workers | None = None, dataset: Dataset | None = None
+    config: SweepConfig,
+    workers: Workers | None = None,
+    dataset: Dataset | None = None,
+    console: Console | None = None,
+    paper: PaperLink | None = None,
 ) -> SavedRun:
-    """Train a sweep, and neither write nor print anything.
+    """Train a sweep, and write nothing. Progress is printed only if there is a `console`.
 
     By default this process trains, on the data set that `config` names.
     """
     dataset = dataset or load_dataset(config.dataset)
     config = with_fixed_repeats(config, dataset)
     outcomes: tables.Outcomes = {setting: {} for setting in plan_on(dataset, config)}
-    train_missing(config, dataset, outcomes, workers or InProcess(), Console(quiet=True))
-    return assemble(config, PaperLink(preset=None, left_out=None), dataset, outcomes)
+    train_missing(config, dataset, outcomes, workers or InProcess(), console or Console(quiet=True))
+    return assemble(config, paper or PaperLink(preset=None, left_out=None), dataset, outcomes)
 
 
 def plan_on(dataset: Dataset, config: SweepConfig) -> list[Setting]:

@@ -51,13 +51,15 @@ def cautions(analysis: Analysis) -> list[str]:
     if analysis.best.empty:
         return []
     notes = [f"Warning: {leak}" for leak in analysis.data.leaks] if analysis.data else []
-    notes += [no_better_than_baseline(analysis), _optimism(analysis), _edges(analysis)]
+    notes += [majority_caution(analysis), _optimism(analysis), _edges(analysis)]
     notes += [*tuning_cautions(analysis), *_passed_over(analysis), _coverage(analysis)]
     return list(filter(None, notes))
 
 
-def no_better_than_baseline(analysis: Analysis) -> str:
+def majority_caution(analysis: Analysis) -> str:
     """Warn if always naming the largest class scores about as well as the best setting."""
+    if analysis.best.empty:
+        return ""
     baseline, metric, config = _baseline(analysis), analysis.metric, analysis.run.config
     if baseline is None or not is_about_as_good(
         metric, baseline, analysis.best[metric.column].max()
@@ -173,8 +175,8 @@ def _passed_over(analysis: Analysis) -> list[str]:
             )
         elif top[score] > chosen[score] + TIE:
             notes.append(
-                f"{setting(top)} scores {analysis.metric.text(top[score])}, but is passed over because "
-                f"{_STATUSES[top['status']]}."
+                f"{setting(top)} scores {analysis.metric.text(top[score])}, but is passed over "
+                f"because {_STATUSES[top['status']]}."
             )
     if absent := [solver_name(solver) for solver in analysis.solvers if solver not in best]:
         notes.append(f"No best setting for {listing(absent)}: all fits failed, or most saturated.")

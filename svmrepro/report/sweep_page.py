@@ -38,6 +38,7 @@ def sweep_page(analysis: Analysis, additions: Additions) -> Page:
     description = [
         _size(analysis),
         *_tuning(analysis),
+        *_positive_class(analysis),
         describe_kernels(analysis),
         *additions.remarks,
     ]

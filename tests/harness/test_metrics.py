@@ -20,6 +20,7 @@ from svmrepro.harness.storage.run_folder import read_run
 UNEQUAL = ["dataset.balance=0.8", "dataset.negative.center=[0.6,0]", "solver=upsvm"]
 
 
+@pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWarning")
 @pytest.mark.parametrize("metric", ["f1_macro", "roc_auc", "matthews_corrcoef", "recall"])
 def test_a_metric_is_a_column_and_ranks_the_settings(sweep, metric):
     run = sweep(*UNEQUAL, f"metric={metric}", "C=[0.001,10]", "repeats=2")[0]

@@ -39,7 +39,7 @@ def table(tmp_path, X, y):
 
 @pytest.fixture
 def ring(tmp_path):
-    """Features of unlike scales, with gaps and outliers, so that each fold is scaled differently."""
+    """Features of unlike scales, with gaps and outliers, so that each fold is scaled anew."""
     random = np.random.default_rng(0)
     X = random.standard_t(2, size=(120, 3))
     y = np.where(np.hypot(X[:, 0], X[:, 1]) + random.normal(size=120) / 3 > 1.5, "out", "in")
@@ -83,12 +83,12 @@ def test_the_choice_and_the_score_are_those_of_a_grid_search(
 
 def test_on_pure_noise_the_tuned_score_is_at_chance(tmp_path, mine):
     """One small data set has a luck of its own, so the mean is taken over many."""
-    tuned, picked = [], []
+    tuned, picked, job = [], [], None
     words = ["solver=knn", "grid.knn.n_neighbors=[1,3,5,9]", "grid.knn.p=[1,2]", "repeats=1"]
     for seed in range(25):
         X = np.random.default_rng(seed).normal(size=(60, 4))
         data = [*table(tmp_path, X, np.resize(["a", "b"], 60)), *words, "dataset.folds=2"]
-        (job,) = sweep_jobs(data, mine)
+        job = job or sweep_jobs(data, mine)[0]
         picked.append(run_in_memory(job.config).trials["accuracy"].max())
         tuned.append(run_in_memory(job.config.model_copy(update={"tune": 2})).trials["accuracy"][0])
     # Three standard errors of 750 coin tosses.
@@ -101,7 +101,7 @@ def test_a_tuned_run_reports_resumes_and_verifies(mine, small, tmp_path, capsys)
     words = ["run", *options, *small, *words, "grid.knn.n_neighbors=[3,500]", f"output={out}"]
     assert main(words) == 0
     page = (out / "report.md").read_text(encoding="utf-8")
-    assert "| knn | n\\_neighbors = 3 | 3 | 100 |" in page
+    assert "| knn | n_neighbors = 3 | 3 | 100 |" in page
     assert "tuning left out up to 1 setting of knn" in page
     assert "optimistic" not in page
     trials = read_run(out).trials

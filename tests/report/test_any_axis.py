@@ -123,7 +123,7 @@ def test_a_metric_that_is_no_percentage_is_written_without_one():
 )
 def test_a_score_near_that_of_the_largest_class_is_called_out(sizes, accuracy, way_out):
     run = real([cell(accuracy=[accuracy] * 2)], classes=list(zip("ab", sizes, strict=True)))
-    warning = conclusion.no_better_than_baseline(analyse(run))
+    warning = conclusion.majority_caution(analyse(run))
     assert warning.endswith(way_out)
     assert bool(warning) == bool(way_out)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from importlib import metadata
@@ -18,6 +19,7 @@ from svmrepro.harness.storage import first_release
 from svmrepro.harness.storage.manifest import FileList, Manifest
 from svmrepro.harness.storage.names import (
     CONFIG,
+    CONFUSIONS,
     FORMAT_VERSION,
     MANIFEST,
     POINTS,
@@ -114,7 +116,12 @@ def _is_edited_output(name: str, content: bytes) -> bool:
 
     Points and a configuration could be the user's own work, whatever they look like.
     """
-    return name not in (POINTS, CONFIG) and first_release.is_recognised(name, content)
+    if name == CONFUSIONS:
+        return bool(re.match(rb"solver,C,sigma2,.*label,predicted,count", content))
+    # Without the axes that came later, a table begins as it did in the first release.
+    no_grid = re.sub(rb"(,param_[^,\n]*)+", b"", content, count=1)
+    forms = no_grid, no_grid.replace(b"sigma2,gamma,", b"sigma2,", 1)
+    return name not in (POINTS, CONFIG) and any(first_release.is_recognised(name, f) for f in forms)
 
 
 def _saved_manifest(folder: Path) -> dict | None:
