@@ -21,12 +21,14 @@ from svmrepro.estimators.classifier import winners
 from svmrepro.estimators.grid_scores import HeldOut, Scorer
 from svmrepro.estimators.svm import SVM
 from svmrepro.estimators.validation import check_training_set
-from svmrepro.kernels import Points, prepare
+from svmrepro.kernels import Kernel, Points, prepare
 from svmrepro.kernels.precomputed import PrecomputedPoints
+from svmrepro.kernels.vectors import place_symmetrically
+from svmrepro.kernels.widths import powers, raise_entries
 from svmrepro.runtime.memory import available_bytes
 from svmrepro.runtime.threads import parallel_map, serial_blas, spans
 from svmrepro.solvers.smo.accuracy import inspect_kernel
-from svmrepro.solvers.smo.path import STATUSES, PathSolver
+from svmrepro.solvers.smo.path import STATUSES, PathSolver, Scratch
 
 _FAILED = STATUSES.index("failed")
 # The least memory that a thread needs for its working set, as a share of the kernel matrix.
@@ -94,14 +96,20 @@ def score_grid(
         own = data.X[train]
         kernels = [clone(model).set_params(gamma=gamma)._make_kernel(own) for gamma in widths]
         results = search(model, data.X, data.codes, np.asarray(Cs, float), kernels, [fold], scorer)
-        scores.append([result.scores for result in results])
+        scores.append([each.scores for each in sorted(results, key=lambda r: r.gamma_index)])
     return np.transpose(scores)
 
 
 def search(
-    model: SVM, X: Any, codes: ndarray, Cs: ndarray, kernels: list, folds: list[Fold], score: Scorer
+    model: SVM,
+    X: Any,
+    codes: ndarray,
+    Cs: ndarray,
+    kernels: list[Kernel],
+    folds: list[Fold],
+    score: Scorer,
 ) -> Iterator[FoldResult]:
-    """Yield the result of each fold for the first kernel, then for the second, and so on."""
+    """Yield the result of each fold for the kernel of the smallest γ, then for the next."""
     ascending, positions = np.unique(Cs, return_inverse=True)
     # With each class in one run, a pair's part of the matrix is quick to copy.
     order = codes.argsort(kind="stable")
@@ -112,13 +120,21 @@ def search(
     ]
     n_matrices, spare_floats, threads = _plan_memory(model, np.bincount(codes), len(kernels))
     matrices = [np.empty((len(codes), len(codes))) for _ in range(n_matrices)]
-    cancelled = Event()
+    scratch, cancelled = Scratch(spare_floats), Event()
+    by_gamma = sorted(range(len(kernels)), key=lambda g: kernels[g].gamma)
+    power = powers([kernels[g] for g in by_gamma]) if matrices else [1] * len(kernels)
 
-    def set_up(task: tuple[Any, ndarray | None]) -> "_Width":
-        points = prepare(task[0], X)[order]
-        quality, options = inspect_kernel(points), model._options()
-        solver = PathSolver(points, quality, ascending, model.p, options, spare_floats, cancelled)
-        return _Width(solver, None if task[1] is None else points.square(task[1]), model.multi_class)
+    def set_up(rank: int) -> tuple[int, _Width]:
+        points = prepare(kernels[by_gamma[rank]], X)[order]
+        matrix = matrices[rank % n_matrices] if matrices else None
+        if matrix is not None and power[rank] > 1:
+            before = matrices[(rank - 1) % n_matrices]
+            raise_entries(before, power[rank] // power[rank - 1], matrix)
+        elif matrix is not None:
+            _fill_symmetric(points, matrix)
+        problem = points, inspect_kernel(points), ascending, model.p, model._options()
+        solver = PathSolver(*problem, scratch, cancelled, power[rank])
+        return by_gamma[rank], _Width(solver, matrix, model.multi_class)
 
     def solve(task: tuple[tuple[int, _Width], tuple[int, Fold]]) -> tuple[ndarray, ndarray]:
         with np.errstate(invalid="ignore", over="ignore"):
@@ -127,8 +143,8 @@ def search(
     try:
         for group in spans(len(kernels), max(1, n_matrices)):
             with np.errstate(invalid="ignore", over="ignore"):
-                widths = list(parallel_map(set_up, list(zip(kernels[group], matrices or [None]))))  # noqa: B905
-            tasks = list(product(enumerate(widths, group.start), enumerate(folds)))
+                widths = [set_up(rank) for rank in range(group.start, group.stop)]
+            tasks = list(product(widths, enumerate(folds)))
             with closing(_mapped(solve, tasks, threads)) as solved:
                 for ((g, _), (f, fold)), (values, statuses) in zip(tasks, solved, strict=True):
                     predicted = np.stack([winners(each) for each in values])
@@ -139,6 +155,15 @@ def search(
                     yield FoldResult(g, f, scores[positions], statuses[positions], labels)
     finally:
         cancelled.set()
+
+
+def _fill_symmetric(points: Points, matrix: ndarray) -> None:
+    """Like `Points.square`, but by bands that stay in the processor's cache, on all threads."""
+
+    def fill(rows: slice) -> None:
+        place_symmetrically(points[rows].block(points[: rows.stop]), matrix)
+
+    list(parallel_map(fill, spans(len(points), 32)))
 
 
 def _mapped(function: Any, tasks: list, threads: int) -> Any:

@@ -43,7 +43,8 @@ _RULES: dict[str, parameters.Rule] = {name: parameters.LARGE_MARGIN[name] for na
         lambda cv: (
             cv >= 2
             if isinstance(cv, Integral)
-            else cv is None or (not isinstance(cv, str) and (hasattr(cv, "split") or np.iterable(cv)))
+            else cv is None
+            or (not isinstance(cv, str) and (hasattr(cv, "split") or np.iterable(cv)))
         ),
     ),
     "scoring": (
@@ -173,7 +174,9 @@ class SVMCV(ClassifierMixin, KernelModel):
         folds = self._folds(model, X, data, sample_weight, groups)
         axes = {"C": np.asarray(self.Cs, float)}
         if kernel_class(self.kernel).uses_gamma:
-            gammas = scale_gamma(weighted.X) * _GAMMA_FACTORS if self.gammas is None else self.gammas
+            gammas = (
+                scale_gamma(weighted.X) * _GAMMA_FACTORS if self.gammas is None else self.gammas
+            )
             axes["gamma"] = np.asarray(gammas, float)
         results = _results(axes, *self._search(model, data, axes, folds, scorer))
         best = int(results["rank_test_score"].argmin())
@@ -199,7 +202,9 @@ class SVMCV(ClassifierMixin, KernelModel):
         check_is_fitted(self)
         return self.best_estimator_.predict(X)
 
-    def _folds(self, model: SVM, X: Any, data: TrainingSet, weights: Any, groups: Any) -> list[Fold]:
+    def _folds(
+        self, model: SVM, X: Any, data: TrainingSet, weights: Any, groups: Any
+    ) -> list[Fold]:
         y, everyone = data.classes[data.codes], np.arange(len(data.codes))
         if weights is not None:
             weights = np.broadcast_to(np.asarray(weights, float), y.shape)
@@ -212,7 +217,9 @@ class SVMCV(ClassifierMixin, KernelModel):
             splitter = check_cv(self.cv)
         folds, table = [], X if hasattr(X, "columns") else data.X
         for split in splitter.split(*indexable(table, y, groups)):
-            train, test = (everyone[np.asarray(part)] if len(part) else everyone[:0] for part in split)
+            train, test = (
+                everyone[np.asarray(part)] if len(part) else everyone[:0] for part in split
+            )
             own_weights = None if weights is None else weights[test]
             held_out = HeldOut(partial(_safe_indexing, table, test), y[test], own_weights)
             folds.append(Fold.of(model, y, weights, train, test, held_out))
@@ -245,7 +252,8 @@ class SVMCV(ClassifierMixin, KernelModel):
 
 def _report_progress(axes: dict[str, ndarray], index: int, means: ndarray, seconds: float) -> None:
     best, gammas = np.nan_to_num(means, nan=-np.inf).argmax(), axes.get("gamma")
-    stage = "" if gammas is None else f" {index + 1}/{len(gammas)}, gamma={gammas[index]:.3g}"
+    done = 1 if gammas is None else np.count_nonzero(gammas <= gammas[index])
+    stage = "" if gammas is None else f" {done}/{len(gammas)}, gamma={gammas[index]:.3g}"
     finding = f"best score {means[best]:.4f} at C={axes['C'][best]:g}"
     print(f"SVMCV{stage}: {finding} ({seconds:.1f} s)", file=sys.stderr, flush=True)
 

@@ -31,6 +31,12 @@ def compiled_with_arrays(function: Callable[..., Any]) -> Any:
     return _compile(function, fastmath={"contract"})
 
 
+def compiled_inner(function: Callable[..., Any]) -> Any:
+    """Like `compiled`, and quicker to compile, for a function that Python must never call."""
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return _compile(function, fastmath={"contract"}, _nrt=False, **wrappers)
+
+
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first use, releasing the GIL and caching the code where possible."""
     # numba's cache misses an edit to a callee in another file, so their hash goes into the name.

@@ -2,7 +2,7 @@
 
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
-from threading import Event
+from threading import Event, local
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,10 @@ from svmrepro.kernels import Points
 from svmrepro.solvers.smo.accuracy import EPSILON, KernelQuality
 from svmrepro.solvers.smo.path_solver import Workspace
 from svmrepro.solvers.smo.path_steps import (
+    BALANCE,
     GAP,
     INTERCEPT,
-    N_STEPS,
+    NORM,
     SATURATED,
     Path,
     advance,
@@ -37,6 +38,20 @@ class Solutions(NamedTuple):
     statuses: ndarray
 
 
+class Scratch(local):
+    """Each thread's memory for its workspace, which is kept because fresh pages are slow."""
+
+    def __init__(self, most_floats: int) -> None:
+        self._most_floats, self._memory = most_floats, np.empty(0)
+
+    def workspace(self, n_samples: int) -> Workspace:
+        size = min(self._most_floats, Workspace.floats_wanted(n_samples))
+        if len(self._memory) < size:
+            del self._memory
+            self._memory = np.empty(size)
+        return Workspace.within(self._memory[:size], n_samples)
+
+
 @dataclass(frozen=True)
 class PathSolver:
     """Solves binary problems among some samples, for one kernel and ascending `Cs`."""
@@ -46,8 +61,9 @@ class PathSolver:
     Cs: ndarray
     p: int
     options: Options
-    spare_floats: int  # the memory for one solve on a stored matrix
+    scratch: Scratch
     cancelled: Event
+    error_factor: int = 1  # by which a stored matrix is less accurate than `quality` says
 
     def solve(
         self, rows: ndarray, y: ndarray, weights: ndarray, matrix: ndarray | None
@@ -75,7 +91,7 @@ class PathSolver:
         return Solutions(path.betas, path.outputs, path.summary[:, INTERCEPT], statuses)
 
     def _follow_stored(self, path: Path, matrix: ndarray) -> None:
-        space = Workspace.empty(len(matrix), self.spare_floats)
+        space = self.scratch.workspace(len(matrix))
         limits = self.options.tol, self.options.step_limit(len(matrix))
         index, resume = 0, False
         while index < len(self.Cs):
@@ -87,30 +103,28 @@ class PathSolver:
         """Solve for the change in the multipliers, whose gradient at the start is known."""
         beta, gradient, lower, upper = path.state
         for index in range(len(self.Cs)):
-            start_at(path, index, 0.5)
+            start_at(path, index)
             fall, rise = lower - beta, upper - beta
             ridge = path.ridge if path.squared else None
             try:
                 result = solve_qp(points, gradient, fall, rise, ridge=ridge, options=self.options)
             except IllConditionedError:
-                path.betas[index:] = np.nan
+                path.betas[index:] = path.summary[index:] = np.nan
                 return
             change, gradient[:] = result.beta, result.gradient
             moved = (beta + change).clip(lower, upper)
             beta[:] = np.select([change == fall, change == rise], [lower, upper], moved)
             record(path, index)
-            path.summary[index, N_STEPS] = result.steps
 
     def _doubtful(self, path: Path, rows: ndarray) -> ndarray:
-        """For each C, whether the coarse bound of `solve_qp` leaves room for rounding errors."""
-        norms = np.abs(path.betas).sum(axis=1)
+        """For each C, whether a coarse bound leaves room for rounding errors that matter."""
+        norms = path.summary[:, NORM]
         # The gradient is never computed afresh, so it carries the errors of the earlier solves.
-        carried = np.arange(1, len(norms) + 1) * np.maximum.accumulate(norms)
+        carried = (self.error_factor + np.arange(len(norms))) * np.maximum.accumulate(norms)
         largest = self.quality.magnitudes[rows].max() * carried + len(rows) ** 0.5
         errors = EPSILON * largest + self.quality.asymmetry * norms
-        balanced = np.abs(path.betas.sum(axis=1)) <= 1e-8 * norms
-        finite = np.isfinite(path.outputs.sum(axis=1) + path.summary[:, INTERCEPT])
-        return ~((errors < 1e-3 * self.options.tol) & balanced & finite)
+        balanced = np.abs(path.summary[:, BALANCE]) <= 1e-8 * norms
+        return ~((errors < self.options.tol / 20) & balanced)
 
     def _settle(self, path: Path, points: Points, index: int) -> str:
         """Let `solve_qp` check and finish a solution, on a fresh gradient. Returns its status."""
@@ -119,7 +133,7 @@ class PathSolver:
         start = path.betas[index]
         usable = abs(start.sum()) <= 1e-8 * np.abs(start).sum() < np.inf
         fresh = Path.at_zero(path.y, path.weights, self.Cs, self.p)
-        start_at(fresh, index, 0.5)
+        start_at(fresh, index)
         beta, gradient, lower, upper = fresh.state
         costs = self.Cs[index] * path.weights
         try:

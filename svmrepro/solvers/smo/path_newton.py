@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.runtime.compiled import compiled, compiled_sum
+from svmrepro.runtime.compiled import compiled_inner, compiled_sum
 from svmrepro.solvers.smo.pairs import FLAT, State, move
 
 # Added to the diagonal, as a share of it, since the free samples may be linearly dependent.
@@ -25,15 +25,20 @@ class Factor(NamedTuple):
     size: ndarray
     scratch: ndarray  # three vectors
 
+    @staticmethod
+    def floats_wanted(n_samples: int) -> int:
+        return (min(n_samples, _MOST_MEMBERS) + 1) ** 2
+
     @classmethod
-    def empty(cls, n_samples: int, n_floats: int) -> "Factor":
-        most = min(n_samples, _MOST_MEMBERS, int(n_floats**0.5))
+    def within(cls, memory: ndarray, n_samples: int) -> "Factor":
+        """An empty factor, whose matrix takes the start of the flat array `memory`."""
+        most = max(0, min(n_samples, _MOST_MEMBERS, int(len(memory) ** 0.5) - 1))
         # An odd width spreads a column over the sets of the processor's cache.
-        upper = np.empty((most, most | 1))
+        upper = memory[: most * (most | 1)].reshape(most, most | 1)
         return cls(upper, np.empty(most, int), np.zeros(1, int), np.empty((3, most)))
 
 
-@compiled
+@compiled_inner
 def keep_free(factor: Factor, state: State, place: ndarray) -> None:
     """Remove the members that are not free. `place` gives their positions in `state`, or −1."""
     beta, _, lower, upper = state
@@ -43,7 +48,7 @@ def keep_free(factor: Factor, state: State, place: ndarray) -> None:
             _remove(factor, a)
 
 
-@compiled_sum
+@compiled_inner
 def append(factor: Factor, member: int, row: ndarray, diagonal: float, place: ndarray) -> None:
     """Add a member, given its row of the matrix, unless rounding makes its pivot negative."""
     upper, members, size, column = factor.upper, factor.members, factor.size[0], factor.scratch[2]
@@ -58,7 +63,7 @@ def append(factor: Factor, member: int, row: ndarray, diagonal: float, place: nd
         factor.size[0] += 1
 
 
-@compiled
+@compiled_inner
 def newton_steps(factor: Factor, state: State, place: ndarray) -> int:
     """Move the members to their optimum, removing each that meets a bound. Returns the steps.
 
@@ -89,7 +94,7 @@ def newton_steps(factor: Factor, state: State, place: ndarray) -> int:
     return steps
 
 
-@compiled
+@compiled_inner
 def _advance(
     state: State, members: ndarray, place: ndarray, direction: ndarray
 ) -> tuple[float, int]:
@@ -113,7 +118,7 @@ def _advance(
     return step, blocked
 
 
-@compiled
+@compiled_inner
 def _remove(factor: Factor, removed: int) -> None:
     """Drop a member, rotating its row into those below it, and the first two vectors alike."""
     upper, members, scratch, last = factor.upper, factor.members, factor.scratch, factor.size[0] - 1
@@ -148,7 +153,7 @@ def _dot(left: ndarray, right: ndarray, size: int) -> float:
     return total
 
 
-@compiled
+@compiled_inner
 def _solve_transposed(upper: ndarray, x: ndarray, size: int) -> None:
     """Overwrite x with R⁻ᵀx, four rows of R at a time."""
     for a in range(0, size - 3, 4):
