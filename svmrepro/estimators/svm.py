@@ -170,19 +170,19 @@ class SVM(KernelClassifier):
         """Choose the route: all pairs of classes at once, or else one problem after another."""
         points, options = prepare(self._kernel, data.X), self._options()
         earlier = self._earlier_multipliers(data)
-        if self._suits_all_pairs(data, options):
+        if self._suits_all_pairs(data, points, options):
             costs = self._costs(len(points), data.weights)
             solution = solve_all_pairs(points, data.codes, costs, self.p, options, earlier)
             if solution is not None:
                 return [(Problem(None, np.empty((0, 0)), None), self._with_coefs(solution, data))]
         return self._solve_one_by_one(data, points, options, earlier)
 
-    def _suits_all_pairs(self, data: TrainingSet, options: Options) -> bool:
+    def _suits_all_pairs(self, data: TrainingSet, points: Points, options: Options) -> bool:
         if self._strategy == "ovr":
             return False
         sizes = np.bincount(data.codes)
         is_for_linear_solvers = self._kernel.is_linear and sizes.mean() > _LINEAR_CLASS_SIZE
-        return not is_for_linear_solvers and all_pairs.suits(sizes, options)
+        return not is_for_linear_solvers and all_pairs.suits(points, sizes, options)
 
     def _binary_solver(self) -> Callable[..., Solution]:
         """The function that solves one binary problem, with the arguments of `solve_svm`."""

@@ -21,6 +21,11 @@ def compiled(function: Callable[..., Any]) -> Any:
     return _compile(function, fastmath={"contract"}, _nrt=False)
 
 
+def inlined(function: Callable[..., Any]) -> Any:
+    """Like `compiled`, for a function whose many array arguments cost more to pass than it does."""
+    return _compile(function, fastmath={"contract"}, _nrt=False, forceinline=True)
+
+
 def compiled_sum(function: Callable[..., Any]) -> Any:
     """Like `compiled`, but sums may be reordered, without which they do not vectorise."""
     return _compile(function, fastmath={"contract", "reassoc", "nsz"}, _nrt=False)
@@ -28,7 +33,7 @@ def compiled_sum(function: Callable[..., Any]) -> Any:
 
 def compiled_with_arrays(function: Callable[..., Any]) -> Any:
     """Like `compiled`, for a function that creates arrays."""
-    return _compile(function, fastmath={"contract"})
+    return _compile(function, fastmath={"contract"}, _nrt=True)  # or it would follow its caller
 
 
 def compiled_inner(function: Callable[..., Any]) -> Any:

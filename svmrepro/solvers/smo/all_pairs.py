@@ -12,11 +12,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.kernels import Points
-from svmrepro.runtime.compiled import compiled, compiled_with_arrays
+from svmrepro.kernels import ColumnSource, Points
+from svmrepro.kernels.dense import DensePoints
+from svmrepro.kernels.rows import rbf_square
+from svmrepro.runtime.compiled import compiled
 from svmrepro.runtime.threads import parallel_map, serial_blas
-from svmrepro.solvers.smo import accuracy
-from svmrepro.solvers.smo.class_pair import PairMatrix, slot_of, solve_pair
+from svmrepro.solvers.smo import accuracy, growing
+from svmrepro.solvers.smo.class_pair import Blocks, Pair, Workspace, solve_pair, workspace
 from svmrepro.solvers.smo.pairs import State, violating_pair
 from svmrepro.solvers.smo.solve import Options
 from svmrepro.solvers.smo.starts import balance
@@ -25,6 +27,9 @@ from svmrepro.solvers.solution import Certificate, Solution
 # Beyond this many samples in a pair, shrinking saves more than the shared blocks do.
 LARGEST_PAIR = 2560
 _GROUP_SIZE = 256
+# From this size of class, it is quicker to compute only the rows of K that a pair needs.
+_LEAST_CLASS_FOR_ROWS = 64
+_NO_SOURCE = ColumnSource(np.empty((0, 0)), np.empty(0), 0.0, np.empty((0, 0)))
 # Steps times samples. A task that needs more gives up, which also lets Ctrl-C through in time.
 _WORK_PER_TASK = 2**28
 _STEP_OVERHEAD = 100  # what a step costs beyond its passes, in samples
@@ -57,11 +62,13 @@ class _Job(NamedTuple):
     error_per_multiplier: float  # a bound on the gradient's rounding error, for Σ|β| = 1
 
 
-def suits(class_sizes: ndarray, options: Options) -> bool:
+def suits(points: Points, class_sizes: ndarray, options: Options) -> bool:
     """Whether the default solver is wanted, and the largest pair fits into half the cache."""
-    is_default = options.selection == "second_order" and options.working_set_size is None
-    fits = 2 * _floats_per_task(class_sizes) <= options.cache_megabytes * 2**17
-    return is_default and fits and _largest_pair(class_sizes) <= LARGEST_PAIR
+    cache_floats = int(options.cache_megabytes * 2**17)
+    if not options.is_default() or growing.suits(points, int(2 * class_sizes.mean()), cache_floats):
+        return False
+    fits = 2 * _floats_per_task(class_sizes) <= cache_floats
+    return fits and _largest_pair(class_sizes) <= LARGEST_PAIR
 
 
 def solve_all_pairs(
@@ -97,7 +104,8 @@ def solve_all_pairs(
         max_steps=options.step_limit(_largest_pair(sizes)),
         error_per_multiplier=float(accuracy.EPSILON * magnitudes.max() + asymmetry),
     )
-    evaluations = _run_tasks(points, job, int(options.cache_megabytes * 2**17))
+    with serial_blas() as threads:
+        evaluations = _run_tasks(points, job, int(options.cache_megabytes * 2**17), threads)
     return None if evaluations is None else _solution(job, order, evaluations)
 
 
@@ -106,9 +114,9 @@ def _largest_pair(class_sizes: ndarray) -> int:
 
 
 def _floats_per_task(class_sizes: ndarray) -> int:
-    """Room for a pair's columns, and for the three blocks of two groups."""
+    """Room for what `solve_pair` needs, and for the three blocks of two groups."""
     group = max(int(class_sizes.max()), min(_GROUP_SIZE, int(class_sizes.sum())))
-    return _largest_pair(class_sizes) ** 2 + 3 * group**2
+    return _largest_pair(class_sizes) ** 2 + 5 * group**2
 
 
 def _groups(edges: ndarray) -> list[tuple[int, int]]:
@@ -121,34 +129,45 @@ def _groups(edges: ndarray) -> list[tuple[int, int]]:
     return groups
 
 
-def _run_tasks(points: Points, job: _Job, cache_floats: int) -> int | None:
+def _run_tasks(points: Points, job: _Job, cache_floats: int, threads: int) -> int | None:
     """Returns the entries of K computed, or None as soon as a pair cannot be certified."""
     groups, sizes = _groups(job.edges), np.diff(job.edges)
     parts = [points[job.edges[first] : job.edges[stop]] for first, stop in groups]
     lengths = np.array([len(part) for part in parts])
     # Half of the cache keeps the groups' own blocks, and the tasks under way share the other half.
     n_kept = int((lengths**2).cumsum().searchsorted(cache_floats // 2, "right"))
-    kept = list(parallel_map(lambda part: part.square(), parts[:n_kept]))
-    buffers: SimpleQueue[tuple[ndarray, ndarray]] = SimpleQueue()
-    with serial_blas() as threads:
-        for _ in range(min(threads, cache_floats // 2 // _floats_per_task(sizes))):
-            buffers.put((np.empty(lengths.max() ** 2), np.empty(_largest_pair(sizes) ** 2)))
+    has_rows = _has_rbf_rows(points)
+    by_rows = has_rows and sizes.mean() >= _LEAST_CLASS_FOR_ROWS
+    sources = [part.column_source() for part in parts] if has_rows else [_NO_SOURCE] * len(parts)
+
+    def square(g: int) -> ndarray:
+        if not has_rows:
+            return parts[g].square()
+        matrix = np.empty((lengths[g], lengths[g]))
+        rbf_square(*sources[g][:3], matrix)
+        return matrix
+
+    kept = list(parallel_map(square, range(n_kept)))
+    spaces: SimpleQueue[tuple] = SimpleQueue()
+    for _ in range(min(threads, cache_floats // 2 // _floats_per_task(sizes))):
+        size = _largest_pair(sizes)
+        spaces.put((tuple(workspace(int(sizes.max()), size)), np.empty((5, size))))
 
     def run(task: tuple[int, int]) -> int | None:
-        g, h = task
-        block, columns = buffers.get()
+        (g, h), space = task, spaces.get()
         try:
-            left = right = cross = kept[g] if g < n_kept else parts[g].square()
+            left = right = cross = kept[g] if g < n_kept else square(g)
             evaluations = left.size * (g >= n_kept)
             if g != h:
-                right = kept[h] if h < n_kept else parts[h].square()
-                cross = block[: len(left) * len(right)].reshape(len(left), len(right))
-                parts[g].block(parts[h], cross)
+                right = kept[h] if h < n_kept else square(h)
+                cross = _NO_SOURCE.features if by_rows else parts[g].block(parts[h])
                 evaluations += cross.size + right.size * (h >= n_kept)
-            done = _solve_groups(tuple(job), groups[g], groups[h], left, cross, right, columns)
-            return evaluations if done else None
+            features, norms, gammas, _ = zip(sources[g], sources[h], strict=True)
+            blocks = (left, right), cross, features, norms, gammas[0]
+            more = _solve_groups(tuple(job), groups[g], groups[h], blocks, space)
+            return evaluations + more if more >= 0 else None
         finally:
-            buffers.put((block, columns))
+            spaces.put(space)
 
     tasks = list(combinations_with_replacement(range(len(groups)), 2))
     tasks = [(g, h) for g, h in tasks if g != h or groups[g][1] - groups[g][0] > 1]
@@ -158,6 +177,11 @@ def _run_tasks(points: Points, job: _Job, cache_floats: int) -> int | None:
             return None
         total += evaluations
     return total
+
+
+def _has_rbf_rows(points: Points) -> bool:
+    is_rbf = isinstance(points, DensePoints) and points.kernel.is_rbf and points.original is None
+    return is_rbf and points.has_column_source()
 
 
 def _solution(job: _Job, order: ndarray, evaluations: int) -> AllPairsSolution:
@@ -183,36 +207,32 @@ def _solution(job: _Job, order: ndarray, evaluations: int) -> AllPairsSolution:
     )
 
 
-@compiled_with_arrays
+@compiled
 def _solve_groups(
-    fields: tuple,
-    firsts: tuple[int, int],
-    seconds: tuple[int, int],
-    left: ndarray,
-    cross: ndarray,
-    right: ndarray,
-    buffer: ndarray,
-) -> bool:
-    """Solve the pairs of a class in `firsts` with a later one in `seconds`; False at a failure."""
-    job = _Job(*fields)
-    edges, work = job.edges, _WORK_PER_TASK
+    fields: tuple, firsts: tuple[int, int], seconds: tuple[int, int], arrays: tuple, memory: tuple
+) -> int:
+    """Solve the pairs of a class in `firsts` with a later one in `seconds`.
+
+    The plain tuples hold a `_Job`, `Blocks` and a `Workspace` with room for a pair's vectors.
+    Returns the entries of K computed, or −1 if a pair fails.
+    """
+    job, blocks, space, vectors = _Job(*fields), Blocks(*arrays), Workspace(*memory[0]), memory[1]
+    edges, work, evaluations = job.edges, _WORK_PER_TASK, 0
     for a in range(firsts[0], firsts[1]):
         for b in range(max(a + 1, seconds[0]), seconds[1]):
             n_first = edges[a + 1] - edges[a]
             size = n_first + edges[b + 1] - edges[b]
-            state = State(np.empty(size), np.empty(size), np.empty(size), np.empty(size))
+            beta, gradient = vectors[0][:size], vectors[1][:size]
+            state = State(beta, gradient, vectors[2][:size], vectors[3][:size])
             starts = edges[a] - edges[firsts[0]], edges[b] - edges[seconds[0]]
-            columns, slots = buffer[: size**2].reshape(size, size), np.empty(size + 1, np.int64)
-            matrix = PairMatrix(
-                left, cross, right, *starts, n_first, np.empty(size), columns, slots
-            )
-            start_norm = _begin(job, a, b, state, matrix)
+            pair = Pair(starts, (0 * size, n_first, size), vectors[4])
+            start_norm = _pose(job, a, b, state, pair.diagonal)
             allowed = min(job.max_steps, work // (size + _STEP_OVERHEAD))
-            steps = solve_pair(state, matrix, job.tol, allowed)
-            work -= steps * (size + _STEP_OVERHEAD)
+            steps, computed = solve_pair(state, blocks, pair, space, job.tol, allowed)
+            work, evaluations = work - steps * (size + _STEP_OVERHEAD), evaluations + computed
             if not _finish(job, a, b, state, start_norm, steps):
-                return False
-    return True
+                return -1
+    return evaluations
 
 
 @compiled
@@ -223,31 +243,19 @@ def _place(edges: ndarray, a: int, b: int, k: int) -> tuple[int, int, float]:
 
 
 @compiled
-def _begin(job: _Job, a: int, b: int, state: State, matrix: PairMatrix) -> float:
-    """Fill in the pair's problem, and its start as `warm_start` would. Returns Σ|β|."""
+def _pose(job: _Job, a: int, b: int, state: State, diagonal: ndarray) -> float:
+    """Fill in the pair's problem with a feasible start. Returns a bound on the start's Σ|β|."""
     beta, gradient, lower, upper = state
-    matrix.slots[-1] = 0
+    norm = 0.0
     for k in range(len(beta)):
         row, sample, label = _place(job.edges, a, b, k)
         limit = job.limits[sample]
         lower[k], upper[k] = min(label * limit, 0.0), max(label * limit, 0.0)
-        beta[k], gradient[k] = label * min(job.multipliers[row, sample], limit), 0.0
-        matrix.diagonal[k], matrix.slots[k] = job.diagonal[sample], -1
-    balance(beta, lower, upper)
-    norm = curvature = 0.0
-    for k in range(len(beta)):
-        if beta[k]:
-            values, factor = matrix.columns[slot_of(matrix, k)], beta[k]
-            norm += abs(factor)
-            for other in range(len(beta)):
-                gradient[other] += factor * values[other]
-    for k in range(len(beta)):
-        curvature += beta[k] * gradient[k]
-    scale = norm / curvature if upper[0] == np.inf and curvature > norm else 1.0
-    for k in range(len(beta)):
-        beta[k] *= scale
-        gradient[k] = (1.0 if k < matrix.n_first else -1.0) - scale * gradient[k]
-    return scale * norm
+        beta[k], gradient[k] = label * min(job.multipliers[row, sample], limit), label
+        diagonal[k], norm = job.diagonal[sample], norm + abs(beta[k])
+    if norm:
+        balance(beta, lower, upper)
+    return norm
 
 
 @compiled

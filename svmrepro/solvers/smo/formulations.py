@@ -105,7 +105,7 @@ def _hard_margin(
         return solve_qp(points, y, *_bounds(y, ceiling), start, ceiling=ceiling, options=chosen)
 
     try:
-        if options.working_set_size is None and options.selection == "second_order":
+        if options.is_default():
             result = solve(start)
         else:
             # Pair steps alone would take too long to show that the classes overlap, so the default

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.runtime.compiled import compiled
+from svmrepro.runtime.compiled import compiled, inlined
 from svmrepro.solvers.smo.slots import fetch, with_names
 
 _NONE = np.iinfo(np.int64).min
@@ -111,7 +111,7 @@ def move(state: State, k: int, change: float) -> None:
     beta[k] = value
 
 
-@compiled
+@inlined
 def take_step(
     state: State, i: int, j: int, step: float, column_i: ndarray, column_j: ndarray
 ) -> tuple[int, int]:

@@ -16,7 +16,7 @@ from numpy import ndarray
 from svmrepro.errors import IllConditionedError
 from svmrepro.kernels import Points
 from svmrepro.runtime.threads import serial_blas
-from svmrepro.solvers.smo import accuracy
+from svmrepro.solvers.smo import accuracy, growing
 from svmrepro.solvers.smo.decomposition import optimise
 from svmrepro.solvers.smo.dual import Control, Dual
 
@@ -35,6 +35,10 @@ class Options:
     max_steps: int | None = None
     cache_megabytes: float = 200
 
+    def is_default(self) -> bool:
+        """Whether the choice of steps is left to the solver, which may then take any route."""
+        return self.selection == "second_order" and self.working_set_size is None
+
     def step_limit(self, n_samples: int) -> int:
         """`max_steps`, or by default a limit that is lower where each step costs more."""
         few = self.selection == "max_gain" or 2 < (self.working_set_size or 0) < 32
@@ -47,7 +51,9 @@ class QPResult:
     """Where a solve ended. It is optimal if `gap` is within `tol` and there is no `warning`."""
 
     beta: ndarray
-    gradient: ndarray  # of every sample, also of those whose bounds are equal
+    # Of every sample, also of those whose bounds are equal. With many features it has single
+    # precision where the multiplier is zero and is proved to be in no violating pair.
+    gradient: ndarray
     intercept: float  # the multiplier of the constraint on Σβ
     objective: float
     gap: float
@@ -86,6 +92,8 @@ def solve_qp(
         if start is not None:
             start_sum, start_norm = beta.sum(), np.abs(beta).sum()
             dual.recompute_gradient(linear, control)
+        if options.is_default() and growing.suits(points, len(points), cache_floats):
+            growing.optimise_growing(dual, linear, tol, control)
         optimise(dual, tol, control)
         norm = np.abs(beta).sum()
         # Nearly always, even this coarse bound shows that rounding errors do not matter.
