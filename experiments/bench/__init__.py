@@ -11,7 +11,7 @@ RACE_MODULES = (
     "proximal",
     "margin",
     "linear",
-    "losses",
+    "many_classes",
 )
 
 

@@ -6,7 +6,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import load_digits
 from sklearn.svm import SVC
 
 from experiments.bench.inputs import (
@@ -36,7 +35,6 @@ def races(inputs: Inputs) -> Iterator[Race]:
     yield against_svc("circles, linear", split.X_train, split.y_train, kernel="linear")
     if inputs.wants("spambase") and (spambase := inputs.dataset("spambase.data", scale="standard")):
         yield against_svc("spambase", *spambase)
-    yield against_svc("digits", *load_digits(return_X_y=True))
     for work, convert in (("a9a, dense", lambda X: csr(X).toarray()), ("a9a, sparse", csr)):
         if inputs.wants(work) and inputs.has_intelex() and (a9a := inputs.dataset("a9a")):
             yield _against_intelex(work, convert(a9a[0]), a9a[1])
@@ -48,7 +46,7 @@ def races(inputs: Inputs) -> Iterator[Race]:
         yield _prediction(work, n_train, n_rows)
 
 
-def _intelex(**options: Any) -> Any:
+def intelex(**options: Any) -> Any:
     from sklearnex.svm import SVC as IntelexSVC
 
     return IntelexSVC(n_jobs=2, **options)
@@ -94,7 +92,7 @@ def against_svc(
 
 
 def _against_intelex(work: str, X: Any, y: np.ndarray) -> Race:
-    calls = {"SVM": fitting(SVM(gamma=0.05), X, y), "intelex": fitting(_intelex(gamma=0.05), X, y)}
+    calls = {"SVM": fitting(SVM(gamma=0.05), X, y), "intelex": fitting(intelex(gamma=0.05), X, y)}
     match = Match("SVM", ("intelex",), same_labels(X[:2000]), 1.2)
     return Race(work, calls, [match], threads=2)
 
@@ -102,7 +100,7 @@ def _against_intelex(work: str, X: Any, y: np.ndarray) -> Race:
 def _at_the_second_papers_size(work: str, n_rows: int, inputs: Inputs) -> Race:
     split = example_2(n_rows, n_test=n_rows)
     kinds = {"UPSVM": UPSVM, "SVM": SVM, "SVC": SVC} | (
-        {"intelex": _intelex} if inputs.has_intelex() else {}
+        {"intelex": intelex} if inputs.has_intelex() else {}
     )
     calls = {
         name: fitting(kind(**EXAMPLE_2_KERNEL), split.X_train, split.y_train)

@@ -162,7 +162,7 @@ class SVM(KernelClassifier):
             dual_coef=self.dual_coef_,
             has_bounded=len(self.bounded_support_) > 0,
             n_classes=len(self.classes_),
-            n_features=self.n_features_in_,
+            n_features=getattr(self, "n_features_in_", None),
             C=getattr(self, "_fitted_C", self.C),  # which a model of the first release lacks
         )
 
@@ -170,19 +170,19 @@ class SVM(KernelClassifier):
         """Choose the route: all pairs of classes at once, or else one problem after another."""
         points, options = prepare(self._kernel, data.X), self._options()
         earlier = self._earlier_multipliers(data)
-        if self._suits_all_pairs(data, points, options):
+        if self._suits_all_pairs(data, options):
             costs = self._costs(len(points), data.weights)
             solution = solve_all_pairs(points, data.codes, costs, self.p, options, earlier)
             if solution is not None:
                 return [(Problem(None, np.empty((0, 0)), None), self._with_coefs(solution, data))]
         return self._solve_one_by_one(data, points, options, earlier)
 
-    def _suits_all_pairs(self, data: TrainingSet, points: Points, options: Options) -> bool:
+    def _suits_all_pairs(self, data: TrainingSet, options: Options) -> bool:
         if self._strategy == "ovr":
             return False
         sizes = np.bincount(data.codes)
         is_for_linear_solvers = self._kernel.is_linear and sizes.mean() > _LINEAR_CLASS_SIZE
-        return not is_for_linear_solvers and all_pairs.suits(points, sizes, options)
+        return not is_for_linear_solvers and all_pairs.suits(sizes, options)
 
     def _binary_solver(self) -> Callable[..., Solution]:
         """The function that solves one binary problem, with the arguments of `solve_svm`."""
@@ -190,7 +190,7 @@ class SVM(KernelClassifier):
 
     def _earlier_multipliers(self, data: TrainingSet) -> ndarray | None:
         last, self._fitted_C = vars(self).pop("_last", None), float(self.C)
-        if last is None or last.n_features != self.n_features_in_:
+        if last is None or last.n_features != getattr(self, "n_features_in_", None):
             return None
         n_classes = len(data.classes)
         height = n_classes if self._strategy == "ovr" and n_classes > 2 else n_classes - 1
@@ -219,8 +219,9 @@ class SVM(KernelClassifier):
                     start = warm_start(part, y, costs, self.p, own)
                 solution = solve(part, y, costs, self.p, options, start)
                 if offset is not None:
-                    vectors = shifted(data.X[problem.in_data(solution.support)], offset)
-                    coef = vectors.T @ solution.dual_coef
+                    if (coef := solution.coef) is None:
+                        vectors = shifted(data.X[problem.in_data(solution.support)], offset)
+                        coef = vectors.T @ solution.dual_coef
                     solution = self._with_coef(solution, coef, offset, data)
                 solved.append((problem, solution))
         return solved

@@ -25,7 +25,7 @@ class LastFit:
     dual_coef: ndarray
     has_bounded: bool
     n_classes: int
-    n_features: int
+    n_features: int | None  # None if the kernel is a function
     C: float
 
     def multipliers(self, data: TrainingSet, C: float, height: int) -> ndarray | None:

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
+from sklearn.metrics.pairwise import rbf_kernel
 
 from svmrepro import SVM
 from svmrepro.errors import InputError
@@ -50,15 +51,24 @@ def test_any_change_leads_to_the_cold_optimum(n_classes, options, seed, kernel):
 
 
 @pytest.mark.parametrize(("n_classes", "options"), ROUTES)
-@pytest.mark.parametrize("form", ["dense", "sparse", "precomputed"])
+@pytest.mark.parametrize("form", ["dense", "sparse", "precomputed", "function"])
 def test_the_same_problem_takes_no_steps_and_a_near_one_fewer(n_classes, options, form):
     X, y = blobs(n_classes)
-    X = {"dense": X, "sparse": sparse.csr_array(X), "precomputed": kernel_matrix(X, X, "rbf")}[form]
-    kernel = "precomputed" if form == "precomputed" else "rbf"
+    X = {"sparse": sparse.csr_array(X), "precomputed": kernel_matrix(X, X, "rbf")}.get(form, X)
+    kernel = {"precomputed": "precomputed", "function": rbf_kernel}.get(form, "rbf")
     model = SVM(3, kernel=kernel, tol=1e-4, **options).fit(X, y)
     model = pickle.loads(pickle.dumps(model)).set_params(warm_start=True, tol=1e-3)
     assert model.fit(X.copy(), y).n_iter_ == 0
     assert model.set_params(C=3.3).fit(X, y).n_iter_ < cold(model).fit(X, y).n_iter_
+
+
+@pytest.mark.parametrize("p", [1, 2])
+def test_large_classes_start_warm_too(p):
+    X, y = blobs(3, n_rows=400)
+    model = SVM(3, p=p, gamma=0.1, tol=1e-6, warm_start=True).fit(X, y)
+    assert model.set_params(tol=1e-5).fit(X, y).n_iter_ == 0
+    model.set_params(C=1, gamma=3).fit(X, y)
+    assert model.dual_objective_ == pytest.approx(cold(model).fit(X, y).dual_objective_)
 
 
 def test_other_rows_or_another_number_of_classes_start_from_zero():

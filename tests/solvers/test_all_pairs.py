@@ -35,7 +35,7 @@ def blobs(sizes, seed=0):
 
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(
-    sizes=st.lists(st.sampled_from([1, 2, 9, 40, 130, 270]), min_size=3, max_size=6),
+    sizes=st.lists(st.sampled_from([1, 2, 9, 40, 131, 270]), min_size=3, max_size=6),
     seed=st.integers(0, 10**6),
     C=st.sampled_from([0.01, 1, 30]),
     p=st.sampled_from([1, 2]),
@@ -93,11 +93,11 @@ def test_a_linear_model_of_wide_sparse_samples_agrees_with_svc(kind):
 
 
 def test_neither_threads_nor_a_cache_too_small_for_the_blocks_change_the_model():
-    X, y = blobs([140] * 20)
+    X, y = blobs([140] * 25)
     with threadpool_limits(1):
         roomy = Together().fit(X, y)
     with threadpool_limits(2):
-        for model in (Together().fit(X, y), small := Together(cache_size=4.5).fit(X, y)):
+        for model in (Together().fit(X, y), small := Together(cache_size=6.5).fit(X, y)):
             assert_array_equal(model.dual_coef_, roomy.dual_coef_)
     assert small.n_kernel_evaluations_ > roomy.n_kernel_evaluations_
 

@@ -107,6 +107,14 @@ def test_samples_that_single_precision_cannot_tell_apart_are_separated():
         model.fit(X, y)
 
 
+def test_solve_qp_returns_the_whole_gradient_in_double_precision():
+    X, labels = wide_problem()
+    y = 2.0 * labels - 1
+    result = solve.solve_qp(prepare(Kernel("rbf", 0.01), X), y, y.clip(max=0), y.clip(min=0))
+    expected = y - np.exp(-0.01 * cdist(X, X, "sqeuclidean")) @ result.beta
+    assert_allclose(result.gradient, expected, atol=1e-11)
+
+
 def test_the_limit_on_steps_holds():
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         assert SVM(max_iter=50).fit(*wide_problem()).n_iter_ == 50

@@ -62,13 +62,10 @@ class _Job(NamedTuple):
     error_per_multiplier: float  # a bound on the gradient's rounding error, for Σ|β| = 1
 
 
-def suits(points: Points, class_sizes: ndarray, options: Options) -> bool:
+def suits(class_sizes: ndarray, options: Options) -> bool:
     """Whether the default solver is wanted, and the largest pair fits into half the cache."""
-    cache_floats = int(options.cache_megabytes * 2**17)
-    if not options.is_default() or growing.suits(points, int(2 * class_sizes.mean()), cache_floats):
-        return False
-    fits = 2 * _floats_per_task(class_sizes) <= cache_floats
-    return fits and _largest_pair(class_sizes) <= LARGEST_PAIR
+    fits = 2 * _floats_per_task(class_sizes) <= options.cache_floats()
+    return options.is_default() and fits and _largest_pair(class_sizes) <= LARGEST_PAIR
 
 
 def solve_all_pairs(
@@ -82,9 +79,12 @@ def solve_all_pairs(
     """Solve every pair, with its first class as +1, from the unsigned multipliers `earlier`.
 
     Returns None unless every pair reaches `tol` with negligible rounding errors and K seems
-    semi-definite. `solve_svm` deals with the other cases, and names their causes.
+    semi-definite. `solve_svm` deals with the other cases and names their causes. It is also left
+    the large pairs of samples with many features, for which it has a quicker route.
     """
     order, sizes = codes.argsort(kind="stable"), np.bincount(codes)
+    if growing.suits(points, int(2 * sizes.mean()), options.cache_floats()):
+        return None
     points, costs, n_classes = points[order], costs[order], len(sizes)
     with serial_blas():
         magnitudes, asymmetry, indefinite = accuracy.inspect_kernel(points)
@@ -105,7 +105,7 @@ def solve_all_pairs(
         error_per_multiplier=float(accuracy.EPSILON * magnitudes.max() + asymmetry),
     )
     with serial_blas() as threads:
-        evaluations = _run_tasks(points, job, int(options.cache_megabytes * 2**17), threads)
+        evaluations = _run_tasks(points, job, options.cache_floats(), threads)
     return None if evaluations is None else _solution(job, order, evaluations)
 
 

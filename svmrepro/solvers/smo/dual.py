@@ -49,14 +49,14 @@ class Dual:
 
     def intercept(self) -> float:
         """The mean gradient of the free multipliers, or else the middle of the optimal range."""
-        ends = self.gradient[self.free()]
+        ends = self.gradient.compress(self.free())
         if len(ends) == 0:
             ends = self.gradient[[k for k in self.violating_pair() if k >= 0]]
         return ends.sum() / max(1, len(ends))
 
     def recompute_gradient(self, linear: ndarray, control: "Control") -> None:
         """Compute the gradient from the multipliers, free of the errors that updates add up."""
-        support = np.flatnonzero(self.beta)
+        support = np.flatnonzero(self.beta != 0)
         self.gradient[:] = linear - self.points.apply(self.points[support], self.beta[support])
         if self.ridge is not None:
             self.gradient -= self.ridge * self.beta

@@ -40,7 +40,7 @@ def solve_svm(
         result, duality_gap = _hard_margin(points, y, options, start)
     else:
         result, duality_gap = (_l1 if p == 1 else _l2)(points, y, costs, options, start)
-    support = np.flatnonzero(result.beta)
+    support = np.flatnonzero(result.beta != 0)
     bounded = np.abs(result.beta) >= (costs * (1 - 1e-12) if p == 1 else np.inf)
     other_labels = y[~bounded]
     certificate = Certificate(
@@ -53,7 +53,7 @@ def solve_svm(
         steps=result.steps,
         kernel_evaluations=result.evaluations,
     )
-    intercept, dual_coef = np.array([result.intercept]), result.beta[support, None]
+    intercept, dual_coef = np.array([result.intercept]), result.beta[support][:, None]
     return Solution(intercept, None, support, dual_coef, certificate, result.warning)
 
 
@@ -67,7 +67,7 @@ def _l1(
     points: Points, y: ndarray, costs: ndarray, options: Options, start: ndarray | None
 ) -> tuple[QPResult, float]:
     """Errors cost Cξ, which bounds each α by C."""
-    result = solve_qp(points, y, *_bounds(y, costs), start, options=options)
+    result = solve_qp(points, y, *_bounds(y, costs), start, options=options, whole_gradient=False)
     slack = y * (result.gradient - result.intercept)  # 1 − y·f(x)
     return result, costs @ np.maximum(slack, 0) - np.abs(result.beta) @ slack
 
@@ -83,11 +83,21 @@ def _l2(
     ceiling = 4 * np.sqrt(costs.max()) * np.sqrt(costs.sum())
     lower, upper = _bounds(y, np.inf)
     result = solve_qp(
-        points, y, lower, upper, start, ridge=1 / costs, ceiling=ceiling, options=options
+        points,
+        y,
+        lower,
+        upper,
+        start,
+        ridge=1 / costs,
+        ceiling=ceiling,
+        options=options,
+        whole_gradient=False,
     )
     alpha = np.abs(result.beta)
     slack = y * (result.gradient - result.intercept) + alpha / costs  # 1 − y·f(x)
-    return result, (costs * slack.clip(0) ** 2 / 2 + alpha * (alpha / costs / 2 - slack)).sum()
+    return result, (
+        costs * np.maximum(slack, 0) ** 2 / 2 + alpha * (alpha / costs / 2 - slack)
+    ).sum()
 
 
 def _hard_margin(
@@ -102,7 +112,15 @@ def _hard_margin(
 
     def solve(start: ndarray | None, **changes: Any) -> QPResult:
         chosen = replace(options, **changes)
-        return solve_qp(points, y, *_bounds(y, ceiling), start, ceiling=ceiling, options=chosen)
+        return solve_qp(
+            points,
+            y,
+            *_bounds(y, ceiling),
+            start,
+            ceiling=ceiling,
+            options=chosen,
+            whole_gradient=False,
+        )
 
     try:
         if options.is_default():

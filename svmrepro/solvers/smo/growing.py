@@ -33,8 +33,10 @@ def suits(points: Points, n_samples: int, cache_floats: int) -> bool:
     return is_wide and n_samples > SMALL_PROBLEM and has_room
 
 
-def optimise_growing(dual: Dual, linear: ndarray, tol: float, control: Control) -> None:
-    """Improve `dual` in place. If the gap stays above `tol`, its whole gradient is exact."""
+def optimise_growing(
+    dual: Dual, linear: ndarray, tol: float, control: Control, whole_gradient: bool
+) -> None:
+    """Improve `dual` in place. If the gap stays above `tol`, the whole gradient is exact anyway."""
     if not (dual.gap() > tol and dual.diagonal.max() < _LARGEST_DIAGONAL):
         return
     resident, start = ResidentSet(dual, control), (dual.beta.copy(), dual.gradient.copy())
@@ -44,7 +46,7 @@ def optimise_growing(dual: Dual, linear: ndarray, tol: float, control: Control) 
         if not np.abs(beta).max() < control.ceiling:
             break
         dual.beta[resident.order] = beta
-        _correct_gradient(resident, dual, linear, control)
+        _correct_gradient(resident, dual, linear, control, whole_gradient)
         dual.gradient[resident.order] = gradient
         if dual.gap() <= tol:
             return
@@ -111,8 +113,10 @@ def _largest(values: ndarray, count: int) -> ndarray:
     return np.argpartition(-values, count)[:count]
 
 
-def _correct_gradient(resident: ResidentSet, dual: Dual, linear: ndarray, control: Control) -> None:
-    """Make the gradient exact wherever its error could change the certificate."""
+def _correct_gradient(
+    resident: ResidentSet, dual: Dual, linear: ndarray, control: Control, everywhere: bool
+) -> None:
+    """Make the gradient exact `everywhere`, or wherever its error could change the certificate."""
     (beta, gradient, lower, upper), order = resident.state, resident.order
     errors, support = resident.errors(), np.flatnonzero(beta)
     vectors, values = dual.points[order[support]], beta[support]
@@ -126,7 +130,7 @@ def _correct_gradient(resident: ResidentSet, dual: Dual, linear: ndarray, contro
         top, bottom = np.inf, -np.inf
     may_rise = (beta < upper) & (gradient + errors >= min(top, bottom))
     may_fall = (beta > lower) & (gradient - errors <= max(top, bottom))
-    doubtful = np.flatnonzero((may_rise | may_fall | (lower == upper)) & (errors > 0))
+    doubtful = np.flatnonzero((may_rise | may_fall | everywhere) & (errors > 0))
     samples = order[doubtful]
     gradient[doubtful] = linear[samples] - dual.points[samples].apply(vectors, values)
     errors[doubtful] = 0

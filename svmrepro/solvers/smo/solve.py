@@ -39,6 +39,10 @@ class Options:
         """Whether the choice of steps is left to the solver, which may then take any route."""
         return self.selection == "second_order" and self.working_set_size is None
 
+    def cache_floats(self) -> int:
+        """How many float64 values the cache holds."""
+        return int(self.cache_megabytes * 2**20 / 8)
+
     def step_limit(self, n_samples: int) -> int:
         """`max_steps`, or by default a limit that is lower where each step costs more."""
         few = self.selection == "max_gain" or 2 < (self.working_set_size or 0) < 32
@@ -51,9 +55,7 @@ class QPResult:
     """Where a solve ended. It is optimal if `gap` is within `tol` and there is no `warning`."""
 
     beta: ndarray
-    # Of every sample, also of those whose bounds are equal. With many features it has single
-    # precision where the multiplier is zero and is proved to be in no violating pair.
-    gradient: ndarray
+    gradient: ndarray  # of every sample, also of those whose bounds are equal
     intercept: float  # the multiplier of the constraint on Σβ
     objective: float
     gap: float
@@ -72,11 +74,13 @@ def solve_qp(
     ridge: ndarray | None = None,
     ceiling: float = np.inf,
     options: Options = Options(),
+    whole_gradient: bool = True,
 ) -> QPResult:
     """Solve the problem above from `start`, by default zero, which must lie within the bounds.
 
     Every vector has an entry for each of `points`, and none is changed. Raises `UnboundedError`
-    if a multiplier reaches `ceiling`, which a caller with infinite bounds should set.
+    if a multiplier reaches `ceiling`, which a caller with infinite bounds should set. Without
+    `whole_gradient`, the gradient may have single precision where that cannot affect the gap.
     """
     beta = np.zeros(len(points)) if start is None else np.array(start, dtype=float)
     if np.count_nonzero((beta < lower) | (beta > upper)):
@@ -84,7 +88,7 @@ def solve_qp(
     diagonal = points.diagonal() if ridge is None else points.diagonal() + ridge
     dual = Dual(points, ridge, diagonal, lower, upper, beta, np.array(linear, dtype=float))
     size = options.working_set_size or (None if options.selection == "second_order" else 2)
-    cache_floats, tol = int(options.cache_megabytes * 2**20 / 8), options.tol
+    cache_floats, tol = options.cache_floats(), options.tol
     control = Control(options.selection, size, cache_floats, options.step_limit(len(beta)), ceiling)
     start_sum, start_norm, warning = 0.0, 0.0, ""
     with serial_blas():
@@ -93,8 +97,9 @@ def solve_qp(
             start_sum, start_norm = beta.sum(), np.abs(beta).sum()
             dual.recompute_gradient(linear, control)
         if options.is_default() and growing.suits(points, len(points), cache_floats):
-            growing.optimise_growing(dual, linear, tol, control)
-        optimise(dual, tol, control)
+            growing.optimise_growing(dual, linear, tol, control, whole_gradient)
+        if start is None or not dual.gap() <= tol:
+            optimise(dual, tol, control)
         norm = np.abs(beta).sum()
         # Nearly always, even this coarse bound shows that rounding errors do not matter.
         largest = magnitudes.max() * (start_norm + norm) + math.sqrt(linear @ linear)
