@@ -1,4 +1,4 @@
-"""Platt's heuristics for choosing pairs.
+"""Platt's heuristics for choosing pairs. docs/methods.md compares them with his pseudo-code.
 
 Sweeps over all samples alternate with sweeps over the free ones. A sample that breaks the KKT
 conditions, judged by one running intercept, is paired with the free sample whose error differs
@@ -14,7 +14,7 @@ from numpy import ndarray
 from svmrepro.runtime.compiled import compiled
 from svmrepro.solvers.smo.cache import ColumnCache
 from svmrepro.solvers.smo.dual import Control, Dual
-from svmrepro.solvers.smo.pairs import State, clipped_step, take_step
+from svmrepro.solvers.smo.pairs import State, clipped_step, move
 from svmrepro.solvers.smo.slots import fetch, with_names
 
 
@@ -22,6 +22,7 @@ class Sweep(NamedTuple):
     """How far the sweeps have come, so that they can resume after a return to Python."""
 
     intercept: float
+    n_free: int
     position: int = 0  # −1 once they have finished
     over_all: bool = True  # or else over the free samples only
     changed: bool = False
@@ -29,9 +30,14 @@ class Sweep(NamedTuple):
 
 def platt_sweeps(dual: Dual, cache: ColumnCache, tol: float, control: Control) -> None:
     """Sweep until a pass over all samples changes nothing. The gap may still exceed `tol`."""
-    sweep = Sweep(float(dual.intercept()))
+    # The free samples in ascending order fill the start of this array, so that searching them
+    # costs no pass over the others.
+    free = np.argsort(~dual.free(), kind="stable")
+    sweep = Sweep(float(dual.intercept()), int(np.count_nonzero(dual.free())))
     while sweep.position >= 0 and (allowed := control.slice_of_steps(len(dual))):
-        ended, steps, missing = _sweep(dual.state, cache.arrays, sweep, tol, control.steps, allowed)
+        ended, steps, missing = _sweep(
+            dual.state, cache.arrays, free, sweep, tol, control.steps, allowed
+        )
         sweep = Sweep(*ended)
         control.record(steps, dual)
         if missing >= 0:
@@ -40,42 +46,91 @@ def platt_sweeps(dual: Dual, cache: ColumnCache, tol: float, control: Control) -
 
 @compiled
 def _sweep(
-    state: State, arrays: tuple, sweep: Sweep, tol: float, clock: int, max_searches: int
+    state: State,
+    arrays: tuple,
+    free: ndarray,
+    sweep: Sweep,
+    tol: float,
+    clock: int,
+    max_searches: int,
 ) -> tuple[tuple, int, int]:
     """Returns the fields of the next `Sweep`, the steps taken, and a column to load or −1."""
     beta, gradient, lower, upper = state
     cache = with_names(arrays)
     columns, diagonal = cache.columns, cache.diagonal
-    intercept, k, over_all, changed = sweep
+    intercept, n_free, k, over_all, changed = sweep
     steps, searches, missing = 0, 0, -1
     while searches < max_searches and k >= 0:
         error = gradient[k] - intercept
-        has_room = beta[k] < upper[k] if error > 0 else beta[k] > lower[k]
-        if abs(error) > tol / 2 and has_room and (over_all or _is_free(state, k)):
+        if abs(error) > tol / 2 and (beta[k] < upper[k] if error > 0 else beta[k] > lower[k]):
             searches += 1
             slot = fetch(cache, k)
             if slot < 0:
                 missing = k
                 break
-            other, step = _partner(state, k, error, columns[slot], diagonal, tol, clock + steps)
+            other, step = _partner(
+                state, free[:n_free], k, error, columns[slot], diagonal, tol, clock + steps
+            )
             if other >= 0:
                 other_slot = fetch(cache, other)
                 if other_slot < 0:
                     missing = other
                     break
-                take_step(state, k, other, step, columns[slot], columns[other_slot])
+                n_free = _move(state, free, n_free, k, step)
+                n_free = _move(state, free, n_free, other, -step)
+                _update_gradient(gradient, step, columns[slot], columns[other_slot])
                 intercept, changed, steps = _intercept(state, k, other), True, steps + 1
-        k += 1
-        if k == len(beta):
-            k = -1 if over_all and not changed else 0
-            over_all, changed = not changed, False
+        k = k + 1 if over_all else _next_free(free[:n_free], k, len(beta))
+        # A second round ends a sweep over the free samples where there are none.
+        while k == len(beta):
+            finished, over_all, changed = over_all and not changed, not changed, False
+            k = -1 if finished else 0 if over_all else _next_free(free[:n_free], -1, len(beta))
     # A plain tuple: numba runs Python code to return a Sweep, and crashes if Ctrl-C is pending.
-    return (intercept, k, over_all, changed), steps, missing
+    return (intercept, n_free, k, over_all, changed), steps, missing
 
 
 @compiled
 def _is_free(state: State, k: int) -> bool:
     return state.lower[k] < state.beta[k] < state.upper[k]
+
+
+@compiled
+def _next_free(free: ndarray, k: int, end: int) -> int:
+    """The first free sample after k, or else `end`."""
+    place = _count_below(free, k + 1)
+    return free[place] if place < len(free) else end
+
+
+@compiled
+def _count_below(free: ndarray, k: int) -> int:
+    count = 0
+    for place in range(len(free)):
+        count += free[place] < k
+    return count
+
+
+@compiled
+def _move(state: State, free: ndarray, n_free: int, k: int, change: float) -> int:
+    """Change one multiplier, keep the list of free samples right, and return its length."""
+    was_free = _is_free(state, k)
+    move(state, k, change)
+    if _is_free(state, k) == was_free:
+        return n_free
+    place = _count_below(free[:n_free], k)
+    if was_free:
+        for later in range(place, n_free - 1):
+            free[later] = free[later + 1]
+        return n_free - 1
+    for later in range(n_free, place, -1):
+        free[later] = free[later - 1]
+    free[place] = k
+    return n_free + 1
+
+
+@compiled
+def _update_gradient(gradient: ndarray, step: float, column_i: ndarray, column_j: ndarray) -> None:
+    for k in range(len(gradient)):
+        gradient[k] -= step * (column_i[k] - column_j[k])
 
 
 @compiled
@@ -89,28 +144,40 @@ def _intercept(state: State, i: int, j: int) -> float:
 
 @compiled
 def _partner(
-    state: State, k: int, error: float, column: ndarray, diagonal: ndarray, tol: float, clock: int
+    state: State,
+    free: ndarray,
+    k: int,
+    error: float,
+    column: ndarray,
+    diagonal: ndarray,
+    tol: float,
+    clock: int,
 ) -> tuple[int, float]:
     """The first sample in Platt's hierarchy that makes progress with k, and k's signed step."""
     gradient, size = state.gradient, len(column)
-    farthest, distance = -1, -np.inf
-    for other in range(size):
-        away = (gradient[k] - gradient[other]) * error
-        if away > distance and _is_free(state, other):
-            farthest, distance = other, away
+    farthest, distance, sign = -1, -np.inf, 1.0 if error > 0 else -1.0
+    for place in range(len(free)):
+        away = (gradient[k] - gradient[free[place]]) * sign
+        if away > distance:
+            farthest, distance = free[place], away
     if farthest >= 0:
         step = _progress(state, k, farthest, column, diagonal, tol)
         if step:
             return farthest, step
     # Platt starts at random; a multiplicative hash of the step's number is repeatable.
     start = (clock * 2654435761 + k) % size
-    for free_only in (True, False):
-        for offset in range(size):
-            other = start + offset - (size if start + offset >= size else 0)
-            if _is_free(state, other) == free_only:
-                step = _progress(state, k, other, column, diagonal, tol)
-                if step:
-                    return other, step
+    first = _count_below(free, start)
+    for place in range(first, first + len(free)):
+        other = free[place - (len(free) if place >= len(free) else 0)]
+        step = _progress(state, k, other, column, diagonal, tol)
+        if step:
+            return other, step
+    for place in range(start, start + size):
+        other = place - (size if place >= size else 0)
+        if not _is_free(state, other):
+            step = _progress(state, k, other, column, diagonal, tol)
+            if step:
+                return other, step
     return -1, 0.0
 
 
