@@ -1,4 +1,4 @@
-"""Judges a published table against a sweep, by the verdict rule in docs/methods.md."""
+"""Judges a table of means over fresh samples against a sweep, by the rule in docs/verdicts.md."""
 
 import math
 from typing import Any, NamedTuple
@@ -13,9 +13,9 @@ NOT_APPLICABLE = "N/A"  # its fits saturated
 LOST = "lost"  # our copy of the paper lacks the figure
 VERDICTS = ["match", "close", "differs"]
 CLOSE_POINTS = 0.5
+STANDARD_ERRORS = 2.6
 
 _CLOSE_FACTOR = 2  # for variances
-_STANDARD_ERRORS = 2.6
 _TIME = "time_normalized"
 
 Interval = tuple[float, float]
@@ -69,7 +69,7 @@ def _measure(row: Any, precision: Precision, unit: float) -> _Measured:
     if quantity == _TIME:
         return _Measured(row[quantity], row["seconds_low"] / unit, row["seconds_high"] / unit)
     # The paper's mean has a sampling error too, which is estimated from our spread.
-    errors = _STANDARD_ERRORS * math.sqrt(1 + n_finished(row) / precision.repeats)
+    errors = STANDARD_ERRORS * math.sqrt(1 + n_finished(row) / precision.repeats)
     if quantity in SCORES:
         half = errors * row[f"{quantity}_se"] + precision.score_rounding
         return _Measured(row[quantity], row[quantity] - half, row[quantity] + half)

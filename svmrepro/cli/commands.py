@@ -7,16 +7,16 @@ numerical libraries. A mistyped key is then refused at once, and the workers imp
 from argparse import Namespace
 
 from svmrepro.config import sweep_jobs
-from svmrepro.config.reproduction import reproduction_jobs
+from svmrepro.config.reproduction import plan_reproduction
 from svmrepro.harness.backends.workers import SharedWorkers
 
 
 def reproduce(arguments: Namespace) -> int:
     with SharedWorkers() as workers:
-        jobs = reproduction_jobs(arguments.overrides, arguments.config_dir, workers.start_early)
+        plan = plan_reproduction(arguments.overrides, arguments.config_dir, workers.start_early)
         from svmrepro.cli import reproduction
 
-        return reproduction.reproduce(jobs, workers)
+        return reproduction.reproduce(plan, workers)
 
 
 def run(arguments: Namespace) -> int:

@@ -55,6 +55,10 @@ def sweep_jobs(
             name = f"{config.dataset['name']}-{digest(config.plain())[:8]}"
             output = (output or _RESULTS / "runs") / name
         jobs.append(_job(request, config, output))
+    if published := request.options.published:
+        from svmrepro.config.published import with_published
+
+        return with_published(jobs, published, independent=True)
     return jobs
 
 

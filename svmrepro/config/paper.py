@@ -6,7 +6,13 @@ from svmrepro.common.text import listing
 from svmrepro.harness.recipes import Recipe
 from svmrepro.harness.settings import SweepConfig
 
-_CONDITIONS = {"dataset": "the data", "kernel": "the kernel", "class_weight": "the class weights"}
+_CONDITIONS = {
+    "dataset": "the data",
+    "kernel": "the kernel",
+    "class_weight": "the class weights",
+    "grid": "the grid",
+    "tune": "the tuning",
+}
 # A solver's fields that change neither its method nor the model that it finds for two classes.
 # Any other field, one added later included, makes it a solver that the paper did not train.
 _HARMLESS_FIELDS = ("selection", "cache_size", "multi_class", "random_state")
@@ -16,7 +22,8 @@ _LOOSEST_TOL = 1e-3
 
 def why_left_out(config: SweepConfig, preset: SweepConfig) -> str | None:
     """A sentence for the report, or None if the comparison stands."""
-    changed = [words for key, words in _CONDITIONS.items() if config[key] != preset[key]]
+    ours, theirs = config.plain(), preset.plain()
+    changed = [words for key, words in _CONDITIONS.items() if ours.get(key) != theirs.get(key)]
     for name, original in preset.solver.items():
         altered = _altered_fields(config.solver.get(name, original), original)
         changed += [f"solver.{name}.{field}" for field in altered]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from svmrepro.config import PRESETS, sweep_jobs
-from svmrepro.config.reproduction import reproduction_jobs
+from svmrepro.config.reproduction import plan_reproduction
 from svmrepro.config.validate import read_sweep_config
 from svmrepro.errors import InputError
 from svmrepro.harness.plan import plan_settings
@@ -17,8 +17,8 @@ def job(line="", config_dir=None):
 
 
 def test_reproduction_is_the_papers_experiment_in_both_readings():
-    jobs = reproduction_jobs([])
-    assert sum(len(plan_settings(j.config)) * j.config["repeats"] for j in jobs.values()) == 8400
+    jobs = plan_reproduction([]).jobs
+    assert sum(len(plan_settings(j.config)) * j.config["repeats"] for j in jobs.values()) == 9800
     for preset in PRESETS:
         assert jobs[preset].output == Path("results", preset)
         assert jobs[preset].paper == PaperLink(preset=preset, left_out=None)
@@ -26,7 +26,7 @@ def test_reproduction_is_the_papers_experiment_in_both_readings():
     assert jobs["circles"].config["kernel"] == {"name": "linear"}
     assert jobs["gaussians"].config["kernel"] == {"name": "rbf", "sigma2": [4.0]}
     with pytest.raises(InputError, match="every preset"):
-        reproduction_jobs(["experiment=circles"])
+        plan_reproduction(["experiment=circles"])
 
 
 def test_values_are_normalised_and_solvers_keep_their_order():

@@ -39,9 +39,9 @@ def test_the_report_opens_with_the_computed_conclusion(reproduction):
     assert opening.startswith("Conclusion")
     assert "Of 92 numeric accuracy and variance cells, 92 match and none differs." in opening
     assert "The paper's main claim holds." in opening
-    assert "0 of 19 cells of Example 1" in opening
-    assert "16 of 16 cells of Example 2" in opening
-    assert "Of 12 claims in the paper, 12 hold." in opening
+    assert "Read plainly, of 92 cells, 76 match and 16 differ" in opening
+    assert "misses 16 accuracies of Example 2" in opening
+    assert "Against today's second-order SMO, 11 hold and 1 is unclear." in opening
     assert "10 repeats to the paper's 100" in opening
 
 
@@ -64,7 +64,7 @@ def test_every_figure_exists_twice_and_is_inside_the_html(reproduction):
         assert (reproduction / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
         assert (reproduction / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
     html = (reproduction / "report.html").read_text(encoding="utf-8")
-    assert re.findall(r'(?:src|href)="(.{10})', html) == ["data:image"] * len(names)
+    assert re.findall(r'(?:src|href)="(.{10})', html) == ["verdicts.m", *["data:image"] * len(names)]
 
 
 def test_every_file_is_one_that_the_next_report_may_replace(reproduction):

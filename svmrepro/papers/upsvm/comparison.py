@@ -6,14 +6,21 @@ import pandas as pd
 
 from svmrepro.analysis import verdicts
 from svmrepro.analysis.sweep import Analysis, analyse
-from svmrepro.analysis.verdicts import LOST, NOT_APPLICABLE, VERDICTS, numeric_cells
+from svmrepro.analysis.verdicts import LOST, NOT_APPLICABLE, numeric_cells
 from svmrepro.common.text import count, listing
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.locations import CONF_DIR
+from svmrepro.papers.published import tally
 from svmrepro.papers.upsvm.presets import EXAMPLES
+from svmrepro.papers.upsvm.smo import PLATT, smo_of_kind
 from svmrepro.report.sweep_page import Additions
 
 _PRECISION = verdicts.Precision(repeats=100, score_rounding=0.005, variance_rounding=0.5)
+MEANING = (
+    "A cell matches if the paper's figure is within its rounding plus 2.6 standard errors of ours, "
+    "counting the sampling error of both. Otherwise it is close if it is within half a point, or "
+    "a factor of 2 for a variance, and else it differs."
+)
 _NO_FIGURES = "The comparison with the paper is left out, since it has no figures for these data."
 
 
@@ -23,20 +30,42 @@ def published() -> pd.DataFrame:
     return pd.read_csv(path, dtype={"C": float, "paper": str}, keep_default_na=False)
 
 
-def analyse_with_paper(run: SavedRun) -> Analysis:
-    """Analyse any sweep, and compare it with the paper if it is one of the paper's experiments."""
+def analyse_with_paper(run: SavedRun, smo: str | None = None) -> Analysis:
+    """Analyse any sweep, and compare it with the paper if it is one of the paper's experiments.
+
+    The solver `smo` stands for the paper's SMO. By default that is smo, or else smo_platt.
+    """
     analysis, link = analyse(run), run.manifest.paper
-    if link.left_out or link.preset not in EXAMPLES:
+    # The user's own published figures take the place of this paper's.
+    if link.left_out or link.preset not in EXAMPLES or link.figures is not None:
         return analysis
-    preset, paper = EXAMPLES[link.preset], published()
-    paper = paper[paper["table"].isin(preset.tables)]
-    comparison = verdicts.compare(paper, _PRECISION, analysis.summary, analysis.variances)
-    return replace(analysis, title=preset.title, comparison=comparison)
+    smo = smo or next((name for name in ("smo", "smo_platt") if name in run.config.solver), "smo")
+    return replace(analysis, title=EXAMPLES[link.preset].title, comparison=_compare(analysis, smo))
+
+
+def beside_platt(analysis: Analysis) -> Analysis:
+    """For a table of both SMOs: the paper's accuracies under each, its times under Platt's."""
+    comparison, platt = analysis.comparison, smo_of_kind(analysis, PLATT)
+    if comparison is None or platt not in analysis.solvers or platt in set(comparison["solver"]):
+        return analysis
+    modern_times = (comparison["solver"] == "smo") & (comparison["quantity"] == "time_normalized")
+    added = _compare(analysis, platt)
+    rows = [comparison[~modern_times], added[added["solver"] == platt]]
+    return replace(analysis, comparison=pd.concat(rows, ignore_index=True))
+
+
+def _compare(analysis: Analysis, smo: str) -> pd.DataFrame:
+    paper, preset = published(), EXAMPLES[str(analysis.run.manifest.paper.preset)]
+    paper = paper[paper["table"].isin(preset.tables)].replace({"solver": {"smo": smo}})
+    return verdicts.compare(paper, _PRECISION, analysis.summary, analysis.variances)
 
 
 def additions(analysis: Analysis) -> Additions:
-    findings = [] if analysis.comparison is None else [agreement(analysis.comparison)]
-    return Additions(findings, cautions([analysis]), [_NO_FIGURES] if analysis.data else [])
+    if analysis.run.manifest.paper.figures is not None:
+        return Additions()
+    if analysis.comparison is None:
+        return Additions([], cautions([analysis]), [_NO_FIGURES] if analysis.data else [])
+    return Additions([agreement(analysis.comparison)], cautions([analysis]), [MEANING])
 
 
 def agreement(comparison: pd.DataFrame) -> str:
@@ -57,7 +86,7 @@ def agreement(comparison: pd.DataFrame) -> str:
     sentences = [f"This run {verb} {scope}, times aside."]
     if len(numeric):
         cells = count(len(numeric), f"numeric {kinds} cell")
-        sentences.append(f"Of {cells}, {_tally(numeric['verdict'])}.")
+        sentences.append(f"Of {cells}, {tally(numeric['verdict'])}.")
     if len(blank):
         matching = (blank["verdict"] == "match").sum()
         sentences.append(f"Our fits saturate at {matching} of its {len(blank)} N/A entries.")
@@ -80,14 +109,3 @@ def cautions(analyses: list[Analysis]) -> list[str]:
             "verdicts are rough, and a cell may match or differ by chance."
         )
     return notes
-
-
-def _tally(column: pd.Series) -> str:
-    """For example "90 match, 2 are close and none differs"."""
-    match, close, differs = (int((column == verdict).sum()) for verdict in VERDICTS)
-    parts = [
-        count(match, "matches", "match") if match else "none matches",
-        count(close, "is close", "are close") if close else "",
-        count(differs, "differs", "differ") if differs else "none differs",
-    ]
-    return listing(filter(None, parts))

@@ -6,6 +6,7 @@ from svmrepro.analysis.summary import usable
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.analysis.verdicts import VERDICTS, numeric_cells
 from svmrepro.common.text import count, listing
+from svmrepro.papers.published import tally
 from svmrepro.report.document import Block, Paragraph, Row, Section, Table
 from svmrepro.report.wording import fixed
 
@@ -22,24 +23,31 @@ _EXPLANATION = (
     "Example 2 the covariance 0.5 I and quotes a Bayes accuracy of 81.51%. The tables above use "
     "each example's first reading below. The second is the plain one."
 )
+_WHY = (
+    "We depart from the paper's text in two places. We give class 1 of Example 2 the covariance I, "
+    "not 0.5 I, because the paper's own 81.51% is the Bayes accuracy under I. We draw Example 1's "
+    "points uniformly in radius, not over the area, because that gives the paper's accuracies for "
+    "PSVM at small C."
+)
 
 
 def readings_outcome(analyses: dict[str, Analysis]) -> list[str]:
-    """Say how the plain readings fare, if they could be judged."""
-    outcomes = []
-    for example, readings in _READINGS.items():
-        preset, reading = list(readings.items())[-1]
-        if len(verdicts := _accuracy_verdicts(analyses[preset])):
-            differing = (verdicts == "differs").sum()
-            outcomes.append(
-                f"{differing} of {count(len(verdicts), 'cell')} of {example} ({reading})"
-            )
-    if not outcomes:
+    """Say why we depart from the text, and how the plain readings fare, if they could be judged."""
+    ours, plain = (
+        pd.concat([_cells(analyses[preset]) for preset in presets])
+        for presets in zip(*_READINGS.values(), strict=True)
+    )
+    if plain.empty:
         return []
-    return [
-        "We depart from the paper's text in two places. Read plainly, it gives "
-        f"accuracies that differ from its tables in {listing(outcomes)}."
+    text = f"{_WHY} Read plainly, of {count(len(plain), 'cell')}, {tally(plain['verdict'])}"
+    text += f"; read our way, {tally(ours['verdict'])}." if len(ours) else "."
+    differing = [
+        f"{count(number, *nouns)} of {example}"
+        for example, readings in _READINGS.items()
+        for nouns, verdicts in _by_kind(analyses[list(readings)[-1]]).items()
+        if (number := int((verdicts == "differs").sum()))
     ]
+    return [f"{text} The plain reading misses {listing(differing)}." if differing else text]
 
 
 def readings_section(analyses: dict[str, Analysis]) -> Section:
@@ -47,28 +55,39 @@ def readings_section(analyses: dict[str, Analysis]) -> Section:
 
     groups = [
         [
-            Row(["" if number else example, reading, *_verdict_counts(analyses[preset])])
-            for number, (preset, reading) in enumerate(readings.items())
+            Row([example, reading, nouns[1], *_counts(analyses[preset], verdicts)])
+            for preset, reading in readings.items()
+            for nouns, verdicts in _by_kind(analyses[preset]).items()
         ]
         for example, readings in _READINGS.items()
     ]
-    header = ["", "Reading", "Bayes (%)", *VERDICTS]
-    caption = "Verdicts on the paper's numeric accuracy cells under each reading"
-    blocks: list[Block] = [Paragraph(_EXPLANATION), Table(caption, header, groups, text_columns=2)]
+    header = ["", "Reading", "Cells", "Bayes (%)", *VERDICTS]
+    caption = "Verdicts on the paper's numeric cells under each reading"
+    blocks: list[Block] = [Paragraph(_EXPLANATION), Table(caption, header, groups, text_columns=3)]
     plain = [analyses[list(readings)[-1]] for readings in _READINGS.values()]
     if plain := [analysis for analysis in plain if len(usable(analysis.summary))]:
         blocks.append(score_figure(plain, "plain_readings"))
     return Section("Why we depart from the text", blocks)
 
 
-def _verdict_counts(analysis: Analysis) -> list[str]:
-    verdicts = _accuracy_verdicts(analysis)
+def _counts(analysis: Analysis, verdicts: pd.Series) -> list[str]:
     counts = [(verdicts == v).sum() if len(verdicts) else float("nan") for v in VERDICTS]
     return [fixed(analysis.bayes or float("nan")), *(fixed(number, 0) for number in counts)]
 
 
-def _accuracy_verdicts(analysis: Analysis) -> pd.Series:
+def _by_kind(analysis: Analysis) -> dict[tuple[str, str], pd.Series]:
+    """The verdicts on accuracies and on any variances, by the noun's singular and plural."""
+    cells = _cells(analysis)
+    is_accuracy = cells["quantity"] == "accuracy"
+    kinds = {("accuracy", "accuracies"): cells.loc[is_accuracy, "verdict"]}
+    if not is_accuracy.all():
+        kinds["variance", "variances"] = cells.loc[~is_accuracy, "verdict"]
+    return kinds
+
+
+def _cells(analysis: Analysis) -> pd.DataFrame:
+    """The numeric cells that were judged."""
     if analysis.comparison is None:
-        return pd.Series([], dtype=str)
+        return pd.DataFrame({"quantity": [], "verdict": []}, dtype=str)
     cells = numeric_cells(analysis.comparison)
-    return cells.loc[(cells["quantity"] == "accuracy") & (cells["verdict"] != "not_run"), "verdict"]
+    return cells.loc[cells["verdict"] != "not_run", ["quantity", "verdict"]]

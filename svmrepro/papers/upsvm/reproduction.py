@@ -8,21 +8,26 @@ import pandas as pd
 
 from svmrepro.analysis.summary import is_saturated, usable
 from svmrepro.analysis.sweep import Analysis
-from svmrepro.common.text import count, listing
-from svmrepro.papers.upsvm import claims
-from svmrepro.papers.upsvm.comparison import agreement, cautions
+from svmrepro.papers import manual
+from svmrepro.papers.upsvm import claims, claims_page
+from svmrepro.papers.upsvm.comparison import MEANING, agreement, beside_platt, cautions
+from svmrepro.papers.upsvm.judging import HOLDS
 from svmrepro.papers.upsvm.presets import EXAMPLES
 from svmrepro.papers.upsvm.readings import readings_outcome, readings_section
+from svmrepro.papers.upsvm.smo import renamed_smos
+from svmrepro.papers.upsvm.time_ratios import over_upsvm
 from svmrepro.report import notes, tables
-from svmrepro.report.document import Block, Bullets, Page, Paragraph, Picture, Row, Section, Table
+from svmrepro.report.document import Block, Bullets, Page, Paragraph, Picture, Section, Table
 from svmrepro.report.output import report_files, write_report
 from svmrepro.report.render.latex import to_latex
 
 _TITLE = "Reproduction of “A Fast Training Algorithm for Unbiased Proximal SVM”"
+CLAIMS, TIME_RATIOS = "claims.csv", "time_ratios.csv"
+_EXAMPLES = ("circles", "gaussians")
 _TABLE_FILES = [f"table{number}.{suffix}" for number in (2, 3, 4) for suffix in ("csv", "tex")]
 _SWEEP_FIGURES = ["accuracy", "time", "variance", "planes", "boundaries"]
 FILES = report_files(
-    ["comparison.csv", "claims.csv", *_TABLE_FILES],
+    ["comparison.csv", CLAIMS, TIME_RATIOS, *_TABLE_FILES, manual.PAGE],
     [*_SWEEP_FIGURES, "bounding_planes", "proximal_planes", "plain_readings"],
 )
 _ACCURACY_COLUMNS = ["solver", "C", "sigma2", "accuracy", "accuracy_se", "seconds", "time_basis"]
@@ -34,9 +39,9 @@ def write_page(analyses: dict[str, Analysis], pages: dict[str, Page], folder: Pa
     """Write the report. Both mappings are by preset; figures on the `pages` are not drawn again."""
     circles, gaussians = analyses["circles"], analyses["gaussians"]
     numbered = {
-        2: _titled("Example 1", tables.score_table(circles)),
-        3: _titled("Example 1", tables.variance_table(circles)),
-        4: _titled("Example 2", tables.score_table(gaussians)),
+        2: _titled("Example 1", tables.score_table(beside_platt(circles))),
+        3: _titled("Example 1", tables.variance_table(_with_one_smo(circles))),
+        4: _titled("Example 2", tables.score_table(beside_platt(gaussians))),
     }
     # LaTeX numbers its own tables.
     latex = {f"table{number}.tex": to_latex(table) for number, table in numbered.items()}
@@ -44,16 +49,16 @@ def write_page(analyses: dict[str, Analysis], pages: dict[str, Page], folder: Pa
     frames = csv_tables(analyses)
     page = Page(
         _TITLE,
-        _conclusion(analyses, frames.get("comparison.csv"), frames["claims.csv"]),
+        _conclusion(analyses, frames.get("comparison.csv"), frames[CLAIMS]),
         [
             Section("Tables", [*shown, *_problem_fits(analyses)]),
-            Section("Claims", [_claims_table(frames["claims.csv"])]),
+            Section("Claims", claims_page.blocks(frames[CLAIMS])),
             readings_section(analyses),
             Section("Figures", _pictures(analyses, pages), in_terminal=False),
             notes.provenance(circles),
         ],
     )
-    write_report(folder, page, frames | latex, FILES)
+    write_report(folder, page, {**frames, **latex, manual.PAGE: manual.manual_text()}, FILES)
     return page
 
 
@@ -61,13 +66,32 @@ def csv_tables(analyses: dict[str, Analysis]) -> dict[str, pd.DataFrame]:
     circles, gaussians = analyses["circles"], analyses["gaussians"]
     frames = {
         "table2.csv": _blank_saturated(circles.summary, _ACCURACY_COLUMNS),
-        "table3.csv": _blank_saturated(tables.with_variances(circles), _VARIANCE_COLUMNS),
+        "table3.csv": variance_frame(_with_one_smo(circles)),
         "table4.csv": _blank_saturated(gaussians.summary, _ACCURACY_COLUMNS),
-        "claims.csv": claims.judge_claims(analyses),
+        CLAIMS: claims.judge_claims(analyses),
+        TIME_RATIOS: pd.concat(
+            [over_upsvm(circles).assign(table=2), over_upsvm(gaussians).assign(table=4)],
+            ignore_index=True,
+        ),
     }
     if compared := [a.comparison for a in (circles, gaussians) if a.comparison is not None]:
         frames["comparison.csv"] = pd.concat(compared, ignore_index=True)
     return frames
+
+
+def variance_frame(analysis: Analysis) -> pd.DataFrame:
+    return _blank_saturated(tables.with_variances(analysis), _VARIANCE_COLUMNS)
+
+
+def _with_one_smo(analysis: Analysis) -> Analysis:
+    """Both SMOs find the same planes, so Table 3 needs only one."""
+    if "smo" not in analysis.solvers:
+        return analysis
+    summary, variances = (
+        frame[frame["solver"] != "smo_platt"].reset_index(drop=True)
+        for frame in (analysis.summary, analysis.variances)
+    )
+    return replace(analysis, summary=summary, variances=variances)
 
 
 def _blank_saturated(settings: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
@@ -88,43 +112,16 @@ def _conclusion(
     blocks: list[Block] = []
     if comparison is not None:
         blocks.append(Paragraph(agreement(comparison)))
+    blocks.append(Paragraph(MEANING, links=manual.manual_link()))
     sweeps = list(analyses.values())
-    blocks += map(Paragraph, [*cautions(sweeps), *notes.run_cautions(sweeps)])
+    blocks += map(
+        Paragraph, [*cautions(sweeps), *notes.run_cautions(sweeps), *renamed_smos(sweeps[0])]
+    )
     main = judged.set_index("id").loc[claims.MAIN_CLAIM]
-    if main["verdict"] == claims.HOLDS:
+    if main["verdict"] == HOLDS:
         blocks.append(Paragraph(f"The paper's main claim holds. {main.claim} {main.measured}"))
     blocks += map(Paragraph, readings_outcome(analyses))
-    blocks.append(Paragraph(_claims_outcome(judged["verdict"])))
-    doubted = judged[judged["verdict"].isin([claims.DIRECTION_ONLY, claims.FAILS])]
-    items = [
-        f"“{row.claim[:-1]}” {row.verdict}. {row.measured}"
-        for row in doubted.sort_values("verdict", kind="stable").itertuples()
-    ]
-    return Section("Conclusion", [*blocks, Bullets(items)] if items else blocks)
-
-
-def _claims_outcome(verdicts: pd.Series) -> str:
-    plurals = {
-        claims.HOLDS: "hold",
-        claims.DIRECTION_ONLY: "hold in direction only",
-        claims.FAILS: "do not hold",
-    }
-    counts = verdicts.value_counts()
-    parts = [count(counts[one], one, many) for one, many in plurals.items() if one in counts]
-    if claims.NOT_JUDGED in counts:
-        parts.append(f"{counts[claims.NOT_JUDGED]} cannot be judged from this run")
-    text = f"Of {len(verdicts)} claims in the paper, {listing(parts)}."
-    return (
-        f"{text} Ratios of times belong to a program and a machine: the paper timed its own code, "
-        "with Platt's SMO, and a claim of speed need not hold against our second-order SMO or our "
-        "PSVM."
-    )
-
-
-def _claims_table(judged: pd.DataFrame) -> Table:
-    groups = [[Row([row.claim, row.measured, row.verdict])] for row in judged.itertuples()]
-    header = ["Claim", "Measured", "Verdict"]
-    return Table("What the paper says, and what we measured", header, groups, text_columns=3)
+    return Section("Conclusion", [*blocks, *claims_page.answers(judged)])
 
 
 def _problem_fits(analyses: dict[str, Analysis]) -> list[Block]:
@@ -138,15 +135,15 @@ def _problem_fits(analyses: dict[str, Analysis]) -> list[Block]:
 
 
 def _pictures(analyses: dict[str, Analysis], pages: dict[str, Page]) -> list[Picture]:
-    from svmrepro.papers.upsvm.figures import margin_figures
+    from svmrepro.papers.upsvm.figures import margin_figures, time_figure
     from svmrepro.report.figures import curves
 
-    examples = [analyses[name] for name in ("circles", "gaussians")]
+    examples = [analyses[name] for name in _EXAMPLES]
     if not (examples := [analysis for analysis in examples if len(usable(analysis.summary))]):
         return []
     return [
         curves.score_figure(examples),
-        curves.time_figure(examples),
+        *time_figure(examples),
         *_borrowed(pages["circles"], "Example 1", ["variance", "planes"]),
         *margin_figures(analyses["circles"]),
         *_borrowed(pages["gaussians"], "Example 2", ["boundaries"]),
