@@ -189,7 +189,7 @@ def test_the_examples_in_the_manual_are_accepted():
     for name, content in re.findall(r"`(\S+)`:\n\n```\w+\n(.*?)```", page, re.DOTALL):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(content)
-    run, reproduce = map(shlex.split, re.findall(r"^svmrepro \w+ (.*)", page, re.MULTILINE))
+    run, reproduce = map(shlex.split, re.findall(r"^svmrepro r\w+ (.*)", page, re.MULTILINE))
     assert len(sweep_jobs(run)[0].paper.figures) == 2
     assert len(plan_reproduction(reproduce[:1], Path(reproduce[-1])).jobs) == 2
 
