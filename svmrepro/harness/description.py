@@ -51,7 +51,7 @@ def describe_solver(name: str, config: SweepConfig) -> list[KernelUse]:
     estimators = {
         digest([one.from_sweep[key] for key in grid if key not in rules]): one for one in settings
     }
-    uses = []
+    uses: list[KernelUse] = []
     for one in estimators.values():
         estimator = one.estimator(random_state=0)
         uses += _kernels(estimator, estimator.get_params() | rules)

@@ -194,8 +194,10 @@ def _within_tolerance(column: str, old: Any, new: Any, outcome: Outcome) -> bool
         return whole and changed <= _CHANGED_PREDICTIONS + _CHANGED_SHARE * size + 1e-6
     if column in outcome.scores:
         # One prediction in the smallest class moves F1 or a correlation by about 1 / its size.
-        size = outcome.score_denominators["balanced_accuracy"] / 2
-        return abs(old - new) <= (_CHANGED_PREDICTIONS / size + _CHANGED_SHARE) * max(1, abs(new))
+        smallest = outcome.score_denominators["balanced_accuracy"] / 2
+        return abs(old - new) <= (_CHANGED_PREDICTIONS / smallest + _CHANGED_SHARE) * max(
+            1, abs(new)
+        )
     if column.startswith(CHOSEN_PREFIX):
         return _same_cell(old, new)
     if column == "n_support":

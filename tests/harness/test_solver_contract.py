@@ -31,13 +31,15 @@ def test_it_separates_the_circles(sweep, solver, kernel):
 def test_it_receives_the_sweeps_values(solver):
     words = ["kernel=poly", "kernel.sigma2=4", "kernel.degree=2", "kernel.coef0=1", "C=5"]
     parameters = estimator(solver, *words, "class_weight=balanced").get_params()
-    expected = {"kernel": "poly", "gamma": 1 / 8, "degree": 2, "coef0": 1}
-    assert expected.items() <= parameters.items()
+    expected = {"kernel": "poly", "degree": 2, "coef0": 1}
+    expected |= {"gamma": 1 / 8} if "gamma" in parameters else {"gammas": [1 / 8]}
+    assert {key: parameters[key] for key in expected} == expected
     assert parameters["class_weight"] == "balanced"
     assert (parameters.get("C", 5), parameters.get("random_state", 7)) == (5, 7)
 
 
 def test_each_of_its_parameters_can_be_set_without_a_plus(solver):
-    parameters = json.loads(json.dumps(estimator(solver).get_params() | {"gamma": 0.25}))
+    parameters = json.loads(json.dumps(estimator(solver).get_params()))
+    parameters |= {"gamma": 0.25} if "gamma" in parameters else {"gammas": [0.25]}
     words = [f"solver.{solver}.{key}={json.dumps(value)}" for key, value in parameters.items()]
     assert estimator(solver, *words).get_params() == parameters

@@ -148,3 +148,9 @@ def test_upsvm_cv_keeps_a_setting_for_each_sigma2_and_verifies_without_its_choic
     assert (np.log10(trials["chosen_C"]) % 1 == 0).all()
     trials.drop(columns=["chosen_C", "chosen_gamma"]).to_csv(tmp_path / "trials.csv", index=False)
     assert main(["verify", str(tmp_path), "n_jobs=1"]) == 0
+
+
+def test_a_saturated_choice_keeps_its_score(sweep):
+    assert set(sweep("solver=svm", "C=0.001")[0].trials["status"]) == {"saturated"}
+    analysis = analyse(sweep("solver=svm", "C=[0.0001,0.001]", "tune=3")[0])
+    assert analysis.best["accuracy"].tolist() == [analysis.trials["accuracy"].mean()]

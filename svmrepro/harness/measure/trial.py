@@ -95,7 +95,9 @@ def _tune_and_measure(
 ) -> Outcome:
     """Choose a setting without the test set, then train and test it. The time is that of both."""
     choice = tuning.choose(trial, tuning.inner_splits(dataset, trial))
-    outcome = _measure(dataclasses.replace(trial, setting=choice.setting), split, caught)
+    outcome = _measure(
+        dataclasses.replace(trial, setting=choice.setting), split, caught, was_chosen=True
+    )
     if outcome.fit_seconds is None:
         return outcome
     found = {column: cell for column, cell in outcome.chosen.items() if cell is not None}
@@ -108,7 +110,9 @@ def _tune_and_measure(
     )
 
 
-def _measure(trial: Trial, split: Split, caught: list[warnings.WarningMessage]) -> Outcome:
+def _measure(
+    trial: Trial, split: Split, caught: list[warnings.WarningMessage], was_chosen: bool = False
+) -> Outcome:
     estimator = trial.estimator(split.X_train)
     caught.clear()
     fit = timed_fit(estimator, split.X_train, split.y_train)
@@ -116,7 +120,8 @@ def _measure(trial: Trial, split: Split, caught: list[warnings.WarningMessage]) 
     labels, class_sizes = np.unique(split.y_test, return_counts=True)
     known = {*np.unique(split.y_train).tolist(), *labels.tolist()}
     on_train, on_test = (_predict(model, X, known) for X in (split.X_train, split.X_test))
-    status = _status(model, on_train, caught)
+    chosen = tuning.chosen_by_model(model)
+    status = _status(model, on_train, caught, was_chosen or bool(chosen))
     if status == FAILED:
         return Outcome.failure("The solver set its status_ to failed.")
     correct = on_test == split.y_test
@@ -136,7 +141,7 @@ def _measure(trial: Trial, split: Split, caught: list[warnings.WarningMessage]) 
         n_iter=_iterations(model),
         n_support=len(model.support_) if np.ndim(getattr(model, "support_", 0)) else None,
         scores=_scores(trial.setting.metric, model, split),
-        chosen=tuning.chosen_by_model(model),
+        chosen=chosen,
         confusion=_confusion(split.y_test, on_test, known),
         coefficients=_coefficients(model),
         score_denominators={
@@ -185,7 +190,9 @@ def _percent(correct: np.ndarray) -> float:
     return 100 * int(np.count_nonzero(correct)) / len(correct)
 
 
-def _status(model: Any, on_train: np.ndarray, caught: list[warnings.WarningMessage]) -> str:
+def _status(
+    model: Any, on_train: np.ndarray, caught: list[warnings.WarningMessage], was_chosen: bool
+) -> str:
     """The model's `status_` if that is a word, and otherwise what its warnings say."""
     from sklearn.exceptions import ConvergenceWarning
 
@@ -195,6 +202,9 @@ def _status(model: Any, on_train: np.ndarray, caught: list[warnings.WarningMessa
     else:
         capped = any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
         status = "not_converged" if capped else "ok"
+    # Reports hide the scores of saturated fits, but a search must answer for what it chose.
+    if status == "saturated" and was_chosen:
+        status = "ok"
     return "one_class" if status == "ok" and (on_train == on_train[0]).all() else status
 
 

@@ -134,7 +134,9 @@ def _search_with_svm(group: Sequence[Setting], trial: Trial, split: Split) -> di
     points = [(one.from_sweep.get("C", model.C), one.from_sweep.get("gamma")) for one in group]
     Cs, gammas = (list(dict.fromkeys(values)) for values in zip(*points, strict=True))
     widths = None if gammas == [None] else gammas
-    if not all(isinstance(value, Real) and 0 < value < np.inf for value in Cs + (widths or [])):
+    if not all(
+        isinstance(value, int | float) and 0 < value < np.inf for value in Cs + (widths or [])
+    ):
         return {}
     fold = split.X_train, split.y_train, split.X_test, split.y_test
     metric = trial.setting.metric
