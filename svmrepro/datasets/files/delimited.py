@@ -8,6 +8,7 @@ import array
 import csv
 import itertools
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import IO
@@ -32,17 +33,15 @@ from svmrepro.errors import InputError
 
 MAX_COLUMNS = 1_000_000
 _MOST_ROWS_IN_A_CELL = 3
-_CHUNK_CELLS, _CHUNK_ROWS = 2**18, 1000
+_CHUNK_CELLS, _CHUNK_ROWS = 2**19, 1000
 # Before pandas 3.1, the default conversion of numbers can be wrong in the last bit.
 _IS_OLD = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 _EXACT = {"float_precision": "round_trip"} if _IS_OLD else {}
 
 
 def delimited_grid(text: Text, settings: FileSettings, names: list[str], remarks: Remarks) -> Grid:
-    source, lines = (
-        text.source,
-        list(itertools.islice(filter(str.strip, text.lines()), SAMPLE_ROWS)),
-    )
+    source = text.source
+    lines = list(itertools.islice(filter(str.strip, text.lines()), SAMPLE_ROWS))
     if any(line.count(sep) >= MAX_COLUMNS for line in lines for sep in SEPARATORS):
         raise InputError(
             f"{source} is past the limit of {MAX_COLUMNS:,} columns. "
@@ -87,83 +86,81 @@ class _Parser:
             columns = self.columns()
         except ValueError:
             return None
-        # A short row leaves the last column empty, and a long one fills a spare column.
-        is_short = columns[self.layout.width - 1].gaps().any()
-        is_long = any(any(column.texts or []) for column in columns[len(self.layout.head) :])
-        return None if is_short or is_long else columns
+        # A short row leaves the last column empty.
+        return None if columns[self.layout.width - 1].gaps().any() else columns
 
     def as_text(self, positions: list[int]) -> list[Column]:
         columns = self.columns(as_text=set(positions))
         return [columns[position] for position in positions]
 
     def columns(self, as_text: Collection[int] = ()) -> list[Column]:
-        """Every column and at least one spare. Those that start with numbers are parsed."""
-        layout, missing = self.layout, missing_texts(self.settings.na_values)
-        names = layout.head + [""] * (max(0, layout.length - len(layout.head)) + 1)
+        """Columns that start with numbers are parsed, unless they hold text further down."""
+        missing = missing_texts(self.settings.na_values)
+        first_cells = enumerate(zip(*self.layout.sample, strict=True))
+        present = {at: [c for c in cells if c not in missing] for at, cells in first_cells}
         samples = {
-            at: present
-            for at, cells in zip(
-                range(layout.width), zip(*layout.sample, strict=True), strict=False
-            )
-            if at not in as_text
-            and (present := [cell for cell in cells if cell not in missing])
-            and is_number(present[0])
+            at: cells
+            for at, cells in present.items()
+            if at < self.layout.width and at not in as_text and cells and is_number(cells[0])
         }
         ends = (cell for cells in samples.values() for cell in (cells[0], cells[-1]))
         mark = self.settings.decimal or ("," if any(proves(",", cell) for cell in ends) else ".")
-        cells = [
-            np.empty(self.n_rows, float if at in samples else object) for at in range(len(names))
-        ]
-        # NumPy's kinds of type: i for integers and f for floats.
-        kinds: dict[int, set[str]] = {at: set() for at in samples}
-        done = 0
-        with warnings.catch_warnings(action="ignore"):
-            for chunk in self._chunks(len(names), dict.fromkeys(samples, missing), mark):
-                rows = slice(done, done := done + len(chunk))
-                for at, series in chunk.items():
-                    values = series.to_numpy()
-                    if at in samples:
-                        is_read = values.dtype.kind in "if" and is_in_range(values)
-                        kinds[at].add(values.dtype.kind if is_read else "text")
-                    if "text" not in kinds.get(at, ()):
-                        cells[at][rows] = values
-        if done != self.n_rows:
-            raise ValueError("the rows are not the lines")
+        cells, kinds = self._read(dict.fromkeys(samples, missing), mark)
         if mixed := {at for at in samples if "text" in kinds[at]}:
-            cells.clear()
+            del cells
             return self.columns({*as_text, *mixed})
+        columns = []
+        for at, name in enumerate(self.layout.head):
+            if at in samples:
+                needs_mark = "f" in kinds[at]
+                proven = mark if needs_mark and any(proves(mark, c) for c in samples[at]) else None
+                columns.append(Column(at, name, cells[at], needs_mark=needs_mark, mark=proven))
+            else:
+                columns.append(Column.of_text(at, name, cells[at], missing))
+        return columns
 
-        def column(at: int) -> Column:
-            if at not in samples:
-                return Column.of_text(at, names[at], cells[at], missing)
-            in_doubt = "f" in kinds[at]
-            is_proven = in_doubt and any(proves(mark, cell) for cell in samples[at])
-            return Column(
-                at, names[at], cells[at], mark=mark if is_proven else None, needs_mark=in_doubt
-            )
+    def _read(self, gaps: dict, mark: str) -> tuple[list[np.ndarray], dict[int, set[str]]]:
+        """Parse the columns whose missing values `gaps` has, and leave the others text.
 
-        return list(map(column, range(len(names))))
-
-    def _chunks(self, width: int, gaps: dict, mark: str) -> Iterator[pd.DataFrame]:
-        """`gaps` has the missing values of each column to parse. The others stay text."""
-        # In chunks, since pandas would hold three copies of a whole table.
-        return pd.read_csv(
-            self.body(),
-            sep=r"\s+" if self.sep == " " else self.sep,
-            quotechar=self.quote,
-            skipinitialspace=True,
-            header=None,
-            names=range(width),
-            index_col=False,
-            dtype={at: object for at in range(width) if at not in gaps},
-            keep_default_na=False,
-            na_values=gaps,
-            decimal=mark,
-            engine="c",
-            chunksize=max(_CHUNK_ROWS, _CHUNK_CELLS // width),
-            low_memory=False,
-            **_EXACT,
-        )
+        Returns the cells, and what each parsed column holds: integers (i), floats (f) or text.
+        Raises ValueError if a row is too long, or if the rows are not the lines.
+        """
+        size = len(self.layout.head)
+        # pandas does not always notice a long row, but it puts its last cell in a spare column.
+        spare = range(size, max(size, self.layout.length) + 1)
+        cells = [np.empty(self.n_rows, float if at in gaps else object) for at in range(size)]
+        kinds, done = defaultdict(set), 0
+        with warnings.catch_warnings(action="ignore"):
+            # In chunks, since pandas would hold three copies of a whole table.
+            for chunk in pd.read_csv(
+                self.body(),
+                sep=r"\s+" if self.sep == " " else self.sep,
+                quotechar=self.quote,
+                skipinitialspace=True,
+                header=None,
+                names=range(spare.stop),
+                index_col=False,
+                dtype={at: object for at in range(size) if at not in gaps},
+                keep_default_na=False,
+                na_values=gaps | dict.fromkeys(spare, ("",)),
+                decimal=mark,
+                engine="c",
+                chunksize=max(_CHUNK_ROWS, _CHUNK_CELLS // size),
+                low_memory=False,
+                **_EXACT,
+            ):
+                rows = slice(done, done := done + len(chunk))
+                if done > self.n_rows or chunk.iloc[:, size:].notna().any(axis=None):
+                    raise ValueError("a row is too long")
+                for at in range(size):
+                    values = chunk[at].to_numpy()
+                    is_parsed = values.dtype.kind in "if" and is_in_range(values)
+                    kinds[at].add(values.dtype.kind if is_parsed else "text")
+                    if is_parsed or at not in gaps:
+                        cells[at][rows] = values
+        if done < self.n_rows:
+            raise ValueError("a row is blank, or longer than a line")
+        return cells, kinds
 
 
 def _checked_rows(
