@@ -1,5 +1,6 @@
 """Opens a file, unpacks it within the size limits, and decodes its text."""
 
+import dataclasses
 import io
 import tempfile
 import zipfile
@@ -8,6 +9,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
+
+import numpy as np
 
 from svmrepro.common.text import count, listing
 from svmrepro.datasets.samples import Remarks
@@ -18,8 +21,12 @@ MAX_BYTES = 2**32
 MAX_EXPANSION = 500
 # Up to this size, any expansion is harmless.
 _SMALL = 2**24
-_BLOCK = 2**20
+_BLOCK = 2**18
 _WORKBOOK_PARTS = ("xl/", "META-INF/")
+_NAME_IT = (
+    "Save it as CSV or .xlsx, or name its encoding, as in dataset.encoding=cp1250 or "
+    "dataset.encoding=utf-16-le."
+)
 _ADDED_BY_MACOS = ("__MACOSX/", ".DS_Store")
 
 
@@ -88,7 +95,7 @@ class Content:
                 self.check_size(copy.tell() + len(block))
                 copy.write(block)
         copy.flush()
-        return Content(self.source, copy, self.packed_size, self.files)
+        return dataclasses.replace(self, file=copy)
 
     def _unzipped(self) -> "Content":
         # A damaged archive is most often a workbook, whose reader says what is wrong.
@@ -109,56 +116,61 @@ class Content:
 
 @dataclass(frozen=True)
 class Text:
-    """A text file. `n_lines` leaves out the blank lines at its end."""
+    """A text file in UTF-8. `n_lines` leaves out the blank lines at its end."""
 
     content: Content
-    encoding: str
-    n_lines: int = 0
+    n_lines: int
 
     @classmethod
     def decode(cls, content: Content, encoding: str | None, remarks: Remarks) -> "Text":
-        from bs4 import UnicodeDammit
-
         source = content.source
-        if encoding is None:
-            # Blocks of ASCII read alike in every encoding, so they need not fill the memory.
-            data = b"".join(block for block in blocks(content.rewound()) if not block.isascii())
-            found = UnicodeDammit(
-                data or b" ", user_encodings=["utf-8", "cp1252"]
-            ).original_encoding
-            if (encoding := found or "utf-8") != "utf-8":
-                remarks.notes.append(
-                    f"{source} is read as {encoding}. dataset.encoding changes that."
-                )
-        advice = (
-            "Save it as CSV or .xlsx, or name its encoding, as in dataset.encoding=cp1250 or "
-            "dataset.encoding=utf-16-le."
-        )
-        n_breaks = n_lines = 0
-        try:
-            for block in blocks(cls(content, encoding).lines()):
-                if (position := block.find("\0")) >= 0:
-                    row = n_breaks + block.count("\n", 0, position) + 1
-                    raise InputError(f"{source} is not text: row {row} holds a NUL byte. {advice}")
-                n_breaks += block.count("\n")
-                if end := len(block.rstrip()):
-                    n_lines = n_breaks - block.count("\n", end) + 1
-        except (UnicodeError, LookupError) as error:
-            raise InputError(f"{source} is not text in {encoding}: {error}. {advice}") from error
-        if not n_lines:
-            raise InputError(f"{source} is empty. Check dataset.path and dataset.test_path.")
-        return cls(content, encoding, n_lines)
+        # ASCII needs no decoding, and says nothing of the encoding.
+        unusual = b"".join(block for block in blocks(content.rewound()) if not block.isascii())
+        if unusual and encoding is None:
+            from bs4 import UnicodeDammit
+
+            encoding = UnicodeDammit(unusual, user_encodings=["utf-8", "cp1252"]).original_encoding
+            if encoding != "utf-8":
+                remarks.notes.append(f"{source} is read as {encoding}; see dataset.encoding.")
+        if encoding:
+            try:
+                text = io.TextIOWrapper(content.rewound(), encoding)
+                copy = content.temporary("w+b")
+                copy.write(text.read(1).removeprefix("\ufeff").encode())
+                copy.writelines(block.encode() for block in blocks(text))
+                copy.flush()
+            except (UnicodeError, LookupError) as error:
+                raise InputError(
+                    f"{source} is not text in {encoding}: {error}. {_NAME_IT}"
+                ) from error
+            content = dataclasses.replace(content, file=copy)
+        return cls(content, _count_lines(content))
 
     @property
     def source(self) -> str:
         return self.content.source
 
     def lines(self) -> IO[str]:
-        """The text from its start, without a byte-order mark. A second call ends the first."""
-        lines = io.TextIOWrapper(self.content.rewound(), self.encoding)
-        if lines.read(1) != "\ufeff":
-            lines.seek(0)
-        return lines
+        """The text from its start. A second call ends the first."""
+        return io.TextIOWrapper(self.content.rewound(), "utf-8")
+
+
+def _count_lines(content: Content) -> int:
+    n_breaks = n_lines = 0
+    for block in blocks(content.rewound()):
+        end = b"\n" if b"\n" in block else b"\r"
+        if (position := block.find(b"\0")) >= 0:
+            row = n_breaks + block.count(end, 0, position) + 1
+            raise InputError(
+                f"{content.source} is not text: row {row} holds a NUL byte. {_NAME_IT}"
+            )
+        # Several times faster than bytes.count.
+        n_breaks += np.count_nonzero(np.frombuffer(block, np.uint8) == ord(end))
+        if filled := len(block.rstrip()):
+            n_lines = n_breaks - block.count(end, filled) + 1
+    if not n_lines:
+        raise InputError(f"{content.source} is empty. Check dataset.path and dataset.test_path.")
+    return int(n_lines)
 
 
 def blocks(stream: IO) -> Iterator:

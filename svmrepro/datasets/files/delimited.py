@@ -167,16 +167,15 @@ def _checked_rows(
     text: Text, quote: str, layout: Layout, remarks: Remarks
 ) -> tuple[Callable[[], IO[str]], np.ndarray]:
     """Copy the rows of data to a regular file. Return its opener, and the rows' numbers."""
-    copy, numbers, n_blank = text.content.temporary("w+"), array.array("q"), 0
+    copy, numbers, blank = text.content.temporary("w+"), array.array("q"), array.array("q")
     writer = csv.writer(copy, delimiter="\t", lineterminator="\n")
     for row in _rows(text, layout.sep or "", quote):
-        if layout.start <= row[0] <= text.n_lines:
-            if any(row[1]):
-                writer.writerow(layout.fit(row))
-                numbers.append(row[0])
-            else:
-                n_blank += 1
-    remarks.notes += layout.blank_notes(n_blank)
+        if not any(row[1]):
+            blank.append(row[0])
+        elif row[0] >= layout.start:
+            writer.writerow(layout.fit(row))
+            numbers.append(row[0])
+    remarks.notes += layout.blank_notes(sum(numbers[0] < number < numbers[-1] for number in blank))
 
     def rewound() -> IO[str]:
         copy.seek(0)
