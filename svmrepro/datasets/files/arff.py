@@ -93,7 +93,9 @@ def _declarations(
     source: str, lines: Iterator[tuple[int, str]]
 ) -> tuple[list[str], list[str], list[str]]:
     """The attributes' names, their types in a form that liac-arff takes, and KEEL's outputs."""
-    names, kinds, outputs = [], [], []
+    names: list[str] = []
+    kinds: list[str] = []
+    outputs: list[str] = []
     for number, line in lines:
         keyword, attribute = line.split()[0].lower(), _ATTRIBUTE.match(line)
         if keyword == "@data" and names:

@@ -165,12 +165,12 @@ def _count_lines(content: Content) -> int:
                 f"{content.source} is not text: row {row} holds a NUL byte. {_NAME_IT}"
             )
         # Several times faster than bytes.count.
-        n_breaks += np.count_nonzero(np.frombuffer(block, np.uint8) == ord(end))
+        n_breaks += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(end)))
         if filled := len(block.rstrip()):
             n_lines = n_breaks - block.count(end, filled) + 1
     if not n_lines:
         raise InputError(f"{content.source} is empty. Check dataset.path and dataset.test_path.")
-    return int(n_lines)
+    return n_lines
 
 
 def blocks(stream: IO) -> Iterator:

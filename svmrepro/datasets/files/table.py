@@ -55,7 +55,8 @@ def table_samples(
         )
     labels = read_labels([(one, one.columns[-1]) for one in grids], settings, remarks)
 
-    rows, words = [], []
+    rows: list[Rows] = []
+    words: list[list[str]] = []
     for one, codes in zip(grids, labels.codes, strict=True):
         numbers, worded = read_features(one, is_words, settings, remarks, None if rows else values)
         words = words or [sorted(set(column.words()[1]) - column.missing) for column in worded]
@@ -90,7 +91,9 @@ def read_features(
     """
     numeric = grid.select([at for at, words in enumerate(is_words) if not words])
     worded = grid.select([at for at, words in enumerate(is_words) if words])
-    values = [read[c.position] if read else read_numbers(grid, c, True) for c in numeric.columns]
+    values: list = [
+        read[c.position] if read else read_numbers(grid, c, True) for c in numeric.columns
+    ]
     numbers = apply_decimal_mark(numeric, values, settings.decimal, remarks)
     return numbers, worded.with_text(worded.columns).columns
 
@@ -169,7 +172,7 @@ def _stack(columns: list[np.ndarray], n_rows: int) -> np.ndarray:
 
 
 def _note_gaps(grid: Grid, remarks: Remarks) -> None:
-    counts = [(column.title, np.count_nonzero(column.gaps())) for column in grid.columns[:-1]]
+    counts = [(column.title, int(np.count_nonzero(column.gaps()))) for column in grid.columns[:-1]]
     if total := sum(n for _, n in counts):
         where = listing([f"column {title} ({n:,})" for title, n in counts if n])
         remarks.notes.append(
@@ -181,7 +184,8 @@ def _note_gaps(grid: Grid, remarks: Remarks) -> None:
 def _remark_on_features(
     features: list[Column], values: dict, words: list[list[str]], rows: list[Rows], remarks: Remarks
 ) -> None:
-    coded, capped, unseen = [], [], []
+    coded: list[str] = []
+    capped, unseen = [], []
     for column in features:
         if values[column.position] is not None:
             warn_of_numbers(column, values[column.position], remarks)
