@@ -37,30 +37,32 @@ def dense_kernel(points: Points, task: Task) -> float:
     return len(points) ** 3 / (6 if in_single else 3) + 8 * _READ * len(points) ** 2
 
 
-def factor(n_samples: int, entry: float, rank: int) -> float:
-    """Building a preconditioner."""
-    return n_samples * rank * (2 * rank + entry + 16 * _READ)
+def factor(n_samples: int, entry: float, rank: int, precision: float = 1.0) -> float:
+    """Building a preconditioner. Single precision counts as one half."""
+    return n_samples * rank * (2 * rank * precision + entry + 12 * _READ)
 
 
-def kernel_iteration(task: Task, entry: float, rank: int, room: float) -> float:
+def kernel_iteration(task: Task, entry: float, factor_size: float, room: float) -> float:
     """One iteration, with room for so many entries of K."""
     n_samples, n_targets = task.targets.shape
     entries, use = n_samples**2 / 2, _READ if n_targets == 1 else 3 * _READ + 4 * n_targets
     product = entries * use + max(0, entries - room) * entry
-    return (1 + task.biased) * product + 2 * n_samples * rank * use
+    return (1 + task.biased) * product + 2 * factor_size * use
 
 
 def expected_iterations(task: Task, remainder: float) -> float:
-    """How many a preconditioner needs that leaves out an eigenvalue of this size."""
+    """How many a preconditioner needs that leaves out an eigenvalue this many times the ridge."""
     if task.biased:
-        return 10 * (1 + remainder * math.sqrt(task.C))
-    return 5 * math.sqrt(1 + remainder * task.C)
+        return 10 * (1 + remainder)
+    return 5 * math.sqrt(1 + remainder)
 
 
 def easy_kernel_iteration(points: Points, task: Task) -> float:
     """The whole iterative route on a problem that suits it."""
     entry, rank = kernel_entry(points), 512
-    return factor(len(points), entry, rank) + 30 * kernel_iteration(task, entry, rank, math.inf)
+    return factor(len(points), entry, rank) + 30 * kernel_iteration(
+        task, entry, rank * len(points), math.inf
+    )
 
 
 def direct_sparse(X: Any) -> float:

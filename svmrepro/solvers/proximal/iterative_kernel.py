@@ -11,7 +11,8 @@ from numpy import ndarray
 from svmrepro.kernels import Points
 from svmrepro.runtime.memory import available_bytes
 from svmrepro.solvers.proximal import costs
-from svmrepro.solvers.proximal.conjugate_gradient import System, solve_iteratively
+from svmrepro.solvers.proximal.conjugate_gradient import solve_iteratively
+from svmrepro.solvers.proximal.dual_equations import DualEquations
 from svmrepro.solvers.proximal.kernel_product import KernelProduct
 from svmrepro.solvers.proximal.preconditioner import PIVOTS_AT_ONCE, Factor
 from svmrepro.solvers.proximal.task import FAILED, Fit, Task, expansion_of
@@ -27,18 +28,17 @@ def solve_kernel_iteratively(points: Points, task: Task, allowance: float) -> Fi
     """Solve, or fail as soon as that looks dearer than `allowance`, in the units of `costs`."""
     n_samples, entry = len(points), costs.kernel_entry(points)
     room = min(_MOST_ENTRIES, available_bytes() / 16)
-    largest_rank = max(1, min(_LARGEST_RANK, n_samples // 4, int(room / 2 / n_samples)))
-    factor = Factor(points, task, largest_rank)
+    factor = Factor(points, task, min(_LARGEST_RANK, n_samples // 4), room / 2)
 
     def per_iteration() -> float:
-        return costs.kernel_iteration(task, entry, factor.rank, room - factor.rank * n_samples)
+        return costs.kernel_iteration(task, entry, factor.size(), room - factor.size())
 
     # The factor's cost grows as the square of its rank, and the iterations fall about as its
     # inverse. Their sum is then least when the factor costs half as much as they do.
     while factor.grow():
         task.progress.update(f"the preconditioner has rank {factor.rank:,}")
         expected = costs.expected_iterations(task, factor.remainder) * per_iteration()
-        next_cost = costs.factor(n_samples, entry, factor.rank + PIVOTS_AT_ONCE)
+        next_cost = costs.factor(n_samples, entry, factor.rank + PIVOTS_AT_ONCE, factor.precision)
         if next_cost > min(expected / 2, allowance / 4):
             break
     if factor.rank == 0 or not factor.is_semi_definite():
@@ -51,15 +51,17 @@ def solve_kernel_iteratively(points: Points, task: Task, allowance: float) -> Fi
     except np.linalg.LinAlgError:
         return FAILED
     task.progress.say(f"conjugate gradients, with a preconditioner of rank {factor.rank:,}")
-    multiply = KernelProduct(points, room - factor.rank * n_samples)
+    multiply = KernelProduct(points, room - factor.size())
     weights, diagonal = task.all_weights(), points.diagonal()
 
     def coefficients(alpha: ndarray) -> ndarray:
         return weights[:, None] * multiply(alpha) if task.biased else alpha
 
     radius = math.sqrt(diagonal.max() * (weights @ diagonal if task.biased else 1))
-    system = System(lambda alpha: multiply(coefficients(alpha)), precondition, radius)
-    alpha, intercept, error, convergence = solve_iteratively(system, task, budget)
+    equations = DualEquations(
+        lambda alpha: multiply(coefficients(alpha)), precondition, radius, task
+    )
+    alpha, intercept, error, convergence = solve_iteratively(equations, budget)
     beta = coefficients(alpha)
     fit = expansion_of(Fit(beta, intercept, error), beta, np.arange(n_samples), points, task)
     return fit._replace(convergence=convergence)
