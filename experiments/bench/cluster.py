@@ -11,7 +11,7 @@ from experiments.bench.race import Match, Race, _high_water_mib
 from svmrepro import UPSVM
 
 _WORKERS, _LIMIT_MIB = 2, 600
-_FEATURES, _BLOCKS = 100, 320
+_FEATURES, _BLOCKS = 100, 200
 _PORT = "127.0.0.1:0"
 
 

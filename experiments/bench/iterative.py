@@ -13,8 +13,7 @@ from sklearn.linear_model import RidgeClassifier
 from experiments.bench.inputs import Inputs, csr, fitting, within
 from experiments.bench.race import Match, Race, require
 from experiments.common import example_2
-from svmrepro import UPSVM
-from svmrepro.estimators.regression import UPSVR
+from svmrepro import UPSVM, UPSVR
 from svmrepro.solvers.proximal import routes
 
 _DENSE = "its dense route"

@@ -12,9 +12,8 @@ from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 
-from svmrepro import PSVM, UPSVM
+from svmrepro import PSVM, UPSVM, UPSVR
 from svmrepro.errors import DegenerateFitWarning, IllConditionedError
-from svmrepro.estimators.regression import UPSVR
 from tests.reference import random_problem
 
 ROWS = (1, 39, 0, 100, 5, 5, 5, 5, 20, 20)
@@ -172,7 +171,7 @@ def test_a_worker_in_another_process_gives_the_same_models():
 
 def test_dask_is_not_imported_for_other_input():
     code = (
-        "import sys; from svmrepro.estimators.regression import UPSVR; from svmrepro import UPSVM\n"
+        "import sys; from svmrepro import UPSVM, UPSVR\n"
         "for kind in UPSVM, UPSVR: kind(kernel='linear').fit([[0], [1]], [0, 1]).predict([[2]])\n"
         "print('dask' in sys.modules)"
     )

@@ -10,9 +10,8 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel, sigmoid_kernel
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from svmrepro import PSVM, UPSVM
+from svmrepro import PSVM, UPSVM, UPSVR
 from svmrepro.errors import IllConditionedError, InputError
-from svmrepro.estimators.regression import UPSVR
 from tests.reference import gaussians, kernel_matrix, kernel_upsvm, random_problem
 
 quick = settings(derandomize=True, deadline=None, max_examples=20)

@@ -12,9 +12,8 @@ from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 
-from svmrepro import PSVM, UPSVM
+from svmrepro import PSVM, UPSVM, UPSVR
 from svmrepro.errors import IllConditionedError, InputError
-from svmrepro.estimators.regression import UPSVR
 from svmrepro.kernels import Kernel, prepare
 from svmrepro.solvers.proximal import costs, iterative_kernel, routes
 from svmrepro.solvers.proximal.columns import solve_on_columns
