@@ -1,5 +1,7 @@
 """The decomposition method for multipliers with two sides. It chooses samples, with both sides."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,14 @@ from svmrepro.solvers.smo.working_set import (
 )
 
 _PROGRESS = 0.1
+# The share of active samples below which the others are set aside. Kept columns are cheap to
+# use, and a shrunken problem would compute its own.
 _WORTH_SHRINKING = 0.6
+_WORTH_SHRINKING_IF_KEPT = 0.2
+# Every column is kept if the whole kernel matrix takes at most this many times the cache.
+_OVERBOOKING = 3
+# Up to this size, a block costs less than the single columns that get used.
+_FILLED_AT_ONCE = 600
 _STEPS_BETWEEN_SHRINKING = 1000
 _MOST_FREE_FOR_NEWTON = 600
 
@@ -28,21 +37,21 @@ def optimise(dual: SplitDual, tol: float, control: Control) -> None:
     if len(dual) <= SMALL_PROBLEM:
         _solve_whole(dual, tol, control)
         return
-    cache, rng = None, np.random.default_rng(0)
+    # In regression most multipliers move more than once, so their columns are worth keeping.
+    keep_all = dual.points.is_costly() and len(dual) ** 2 <= _OVERBOOKING * control.cache_floats
+    cache, rng = _cache(dual, control), np.random.default_rng(0)
     while (gap := dual.gap()) > tol and control.steps_left():
         steps_before, view = control.steps, dual.view()
-        view_free = dual.free().any(axis=0)
-        if np.count_nonzero(active := unsettled(view)) < _WORTH_SHRINKING * len(dual):
-            cache = None  # one cache at a time keeps the memory within cache_size
-            _solve_shrunken(dual, active, tol, control)
+        active = unsettled(view)
+        if active.mean() < (_WORTH_SHRINKING_IF_KEPT if keep_all else _WORTH_SHRINKING):
+            cache = cache if keep_all else _cache(dual, control)  # an empty one takes no memory
+            _solve_shrunken(dual, active, cache, tol, control)
         elif (size := working_set_size(view, control)) < len(dual):
-            cache = cache or _cache(dual, control)
             ends = [end for end in extremes(dual.state) if end >= 0]
             rows = np.union1d(choose_working_set(view, size, rng), ends)
-            _solve_working_set(dual, rows, cache, max(tol, _PROGRESS * gap), control)
+            _solve_working_set(dual, rows, cache, max(tol, _PROGRESS * gap), control, keep_all)
         else:
-            cache = cache or _cache(dual, control)
-            if len(free := np.flatnonzero(view_free)) <= cache.capacity:
+            if len(free := np.flatnonzero(dual.free().any(axis=0))) <= cache.capacity:
                 cache.load(free)
             take_steps(dual, cache, tol, control, _STEPS_BETWEEN_SHRINKING)
         if control.steps == steps_before:
@@ -53,42 +62,59 @@ def _cache(dual: Any, control: Control) -> ColumnCache:
     return ColumnCache(dual, control)
 
 
-def _solve_shrunken(dual: SplitDual, active: ndarray, tol: float, control: Control) -> None:
+@contextmanager
+def _beside(cache: ColumnCache, control: Control) -> Iterator[None]:
+    """Leave a smaller problem the memory that `cache` does not use, or else a small share."""
+    total = control.cache_floats
+    used = np.count_nonzero(cache.slots >= 0) * len(cache.slots)
+    control.cache_floats = max(total - int(used), total // 4)
+    yield
+    control.cache_floats = total
+
+
+def _solve_shrunken(
+    dual: SplitDual, active: ndarray, cache: ColumnCache, tol: float, control: Control
+) -> None:
+    """Solve for the `active` samples alone, then update the gradient of the others."""
     rows, others = np.flatnonzero(active), np.flatnonzero(~active)
     part = dual.part(rows)
-    optimise(part, tol, control)
-    change = part.net() - dual.net()[rows]
-    moved = np.flatnonzero(change)
-    dual.beta[:, rows], dual.gradient[rows] = part.beta, part.gradient
+    before = part.net()
+    with _beside(cache, control):
+        optimise(part, tol, control)
+    change = part.net() - before
+    cached = (change != 0) & (cache.slots[rows] >= 0)
+    if cached.any():
+        cache.subtract(rows[cached], change[cached], dual.gradient)
+    moved = np.flatnonzero((change != 0) & ~cached)
     dual.gradient[others] -= dual.points[others].apply(part.points[moved], change[moved])
+    dual.beta[:, rows], dual.gradient[rows] = part.beta, part.gradient
     control.evaluations += len(others) * len(moved)
 
 
 def _solve_working_set(
-    dual: SplitDual, rows: ndarray, cache: ColumnCache, tol: float, control: Control
+    dual: SplitDual, rows: ndarray, cache: ColumnCache, tol: float, control: Control, keep_all: bool
 ) -> None:
+    """Solve for the samples in `rows` with the others fixed, then update the gradient."""
     part = dual.part(rows)
     before, was_free = part.net(), part.free()
-    _solve_whole(part, tol, control, at_once=part.points.is_costly())
+    _solve_whole(part, tol, control)
     change = part.net() - before
-    dual.beta[:, rows] = part.beta
     cached = (change != 0) & (cache.slots[rows] >= 0)
     if dual.points.is_costly():
-        # A column is worth caching only if its multiplier stays free, and is likely to move again.
-        wanted = (change != 0) & ~cached & (was_free & part.free()).any(axis=0)
+        wanted = (change != 0) & ~cached & (keep_all | (was_free & part.free()).any(axis=0))
         cached |= wanted & (wanted.cumsum() <= cache.capacity - cached.sum())
     if cached.any():
         cache.subtract(rows[cached], change[cached], dual.gradient)
     moved = np.flatnonzero((change != 0) & ~cached)
     dual.gradient -= dual.points.apply(part.points[moved], change[moved])
-    dual.gradient[rows] = part.gradient
+    dual.beta[:, rows], dual.gradient[rows] = part.beta, part.gradient
     control.evaluations += len(dual) * len(moved)
 
 
-def _solve_whole(dual: SplitDual, tol: float, control: Control, *, at_once: bool = False) -> None:
+def _solve_whole(dual: SplitDual, tol: float, control: Control) -> None:
     """Give pair steps and Newton steps about equal time, since either may be the quicker."""
     cache, size = _cache(dual, control), len(dual)
-    if at_once or not dual.points.has_column_source():
+    if not dual.points.has_column_source() or (size <= _FILLED_AT_ONCE and dual.points.is_costly()):
         cache.fill()
     count = size // 2 + 16
     while not take_steps(dual, cache, tol, control, count) and control.steps_left():
