@@ -5,7 +5,6 @@ a kernel column to set each wrong multiplier and another to clear it. A large pr
 starts from the samples that the solution for a random part of it fits worst.
 """
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -15,19 +14,20 @@ from svmrepro.errors import IllConditionedError, InputError
 from svmrepro.kernels import Points
 from svmrepro.solvers.smo.solve import Options, solve_qp
 from svmrepro.solvers.smo.split import (
+    LEAST_FOR_TRIAL,
     SplitProblem,
     SplitResult,
     duality_gap,
     is_indefinite,
     solve_split,
+    trial_sample,
     with_certificate,
 )
 from svmrepro.solvers.smo.split_formulations import by_label
 from svmrepro.solvers.solution import Certificate, Solution
 
-_LEAST_FOR_TRIAL = 900
-_TRIAL_SHARE = 8
-_TRIAL_STEPS_PER_SAMPLE = 5
+# Regression computes about two columns for each support vector, of which ν is the share.
+_LEAST_NU_TO_STORE = 0.3
 # The largest KKT gap, as a share of the margin, at which NuSVC's decision values mean something.
 _LARGEST_RELATIVE_GAP = 0.05
 
@@ -42,8 +42,8 @@ def solve_one_class(
         problem = SplitProblem(points, linear, np.array([weights, zeros]), start)
         return solve_split(problem, options, indefinite=True).solution
     misfit = None
-    if len(points) >= _LEAST_FOR_TRIAL:
-        rows, factor, quick = _trial(weights, options)
+    if len(points) >= LEAST_FOR_TRIAL:
+        rows, factor, quick = trial_sample(weights, options)
         trial = solve_one_class(points[rows], linear[rows] / factor, weights[rows], nu, quick)
         misfit = linear - factor * _values(points, rows, trial)
     result = solve_qp(
@@ -69,7 +69,13 @@ def solve_nu_svr(
 ) -> Solution:
     """Regression that chooses ε. Each side's multipliers add up to ν/2 times the sum of C."""
     center = np.median(y)
-    problem = SplitProblem(points, y - center, np.tile(costs, (2, 1)), two_sums=True)
+    problem = SplitProblem(
+        points,
+        y - center,
+        np.tile(costs, (2, 1)),
+        two_sums=True,
+        needs_most_columns=nu >= _LEAST_NU_TO_STORE,
+    )
     solution = _solve(problem, nu, options, indefinite=is_indefinite(points)).solution
     return replace(solution, intercept=solution.intercept + center)
 
@@ -149,8 +155,8 @@ def _solve(problem: SplitProblem, nu: float, options: Options, *, indefinite: bo
     points, limits, linear = problem.points, problem.limits, problem.linear
     weights = limits.max(axis=0)
     misfits: tuple[ndarray | None, ...] = None, None
-    if not indefinite and len(points) >= _LEAST_FOR_TRIAL:
-        rows, factor, quick = _trial(weights, options)
+    if not indefinite and len(points) >= LEAST_FOR_TRIAL:
+        rows, factor, quick = trial_sample(weights, options)
         part = SplitProblem(points[rows], linear[rows], factor * limits[:, rows], two_sums=True)
         if part.limits.any(axis=1).all():
             trial = _solve(part, nu, quick, indefinite=False).solution
@@ -159,14 +165,6 @@ def _solve(problem: SplitProblem, nu: float, options: Options, *, indefinite: bo
     total = min(nu * weights.sum() / 2, limits.sum(axis=1).min())
     start = np.array([_fill(own, total, order) for own, order in zip(limits, misfits, strict=True)])
     return solve_split(replace(problem, start=start), options, indefinite=indefinite)
-
-
-def _trial(weights: ndarray, options: Options) -> tuple[ndarray, float, Options]:
-    """A random part of the samples, how many times more all weigh, and options to solve it with."""
-    count = math.ceil(len(weights) / _TRIAL_SHARE)
-    rows = np.sort(np.random.default_rng(0).choice(len(weights), count, replace=False))
-    quick = replace(options, tol=max(options.tol, 1e-2), max_steps=_TRIAL_STEPS_PER_SAMPLE * count)
-    return rows, weights.sum() / weights[rows].sum(), quick
 
 
 def _values(points: Points, rows: ndarray, trial: Solution) -> ndarray:

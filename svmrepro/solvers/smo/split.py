@@ -21,13 +21,17 @@ from svmrepro.solvers.smo import accuracy
 from svmrepro.solvers.smo.dual import Control
 from svmrepro.solvers.smo.indefinite import follow_libsvm, take_exact_steps
 from svmrepro.solvers.smo.solve import Options, UnboundedError
-from svmrepro.solvers.smo.split_decomposition import optimise
+from svmrepro.solvers.smo.split_decomposition import WholeMatrix, is_filled_at_once, optimise
 from svmrepro.solvers.smo.split_dual import SplitDual
 from svmrepro.solvers.solution import Certificate, Solution
 
 # The words of `solve_qp`, by which an estimator knows this warning from the others.
 LOCAL_OPTIMUM = f"may have missed the optimum, because {accuracy.INDEFINITE}"
 _SINGLE = 2.0**-24
+# From this size, a rough solve for a part of the samples tells much about the whole at little cost.
+LEAST_FOR_TRIAL = 900
+_TRIAL_SHARE = 8
+_TRIAL_STEPS_PER_SAMPLE = 3
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class SplitProblem:
     epsilon: float = 0.0
     two_sums: bool = False
     ceiling: float = np.inf  # a multiplier this large shows that the problem has no optimum
+    needs_most_columns: bool = False  # if so, half of the symmetric K is less to compute
 
 
 @dataclass(frozen=True)
@@ -83,12 +88,7 @@ def solve_split(problem: SplitProblem, options: Options, *, indefinite: bool) ->
     start_sum, start_norm, warning = beta.sum(), np.abs(beta).sum(), ""
     with serial_blas(), np.errstate(invalid="ignore", over="ignore"):
         magnitudes, asymmetry, _ = accuracy.inspect_kernel(points)
-        if problem.start is not None:
-            dual.recompute_gradient(linear, control)
-        if indefinite:
-            follow_libsvm(dual, tol, control, shrinking=getattr(options, "shrinking", True))
-        else:
-            optimise(dual, tol, control)
+        _first_pass(problem, dual, options, control, indefinite=indefinite)
         norm = np.abs(beta).sum()
         largest = magnitudes.max() * (start_norm + norm) + math.sqrt(linear @ linear)
         # The errors of single precision have random signs, and so add up as a Euclidean norm.
@@ -125,6 +125,41 @@ def solve_split(problem: SplitProblem, options: Options, *, indefinite: bool) ->
     intercept = np.array([levels.mean()])
     solution = Solution(intercept, None, support, net[support, None], certificate, warning)
     return SplitResult(solution, np.abs(beta), levels)
+
+
+def _first_pass(
+    problem: SplitProblem, dual: SplitDual, options: Options, control: Control, *, indefinite: bool
+) -> None:
+    """Choose the route, and take it from the start to `tol`."""
+    points, size = dual.points, len(dual)
+    wanted = problem.needs_most_columns or is_filled_at_once(points)
+    if wanted and can_store(points, options) and not indefinite:
+        matrix = points.square()
+        matrix.reshape(-1)[:: size + 1] = dual.diagonal
+        if problem.start is not None:
+            dual.gradient -= matrix @ dual.net()
+        optimise(replace(dual, points=WholeMatrix(matrix, np.arange(size))), options.tol, control)
+        control.evaluations[0] = size**2  # reading the matrix is no evaluation
+        return
+    if problem.start is not None:
+        dual.recompute_gradient(problem.linear, control)
+    if indefinite:
+        follow_libsvm(dual, options.tol, control, shrinking=getattr(options, "shrinking", True))
+    else:
+        optimise(dual, options.tol, control)
+
+
+def can_store(points: Points, options: Options) -> bool:
+    """Whether the whole kernel matrix fits the cache, and is quicker to read than to compute."""
+    return points.is_costly() and 8 * len(points) ** 2 <= options.cache_megabytes * 2**20
+
+
+def trial_sample(weights: ndarray, options: Options) -> tuple[ndarray, float, Options]:
+    """A random part of the samples, how many times more all weigh, and options to solve it with."""
+    count = math.ceil(len(weights) / _TRIAL_SHARE)
+    rows = np.sort(np.random.default_rng(0).choice(len(weights), count, replace=False))
+    quick = replace(options, tol=max(options.tol, 1e-2), max_steps=_TRIAL_STEPS_PER_SAMPLE * count)
+    return rows, weights.sum() / weights[rows].sum(), quick
 
 
 def duality_gap(beta: ndarray, lower: ndarray, upper: ndarray, slopes: ndarray) -> float:

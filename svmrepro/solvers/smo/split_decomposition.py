@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from svmrepro.kernels import Points
+from svmrepro.kernels.precomputed import PrecomputedPoints
 from svmrepro.solvers.smo.cache import ColumnCache
 from svmrepro.solvers.smo.dual import Control
 from svmrepro.solvers.smo.pairs import FLAT, State
+from svmrepro.solvers.smo.slots import reserve
 from svmrepro.solvers.smo.split_dual import SplitDual
 from svmrepro.solvers.smo.split_steps import extremes, grouped_newton_steps, split_pair_steps
 from svmrepro.solvers.smo.working_set import (
@@ -39,12 +42,13 @@ def optimise(dual: SplitDual, tol: float, control: Control) -> None:
         return
     # In regression most multipliers move more than once, so their columns are worth keeping.
     keep_all = dual.points.is_costly() and len(dual) ** 2 <= _OVERBOOKING * control.cache_floats
-    cache, rng = _cache(dual, control), np.random.default_rng(0)
+    cache, rng = _Cache(dual, control), np.random.default_rng(0)
+    keep_all |= cache.is_whole
     while (gap := dual.gap()) > tol and control.steps_left():
         steps_before, view = control.steps, dual.view()
         active = unsettled(view)
         if active.mean() < (_WORTH_SHRINKING_IF_KEPT if keep_all else _WORTH_SHRINKING):
-            cache = cache if keep_all else _cache(dual, control)  # an empty one takes no memory
+            cache = cache if keep_all else _Cache(dual, control)  # an empty one takes no memory
             _solve_shrunken(dual, active, cache, tol, control)
         elif (size := working_set_size(view, control)) < len(dual):
             ends = [end for end in extremes(dual.state) if end >= 0]
@@ -58,8 +62,19 @@ def optimise(dual: SplitDual, tol: float, control: Control) -> None:
             break
 
 
-def _cache(dual: Any, control: Control) -> ColumnCache:
-    return ColumnCache(dual, control)
+class _Cache(ColumnCache):
+    """Uses a whole stored matrix as it is, and otherwise starts empty."""
+
+    def __init__(self, dual: Any, control: Control) -> None:
+        size, self.is_whole = len(dual), isinstance(dual.points, WholeMatrix)
+        super().__init__(dual, control)
+        if self.is_whole and self.capacity == size:
+            self.columns = dual.points.matrix
+            reserve(self._table, np.arange(size))
+
+
+class WholeMatrix(PrecomputedPoints):
+    """All of a kernel matrix that the solver has computed. Its parts are plain positions."""
 
 
 @contextmanager
@@ -111,16 +126,23 @@ def _solve_working_set(
     control.evaluations += len(dual) * len(moved)
 
 
+def is_filled_at_once(points: Points) -> bool:
+    return len(points) <= _FILLED_AT_ONCE and points.is_costly()
+
+
 def _solve_whole(dual: SplitDual, tol: float, control: Control) -> None:
     """Give pair steps and Newton steps about equal time, since either may be the quicker."""
-    cache, size = _cache(dual, control), len(dual)
-    if not dual.points.has_column_source() or (size <= _FILLED_AT_ONCE and dual.points.is_costly()):
+    cache, size = _Cache(dual, control), len(dual)
+    if not cache.is_whole and (
+        is_filled_at_once(dual.points) or not dual.points.has_column_source()
+    ):
         cache.fill()
     count = size // 2 + 16
     while not take_steps(dual, cache, tol, control, count) and control.steps_left():
         sides, rows = np.nonzero(dual.free())
         n_free, steps = len(rows), 0
         # Costs are in pair steps, one of which takes about as long as 8·size multiplications.
+        # The constant is the time that a call from Python takes.
         cost = (n_free * (n_free**2 / 6 + 40 * n_free + size) + 2e5) / (8 * size)
         if 2 < n_free <= min(_MOST_FREE_FOR_NEWTON, cache.capacity) and cost <= 2 * count:
             steps = _take_newton_steps(dual, sides, rows, cache, control)

@@ -8,11 +8,19 @@ from numpy import ndarray
 from svmrepro.errors import InputError
 from svmrepro.kernels import Points
 from svmrepro.solvers.smo.solve import Options, UnboundedError
-from svmrepro.solvers.smo.split import SplitProblem, is_indefinite, solve_split
+from svmrepro.solvers.smo.split import (
+    LEAST_FOR_TRIAL,
+    SplitProblem,
+    can_store,
+    is_indefinite,
+    solve_split,
+    trial_sample,
+)
 from svmrepro.solvers.solution import Solution
 
 # With C=inf, a multiplier of this many times |y| / K(x, x) shows that there is no optimum.
 _LARGEST_HARD_MULTIPLIER = 1e11
+_DENSE_SHARE = 0.7
 
 
 def solve_svr(
@@ -25,8 +33,11 @@ def solve_svr(
         ceiling = _LARGEST_HARD_MULTIPLIER * (np.ptp(y) or 1.0) / size
     limits = np.tile(costs.clip(max=ceiling), (2, 1))
     problem = SplitProblem(points, y - center, limits, epsilon=epsilon, ceiling=ceiling)
+    indefinite = is_indefinite(points)
     try:
-        solution = solve_split(problem, options, indefinite=is_indefinite(points)).solution
+        if not indefinite and len(y) >= LEAST_FOR_TRIAL and can_store(points, options):
+            problem = replace(problem, needs_most_columns=_has_dense_solution(problem, options))
+        solution = solve_split(problem, options, indefinite=indefinite).solution
     except UnboundedError:
         if ceiling == np.inf:
             raise
@@ -35,6 +46,14 @@ def solve_svr(
             "demands. Use a finite C, a larger epsilon or a more flexible kernel."
         ) from None
     return replace(solution, intercept=solution.intercept + center)
+
+
+def _has_dense_solution(problem: SplitProblem, options: Options) -> bool:
+    """Whether most of a random part of the samples become support vectors."""
+    rows, factor, quick = trial_sample(problem.limits[0], options)
+    terms = problem.points[rows], problem.linear[rows], factor * problem.limits[:, rows]
+    trial = solve_split(SplitProblem(*terms, epsilon=problem.epsilon), quick, indefinite=False)
+    return bool(trial.magnitudes.any(axis=0).mean() >= _DENSE_SHARE)
 
 
 def solve_indefinite_svm(points: Points, y: ndarray, costs: ndarray, options: Options) -> Solution:
