@@ -136,7 +136,7 @@ def count_samples(X: Any) -> int:
     """The length of an array, a sparse matrix, a table or a list."""
     if getattr(X, "shape", ()):
         return X.shape[0]
-    return len(X if hasattr(X, "__len__") else np.atleast_1d(X))
+    return len(X if hasattr(X, "__len__") else np.atleast_1d(np.asarray(X)))
 
 
 def _call_kernel(function: Any, X: Any, samples: Any) -> ndarray:

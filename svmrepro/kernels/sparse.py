@@ -140,7 +140,7 @@ def _dense_block_for(rows: SparseRows, place: ndarray) -> ndarray:
             if place[rows.features[entry]] == 0:
                 used += 1
                 place[rows.features[entry]] = used
-    return np.zeros((used + 1, min(BLOCK_WIDTH, max(8, 2**21 // (used + 1)))))
+    return np.zeros((used + 1, min(BLOCK_WIDTH, max(8, 2**19 // (used + 1)))))
 
 
 @compiled

@@ -23,7 +23,7 @@ def test_configuration_examples_are_accepted(words):
     assert main([*words, "--cfg", "job"]) == 0
 
 
-@pytest.mark.parametrize("page", ["solvers.md", "proximal.md", "../README.md"])
+@pytest.mark.parametrize("page", ["solvers.md", "scikit-learn.md", "proximal.md", "../README.md"])
 def test_python_examples_run_and_learn(page):
     text = (DOCS / page).read_text(encoding="utf-8")
     names = {}

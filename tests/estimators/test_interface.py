@@ -83,6 +83,19 @@ def test_a_precomputed_kernel_equals_the_named_one(model, n_classes):
     K = kernel_matrix(X, X[:45], "rbf")
     given = clone(model).set_params(kernel="precomputed").fit(K[:45], y[:45])
     assert_allclose(given.decision_function(K[45:]), named.decision_function(X[45:]), atol=1e-6)
+    called = clone(model).set_params(kernel=lambda A, B: kernel_matrix(A, B, "rbf"))
+    called.fit(X[:45], y[:45])
+    assert_allclose(called.decision_function(X[45:]), named.decision_function(X[45:]), atol=1e-6)
+
+
+@every_solver
+@pytest.mark.filterwarnings("ignore:.*semi-definite")
+def test_the_sigmoid_kernel_equals_its_matrix(model):
+    X, y = random_problem(0)
+    K = np.tanh(0.002 * X @ X.T)
+    named = clone(model).set_params(kernel="sigmoid", gamma=0.002).fit(X, y)
+    given = clone(model).set_params(kernel="precomputed").fit(K, y)
+    assert_allclose(named.decision_function(X), given.decision_function(K), atol=1e-6)
 
 
 @every_solver
