@@ -83,11 +83,10 @@ def _against_liblinear(work: str, X: Any, y: np.ndarray, p: int, target: float) 
         return w @ w / 2 + (slack**p).sum() / p
 
     def fit_peer(tol: float) -> LinearSVC:
-        # Its squared hinge loss lacks the factor ½. On a square matrix it would pick its primal
-        # solver, but the dual one is quicker there.
-        loss, dual = ("hinge", "squared_hinge")[p - 1], p == 1 or X.shape[0] <= X.shape[1]
+        # Its squared hinge loss lacks the factor ½.
+        loss = "hinge" if p == 1 else "squared_hinge"
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return LinearSVC(C=1 / p, loss=loss, dual=dual, tol=tol, random_state=0).fit(X, y)
+            return LinearSVC(C=1 / p, loss=loss, tol=tol, random_state=0).fit(X, y)
 
     ours = SVM(kernel="linear", p=p)
     goal, reached = objective(ours.fit(X, y)), {}
