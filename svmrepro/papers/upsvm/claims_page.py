@@ -19,7 +19,7 @@ _PREDICATES = {
 }
 _OWN_PROGRAMS = (
     "Ratios of times belong to a program and a machine. We time our own programs, in which both "
-    "SMOs are compiled and share one kernel cache, so a claim of speed that falls short here may "
+    "SMOs are compiled and cache the kernel, so a claim of speed that falls short here may "
     "still be true of the authors' programs."
 )
 _INTERVALS = (

@@ -89,7 +89,7 @@ def _smo_slows(analysis: Analysis, smo: str) -> Finding:
     ones, others = map(list, zip(*itertools.permutations(range(len(CS)), 2), strict=True))
     proximal = (unsaturated(analysis, solver, CS) for solver in PROXIMAL)
     pairs = [ratios(analysis, rows.iloc[ones], rows.iloc[others]) for rows in proximal]
-    drift = Ratios(*np.hstack(pairs).max(axis=1, keepdims=True))
+    drift = Ratios(*np.hstack(pairs).max(axis=1, keepdims=True, initial=1))
     measured = (
         f"At C = 1, 10 and 100, SMO takes {_written(rises)} times as long as at 0.1. "
         f"A proximal solver's longest time is {_written(drift)} times its shortest."
