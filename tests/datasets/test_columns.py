@@ -176,6 +176,12 @@ def test_a_bad_row_far_down_is_named(load, row, message):
         load(f"{LONG}{row}\n3,1,a\n")
 
 
+def test_spaces_before_cells_far_down_are_skipped(read):
+    for row in ('7, ?, "a"', " 7, ?, a"):
+        X, y = read(f"{LONG}{row}\n")
+        assert (X[-1], y[-1]) == ([7, 1.5], "a")
+
+
 def test_the_encoding_is_decided_by_the_whole_file(load):
     content = "x,y\n" + f"0.5,{'a' * 1000}\n" * 1100 + "1,é\n2,é\n"
     assert load(content.encode("cp1252")).labels[1] == load(content).labels[1] == "é"

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from svmrepro.datasets.files.cells import is_number, missing_texts
-from svmrepro.datasets.files.content import Text
+from svmrepro.datasets.files.content import Text, blocks
 from svmrepro.datasets.files.grid import Column, Grid
 from svmrepro.datasets.files.layout import SAMPLE_ROWS, Layout, Row, below_titles
 from svmrepro.datasets.files.numbers import is_in_range, proves
@@ -60,10 +60,11 @@ def delimited_grid(text: Text, settings: FileSettings, names: list[str], remarks
         return lines
 
     rows = np.arange(layout.start, text.n_lines + 1)
-    parser = _Parser(body, sep, quote, layout, settings, len(rows))
+    is_padded = any(f"{sep} " in line for line in lines) or _has_padded_quote(text, quote)
+    parser = _Parser(body, sep, quote, is_padded, layout, settings, len(rows))
     if (columns := parser.columns_if_regular()) is None:
         checked, rows = _checked_rows(text, quote, layout, remarks)
-        parser = _Parser(checked, "\t", '"', layout, settings, len(rows))
+        parser = _Parser(checked, "\t", '"', False, layout, settings, len(rows))
         columns = parser.columns()
     while len(columns) > layout.width and not any(columns[-1].texts or []):
         columns.pop()
@@ -77,6 +78,7 @@ class _Parser:
     body: Callable[[], IO[str]]
     sep: str
     quote: str
+    is_padded: bool  # Skipping spaces before cells takes pandas half as long again.
     layout: Layout
     settings: FileSettings
     n_rows: int
@@ -136,7 +138,7 @@ class _Parser:
                 self.body(),
                 sep=r"\s+" if self.sep == " " else self.sep,
                 quotechar=self.quote,
-                skipinitialspace=True,
+                skipinitialspace=self.is_padded,
                 header=None,
                 names=range(spare.stop),
                 index_col=False,
@@ -161,6 +163,13 @@ class _Parser:
         if done < self.n_rows:
             raise ValueError("a row is blank, or longer than a line")
         return cells, kinds
+
+
+def _has_padded_quote(text: Text, quote: str) -> bool:
+    """Whether a space may come before a quote, where pandas would take the quote for text."""
+    mark = quote.encode()
+    with_quotes = (block for block in blocks(text.content.rewound()) if mark in block)
+    return any(block.startswith(mark) or b" " + mark in block for block in with_quotes)
 
 
 def _checked_rows(
