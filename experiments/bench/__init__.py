@@ -12,6 +12,7 @@ RACE_MODULES = (
     "margin",
     "linear",
     "many_classes",
+    "reading",
 )
 
 

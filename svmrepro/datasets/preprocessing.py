@@ -43,16 +43,23 @@ def transformer(rows: Rows, schema: Schema, scale: str) -> Any:
 
     A model that is saved with it loads without this package's readers.
     """
+    import pandas as pd  # No worker needs it.
+
     scaling = _scaling(rows.numbers, scale)
     if schema.indices:
         return make_pipeline(*scaling or [FunctionTransformer()])
     headings, is_words = dict(zip(schema.features, schema.headings(), strict=True)), {*schema.words}
     numbers = [heading for at, heading in headings.items() if at not in is_words]
     words = [heading for at, heading in headings.items() if at in is_words]
+    # A user's own DataFrame may hold such words as 3 and True as numbers and booleans.
+    as_objects = FunctionTransformer(operator.methodcaller("astype", object))
+    as_text = FunctionTransformer(operator.methodcaller("map", str, na_action="ignore"))
+    steps = FunctionTransformer(pd.DataFrame), as_text, as_objects, _imputer("most_frequent")
+    coding = make_pipeline(*steps, _encoder())
     return ColumnTransformer(
         [
             ("numbers", make_pipeline(_imputer("median"), *scaling), numbers),
-            ("words", make_pipeline(_imputer("most_frequent"), _encoder()), words),
+            ("words", coding, words),
         ]
     )
 

@@ -99,6 +99,23 @@ def test_new_rows_are_all_kept_and_take_the_training_types(load, tmp_path, conte
     assert (y if y is None else y.tolist()) == labels
 
 
+def test_the_transformer_takes_the_file_as_pandas_reads_it(load):
+    content = "deck,paid,y\n3,True,a\n1,False,b\n3,False,a\n2,True,b\n"
+    dataset = load(content, content, categorical="deck")
+    transformer = pickle.loads(pickle.dumps(dataset.transformer().fit(dataset.table()[0])))
+    features = transformer.transform(pd.read_csv(io.StringIO(content)))
+    assert features.tolist() == dataset.split(0, 0).X_train.tolist()
+
+
+@pytest.mark.parametrize(
+    ("train", "new"), [("x,y\n1,a\n2,b\n", "x\n3.5\n"), ("a 1:1\nb 1:2\n", "1:3.5 2:1\n")]
+)
+def test_one_new_row_of_one_feature_needs_no_label(load, tmp_path, train, new):
+    (path := tmp_path / "new").write_text(new)
+    X, y = read_new_rows(path, load(train, train).schema())
+    assert (X.shape, X.sum().sum(), y) == ((1, 1), 3.5, None)
+
+
 def test_new_rows_that_lack_a_feature_are_refused(load, tmp_path):
     (path := tmp_path / "new").write_text("colour,same\nred,7\nblue,7\n")
     with pytest.raises(InputError, match="lacks 1 column of train: size"):

@@ -46,7 +46,8 @@ def arff_grid(text: Text, settings: FileSettings, remarks: Remarks) -> Grid:
     lines, source = _lines(text), text.source
     names, kinds, outputs = _declarations(source, lines)
     way_out = "If the rows are sparse, save them in LIBSVM format."
-    require_memory(_FLOATS_FOR_A_CELL * text.n_lines * len(names), f"Reading {source}", way_out)
+    n_cells = (text.n_lines - len(names)) * len(names)
+    require_memory(_FLOATS_FOR_A_CELL * n_cells, f"Reading {source}", way_out)
     numbers, line = array.array("q"), ""
 
     def standard_lines() -> Iterator[str]:
