@@ -65,3 +65,13 @@ def rbf_square(features: ndarray, norms: ndarray, gamma: float, out: ndarray) ->
             row = out[i]
             for j in range(max(start, i + 1), min(start + 64, size)):
                 row[j] = out[j, i]
+
+
+@compiled
+def rbf_block(left: tuple, right: tuple, gamma: float, out: ndarray) -> None:
+    """K between two sets, each given as features and norms. `out` needs a spare last row."""
+    (own, own_norms), (features, norms) = left, right
+    for i in range(0, len(own_norms), 2):
+        j = min(i + 1, len(own_norms) - 1)
+        samples, rows = (own[:, i], own[:, j]), (out[i], out[i + 1])
+        two_rbf_rows(samples, (own_norms[i], own_norms[j]), features, norms, 0 * i, gamma, rows)

@@ -38,7 +38,7 @@ def alone(monkeypatch):
     ("dtype", "options"),
     [
         ("f4", {"C": 10}),
-        ("f8", {"C": 100, "tol": 1e-6}),
+        ("f8", {"C": 1, "tol": 1e-7}),
         ("f4", {"C": 3, "p": 2}),
         ("f8", {"C": 1, "cache_size": 1.1}),
         ("f8", {"C": 0.1, "p": 2, "cache_size": 1.1}),
@@ -105,6 +105,15 @@ def test_samples_that_single_precision_cannot_tell_apart_are_separated():
     X[1] = X[0]
     with pytest.raises(NotSeparableError):
         model.fit(X, y)
+
+
+def test_an_ill_conditioned_problem_is_soon_handed_to_the_plain_route(monkeypatch):
+    X, y = wide_problem(noise=1)
+    model = SVM(1e5, gamma=1e-6).fit(X, y)
+    monkeypatch.setattr(growing, "suits", lambda *_: False)
+    plain = SVM(1e5, gamma=1e-6).fit(X, y)
+    assert model.dual_objective_ == pytest.approx(plain.dual_objective_)
+    assert model.n_iter_ < 25 * N + 2 * plain.n_iter_
 
 
 def test_solve_qp_returns_the_whole_gradient_in_double_precision():

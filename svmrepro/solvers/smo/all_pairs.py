@@ -5,19 +5,17 @@ computed once and kept. A task computes K between two groups and solves all thei
 """
 
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
 from queue import SimpleQueue
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.kernels import ColumnSource, Points
-from svmrepro.kernels.dense import DensePoints
-from svmrepro.kernels.rows import rbf_square
+from svmrepro.kernels import Points
 from svmrepro.runtime.compiled import compiled
 from svmrepro.runtime.threads import parallel_map, serial_blas
 from svmrepro.solvers.smo import accuracy, growing
+from svmrepro.solvers.smo.class_groups import GROUP_SIZE, ClassGroups
 from svmrepro.solvers.smo.class_pair import Blocks, Pair, Workspace, solve_pair, workspace
 from svmrepro.solvers.smo.pairs import State, violating_pair
 from svmrepro.solvers.smo.solve import Options
@@ -25,11 +23,7 @@ from svmrepro.solvers.smo.starts import balance
 from svmrepro.solvers.solution import Certificate, Solution
 
 # Beyond this many samples in a pair, shrinking saves more than the shared blocks do.
-LARGEST_PAIR = 2560
-_GROUP_SIZE = 256
-# From this size of class, it is quicker to compute only the rows of K that a pair needs.
-_LEAST_CLASS_FOR_ROWS = 64
-_NO_SOURCE = ColumnSource(np.empty((0, 0)), np.empty(0), 0.0, np.empty((0, 0)))
+_LARGEST_PAIR = 2560
 # Steps times samples. A task that needs more gives up, which also lets Ctrl-C through in time.
 _WORK_PER_TASK = 2**28
 _STEP_OVERHEAD = 100  # what a step costs beyond its passes, in samples
@@ -65,7 +59,7 @@ class _Job(NamedTuple):
 def suits(class_sizes: ndarray, options: Options) -> bool:
     """Whether the default solver is wanted, and the largest pair fits into half the cache."""
     fits = 2 * _floats_per_task(class_sizes) <= options.cache_floats()
-    return options.is_default() and fits and _largest_pair(class_sizes) <= LARGEST_PAIR
+    return options.is_default() and fits and _largest_pair(class_sizes) <= _LARGEST_PAIR
 
 
 def solve_all_pairs(
@@ -115,39 +109,14 @@ def _largest_pair(class_sizes: ndarray) -> int:
 
 def _floats_per_task(class_sizes: ndarray) -> int:
     """Room for what `solve_pair` needs, and for the three blocks of two groups."""
-    group = max(int(class_sizes.max()), min(_GROUP_SIZE, int(class_sizes.sum())))
+    group = max(int(class_sizes.max()), min(GROUP_SIZE, int(class_sizes.sum())))
     return _largest_pair(class_sizes) ** 2 + 5 * group**2
-
-
-def _groups(edges: ndarray) -> list[tuple[int, int]]:
-    """Runs of classes, as first and one past the last, that are small or hold a single class."""
-    groups, first = [], 0
-    while first < len(edges) - 1:
-        stop = max(first + 1, int(edges.searchsorted(edges[first] + _GROUP_SIZE, "right")) - 1)
-        groups.append((first, stop))
-        first = stop
-    return groups
 
 
 def _run_tasks(points: Points, job: _Job, cache_floats: int, threads: int) -> int | None:
     """Returns the entries of K computed, or None as soon as a pair cannot be certified."""
-    groups, sizes = _groups(job.edges), np.diff(job.edges)
-    parts = [points[job.edges[first] : job.edges[stop]] for first, stop in groups]
-    lengths = np.array([len(part) for part in parts])
     # Half of the cache keeps the groups' own blocks, and the tasks under way share the other half.
-    n_kept = int((lengths**2).cumsum().searchsorted(cache_floats // 2, "right"))
-    has_rows = _has_rbf_rows(points)
-    by_rows = has_rows and sizes.mean() >= _LEAST_CLASS_FOR_ROWS
-    sources = [part.column_source() for part in parts] if has_rows else [_NO_SOURCE] * len(parts)
-
-    def square(g: int) -> ndarray:
-        if not has_rows:
-            return parts[g].square()
-        matrix = np.empty((lengths[g], lengths[g]))
-        rbf_square(*sources[g][:3], matrix)
-        return matrix
-
-    kept = list(parallel_map(square, range(n_kept)))
+    groups, sizes = ClassGroups(points, job.edges, cache_floats // 2), np.diff(job.edges)
     spaces: SimpleQueue[tuple] = SimpleQueue()
     for _ in range(min(threads, cache_floats // 2 // _floats_per_task(sizes))):
         size = _largest_pair(sizes)
@@ -156,32 +125,19 @@ def _run_tasks(points: Points, job: _Job, cache_floats: int, threads: int) -> in
     def run(task: tuple[int, int]) -> int | None:
         (g, h), space = task, spaces.get()
         try:
-            left = right = cross = kept[g] if g < n_kept else square(g)
-            evaluations = left.size * (g >= n_kept)
-            if g != h:
-                right = kept[h] if h < n_kept else square(h)
-                cross = _NO_SOURCE.features if by_rows else parts[g].block(parts[h])
-                evaluations += cross.size + right.size * (h >= n_kept)
-            features, norms, gammas, _ = zip(sources[g], sources[h], strict=True)
-            blocks = (left, right), cross, features, norms, gammas[0]
-            more = _solve_groups(tuple(job), groups[g], groups[h], blocks, space)
+            blocks, evaluations = groups.blocks(g, h)
+            classes = groups.classes[g], groups.classes[h]
+            more = _solve_groups(tuple(job), *classes, tuple(blocks), space)
             return evaluations + more if more >= 0 else None
         finally:
             spaces.put(space)
 
-    tasks = list(combinations_with_replacement(range(len(groups)), 2))
-    tasks = [(g, h) for g, h in tasks if g != h or groups[g][1] - groups[g][0] > 1]
-    total = sum(square.size for square in kept)
-    for evaluations in parallel_map(run, tasks):
+    total = groups.n_kept_entries
+    for evaluations in parallel_map(run, groups.tasks()):
         if evaluations is None:
             return None
         total += evaluations
     return total
-
-
-def _has_rbf_rows(points: Points) -> bool:
-    is_rbf = isinstance(points, DensePoints) and points.kernel.is_rbf and points.original is None
-    return is_rbf and points.has_column_source()
 
 
 def _solution(job: _Job, order: ndarray, evaluations: int) -> AllPairsSolution:

@@ -23,6 +23,9 @@ _GROWTH = 0.5
 _PROGRESS = 0.1  # the share of the gap to which a set is solved before it grows again
 _ROOM_FOR_ERRORS = 0.8  # the share of `tol` to aim at in single precision
 _CORRECTIONS = 4
+# More steps than this for each member of the set show a matrix too ill-conditioned for single
+# precision, in which Newton steps fail.
+_MOST_STEPS_PER_MEMBER = 25
 _LARGEST_DIAGONAL = 1e30  # single precision must hold it
 
 
@@ -42,16 +45,15 @@ def optimise_growing(
     resident, start = ResidentSet(dual, control), (dual.beta.copy(), dual.gradient.copy())
     beta, gradient, _, _ = resident.state
     for _ in range(_CORRECTIONS):
-        _grow(resident, _ROOM_FOR_ERRORS * tol, control)
-        if not np.abs(beta).max() < control.ceiling:
+        is_solved = _grow(resident, _ROOM_FOR_ERRORS * tol, control)
+        if np.abs(beta).max() < control.ceiling:
+            dual.beta[resident.order] = beta
+        if not is_solved:
             break
-        dual.beta[resident.order] = beta
         _correct_gradient(resident, dual, linear, control, whole_gradient)
         dual.gradient[resident.order] = gradient
         if dual.gap() <= tol:
             return
-        if not control.steps_left():
-            break
     dual.recompute_gradient(linear, control)
     if not dual.beta @ (linear + dual.gradient) >= start[0] @ (linear + start[1]):
         # Single precision has led astray, as it can when the multipliers are huge.
@@ -67,19 +69,22 @@ def _ends(state: State) -> tuple[float, float]:
     ] if falling >= 0 else np.inf
 
 
-def _grow(resident: ResidentSet, tol: float, control: Control) -> None:
-    """Add violators and solve, in turns, until the gap of the approximate gradient is closed."""
+def _grow(resident: ResidentSet, tol: float, control: Control) -> bool:
+    """Add violators and solve, in turns. Returns whether the approximate gap was closed."""
+    first_step = control.steps
     while control.steps_left() and np.abs(resident.state.beta).max() < control.ceiling:
         top, bottom = _ends(resident.state)
         if not top - bottom > tol:
-            return
+            return True
         new, leaving = _choose(resident, tol)
         if len(new):
             resident.add(new, leaving)
         steps_before = control.steps
-        resident.solve(max(tol, _PROGRESS * (top - bottom)))
-        if control.steps == steps_before:
-            return
+        last_step = first_step + _MOST_STEPS_PER_MEMBER * resident.admitted
+        resident.solve(max(tol, _PROGRESS * (top - bottom)), last_step)
+        if control.steps in (steps_before, last_step):
+            break
+    return False
 
 
 def _choose(resident: ResidentSet, tol: float) -> tuple[ndarray, ndarray]:

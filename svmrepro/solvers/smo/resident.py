@@ -29,6 +29,7 @@ class ResidentSet:
     def __init__(self, dual: Dual, control: Control) -> None:
         self._control, self._points = control, SinglePoints.of(dual.points)
         self.size, self.capacity = 0, capacity(len(dual), control.cache_floats)
+        self.admitted = 0  # also counts those that have left
         self.order = np.arange(len(dual))  # for each position, its sample in `dual`
         self.state = State(*(vector.copy() for vector in dual.state))
         self._diagonal, self._factors = dual.diagonal.copy(), self._points.error_factors()
@@ -40,7 +41,7 @@ class ResidentSet:
     def add(self, new: ndarray, leaving: ndarray) -> None:
         """Bring in the samples at positions `new`, in place of those `leaving` and at the end."""
         self._count_errors(leaving)
-        old_size = self.size
+        old_size, self.admitted = self.size, self.admitted + len(new)
         self.size += len(new) - len(leaving)
         places = np.concatenate([leaving, np.arange(old_size, self.size)])
         sources, targets = np.setdiff1d(new, places), np.setdiff1d(places, new)
@@ -61,12 +62,13 @@ class ResidentSet:
         self._rows[places, places] = self._diagonal[places]
         self._control.evaluations += len(places) * (len(self.order) - first)
 
-    def solve(self, tol: float) -> None:
+    def solve(self, tol: float, last_step: int) -> None:
         """Solve for the set's multipliers with the others fixed, and update the whole gradient."""
         beta, gradient, lower, upper = (vector[: self.size] for vector in self.state)
         part, before = State(beta, gradient.copy(), lower, upper), beta.copy()
         control = self._control
-        while allowed := min(control.steps_left(), _WORK_BETWEEN_INTERRUPTS // self.size):
+        last_step = min(last_step, control.max_steps)
+        while allowed := min(last_step - control.steps, _WORK_BETWEEN_INTERRUPTS // self.size):
             steps = solve_stored(part, self._rows, self._diagonal, tol, allowed)
             control.steps += steps
             if steps < allowed or not np.abs(beta).max() < control.ceiling:
