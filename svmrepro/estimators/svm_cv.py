@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from svmrepro.errors import GridEdgeWarning, IllConditionedError, InputError
 from svmrepro.estimators import parameters
 from svmrepro.estimators.base import KernelModel, scale_gamma
+from svmrepro.estimators.cross_validated import GAMMAS_RULE
 from svmrepro.estimators.grid import Fold, search
 from svmrepro.estimators.grid_scores import HeldOut, Scorer
 from svmrepro.estimators.svm import SVM
@@ -34,10 +35,9 @@ _SHARED = (
     *("kernel", "degree", "coef0", "class_weight", "p", "selection", "working_set_size"),
     *("tol", "max_iter", "cache_size", "multi_class"),
 )
-_GRID, _is_grid = parameters.LEAVE_ONE_OUT["Cs"]
 _RULES: dict[str, parameters.Rule] = {name: parameters.LARGE_MARGIN[name] for name in _SHARED} | {
-    "Cs": (_GRID, _is_grid),
-    "gammas": (f"None or {_GRID}", lambda value: value is None or _is_grid(value)),
+    "Cs": parameters.LEAVE_ONE_OUT["Cs"],
+    "gammas": GAMMAS_RULE,
     "cv": (
         "a whole number from 2, a splitter, or (train, test) pairs of positions",
         lambda cv: (
@@ -98,7 +98,7 @@ class SVMCV(ClassifierMixin, KernelModel):
     Examples
     --------
     >>> from sklearn.datasets import load_iris
-    >>> from svmrepro.estimators.svm_cv import SVMCV
+    >>> from svmrepro import SVMCV
     >>> model = SVMCV(random_state=0).fit(*load_iris(return_X_y=True))
     >>> len(model.cv_results_["params"]), model.best_score_ > 0.95
     (110, True)

@@ -10,7 +10,7 @@ from svmrepro.errors import InputError
 from svmrepro.kernels.dense import DensePoints
 from svmrepro.kernels.formulas import Kernel
 from svmrepro.kernels.points import Points
-from svmrepro.kernels.precomputed import PrecomputedPoints, require_symmetric
+from svmrepro.kernels.precomputed import PrecomputedPoints
 from svmrepro.kernels.sparse import SparsePoints, SparseRows
 from svmrepro.kernels.vectors import DISTANT
 from svmrepro.runtime.threads import spans
@@ -60,8 +60,7 @@ def require_finite(values: ndarray) -> None:
 def prepare(kernel: Kernel, X: Any) -> Points:
     """Training samples as `Points`. The linear kernel is taken about `offset_of(X)`."""
     if kernel.is_precomputed:
-        require_symmetric(X)
-        return PrecomputedPoints(X, np.arange(len(X)))
+        return PrecomputedPoints.checked(X)
     if not kernel.is_linear:
         X = _sparse_if_quicker(X)
     return _points(kernel, X, _origin(kernel, X))

@@ -1,6 +1,7 @@
 """The RBF kernel matrix at one γ from that at another: K(rγ) is K(γ) to the power r."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from numpy import ndarray
@@ -17,7 +18,7 @@ _LARGEST_POWER = 64
 def powers(kernels: list[Kernel]) -> list[int]:
     """For each kernel, its power of the last one to be computed afresh. Those have a power of 1."""
     found = [1]
-    for before, kernel in zip(kernels, kernels[1:], strict=False):
+    for before, kernel in pairwise(kernels):
         ratio = min(kernel.gamma / before.gamma, 2 * _LARGEST_POWER)
         whole = kernel.is_rbf and ratio > 1.5 and math.isclose(ratio, round(ratio), rel_tol=5e-16)
         power = found[-1] * round(ratio)

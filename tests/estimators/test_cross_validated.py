@@ -71,3 +71,28 @@ def test_the_model_is_upsvm_at_the_most_accurate_c(options):
     assert accuracy[model.Cs.index(model.C_)] == accuracy.max() > accuracy.min()
     plain = UPSVM(model.C_, **options).fit(X, y)
     assert_allclose(model.decision_function(X), plain.decision_function(X))
+
+
+@pytest.mark.parametrize("n_samples", [512, 513, 530])
+def test_leave_one_out_by_a_band_equals_refitting(n_samples, monkeypatch):
+    monkeypatch.delattr("svmrepro.solvers.proximal.leave_one_out._by_inverse")
+    X, y = make_blobs(n_samples, 12, centers=3, cluster_std=9, random_state=0)
+    weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
+    model = UPSVMCV(CS, gamma=0.001).fit(X, y, weights)
+    for row in 0, 300, n_samples - 1:
+        expected = refitted(X, y, weights, row, gamma=0.001)
+        assert_allclose(model.loo_decision_[row], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("options", [{}, {"n_centers": 9, "random_state": 0}])
+def test_the_most_accurate_width_is_chosen(options):
+    X, y = random_problem(3, 120)
+    gammas = [30.0, 0.1, 1e-7]
+    model = UPSVMCV(CS, gammas=gammas, **options).fit(X, y)
+    singles = [UPSVMCV(CS, gamma=gamma, **options).fit(X, y) for gamma in gammas]
+    assert_allclose(model.loo_grid_accuracy_, [single.loo_accuracy_ for single in singles])
+    assert model.loo_accuracy_.max() == model.loo_grid_accuracy_.max()
+    assert (model.gamma_, model.C_) == (0.1, singles[1].C_)
+    assert_allclose(model.loo_decision_, singles[1].loo_decision_)
+    assert_allclose(model.decision_function(X), singles[1].decision_function(X))
+    assert UPSVMCV(kernel="linear", gammas=gammas).fit(X, y).gamma_ is None

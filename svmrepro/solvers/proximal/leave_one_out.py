@@ -1,4 +1,4 @@
-"""UPSVM's exact leave-one-out values for many C, from one eigendecomposition.
+"""UPSVM's exact leave-one-out values for many C, from one decomposition.
 
 The fit is linear in the targets, f = Hy, so leaving out sample i gives yᵢ − (yᵢ − fᵢ)/(1 − Hᵢᵢ).
 Hᵢᵢ is the sample's leverage.
@@ -12,7 +12,8 @@ from scipy.linalg import cho_factor, cho_solve, solve_triangular
 
 from svmrepro.errors import IllConditionedError
 from svmrepro.kernels import Points
-from svmrepro.runtime.threads import interruptible, parallel_map
+from svmrepro.runtime.threads import interruptible, parallel_map, spans
+from svmrepro.solvers.proximal import banded
 from svmrepro.solvers.proximal.moments import Features, Moments, block_spans
 from svmrepro.solvers.proximal.qr import factorise, solve_qr, with_ones
 from svmrepro.solvers.proximal.task import (
@@ -27,6 +28,9 @@ from svmrepro.solvers.proximal.task import (
 _ADVICE = "Give smaller Cs, scale the features, or check them for extreme values."
 # For each C, the number of samples with a leverage near 1 that are left out by fitting again.
 _MOST_REFITS = 8
+# A band is quicker than eigenvectors from this many samples for each C.
+_SAMPLES_FOR_BAND = 60
+_N_PROBES = 8
 
 
 class LeftOut(NamedTuple):
@@ -91,7 +95,8 @@ def _by_qr(features: Features, moments: Moments, task: Task, out: ndarray) -> fl
 
 def dual_left_out(points: Points, task: Task, Cs: ndarray) -> LeftOut:
     """Leave one out on the kernel matrix, among the β with Σβᵢ = 0 that a free intercept needs."""
-    values, errors = _by_eigenvectors(points, task, Cs)
+    is_large = len(points) >= _SAMPLES_FOR_BAND * max(8, len(Cs))
+    values, errors = (_by_band if is_large else _by_eigenvectors)(points, task, Cs)
     for index in np.flatnonzero(~(errors <= TOLERATED / 10)):
         errors[index] = _by_inverse(points, task._replace(C=Cs[index]), values[..., index])
     return _checked(values, errors, Cs)
@@ -103,7 +108,6 @@ def _by_eigenvectors(points: Points, task: Task, Cs: ndarray) -> tuple[ndarray, 
     matrix = points.square()
     matrix *= root
     matrix *= root.T
-    noise = ROUNDING * np.sum((root * kernel_sizes(points)) ** 2)
     # This reflection takes the constraint's normal to the first axis, which is then dropped.
     mirror = root[:, 0] / np.linalg.norm(root)
     mirror[0] += 1
@@ -120,10 +124,38 @@ def _by_eigenvectors(points: Points, task: Task, Cs: ndarray) -> tuple[ndarray, 
     beta = np.tensordot(vectors, rotated[:, :, None] * inverse[:, None, :], 1)
     vectors **= 2
     diagonal = vectors @ inverse
-    residuals = beta / (root * diagonal)[:, None, :]
+    return _left_out(points, task, beta, diagonal, np.sqrt(vectors @ inverse**2))
 
+
+def _by_band(points: Points, task: Task, Cs: ndarray) -> tuple[ndarray, ndarray]:
+    """Like `_by_eigenvectors`, by a reduction to a band."""
+    root = np.sqrt(task.all_weights())[:, None]
+    panels = [
+        points[columns.start :].block(points[columns]) * root[columns.start :] * root[columns].T
+        for columns in spans(len(root), banded.WIDTH)
+    ]
+    probes = np.random.default_rng(0).standard_normal((len(root), _N_PROBES))
+    sides = np.ascontiguousarray(np.hstack([root, probes, root * task.targets]))
+    uncorrected, solved = banded.invert_shifted(panels, Cs, sides)
+    # The constraint takes a term of rank one from each inverse.
+    normal, sums = solved[:, :, :1].copy(), root.T @ solved
+    solved -= normal * sums / sums[:, :, :1]
+    diagonal = uncorrected - normal[:, :, 0] ** 2 / sums[:, :, 0]
+    row_norms = np.sqrt(np.mean(solved[:, :, 1 : 1 + _N_PROBES] ** 2, axis=2))
+    beta = solved[:, :, 1 + _N_PROBES :].transpose(1, 2, 0)
+    values, errors = _left_out(points, task, beta, diagonal.T, row_norms.T)
+    return values, errors + ROUNDING * (uncorrected / np.abs(diagonal)).max(axis=1)
+
+
+def _left_out(
+    points: Points, task: Task, beta: ndarray, diagonal: ndarray, row_norms: ndarray
+) -> tuple[ndarray, ndarray]:
+    """The values and their errors, from the solutions and from the inverse at each C."""
+    root = np.sqrt(task.all_weights())[:, None]
+    residuals = beta / (root * diagonal)[:, None, :]
     # The matrix is off by `noise`, of which any one pair of directions meets a share.
-    spread = np.sqrt(vectors @ inverse**2) / diagonal
+    noise = ROUNDING * np.sum((root * kernel_sizes(points)) ** 2)
+    spread = row_norms / np.abs(diagonal)
     largest = np.abs(beta).max(axis=1)
     in_refit = np.linalg.norm(largest, axis=0) + spread * largest
     sizes = np.abs(residuals).max(axis=1).clip(task.target_size)
