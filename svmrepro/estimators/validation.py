@@ -192,7 +192,7 @@ def check_arrays(
     precomputed = _is_precomputed(estimator)
     plain = _is_plain(X) and type(y) is ndarray and y.dtype != object and y.size > 0
     plain = plain and y.shape[:1] == X.shape[:1] and y.ndim <= 1 + several
-    if plain and reset and not thorough and not precomputed:
+    if plain and reset and not thorough and (not precomputed or X.shape[0] == X.shape[1]):
         estimator.n_features_in_ = X.shape[1]
         vars(estimator).pop("feature_names_in_", None)
         return X, y
