@@ -5,6 +5,7 @@ import pandas as pd
 from svmrepro.analysis.summary import PROBLEMS
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.common.text import count
+from svmrepro.harness.axes import PARAMETER_PREFIX
 from svmrepro.harness.axes import axis as axis_named
 from svmrepro.harness.cells import in_order
 from svmrepro.report.document import Bullets, Section
@@ -54,9 +55,7 @@ def problem_fits(analysis: Analysis, problems: list[str] = PROBLEMS) -> list[str
         if counts.any():
             what, advice = _PROBLEMS[problem]
             solvers = analysis.summary[counts > 0].groupby("solver", sort=False)
-            places = "; ".join(
-                _place(str(s), rows[analysis.family_of(str(s)).across]) for s, rows in solvers
-            )
+            places = "; ".join(_place(analysis, str(solver), rows) for solver, rows in solvers)
             advice += _further_remedy(analysis, problem)
             notes.append(f"{count(counts.sum(), 'fit')} {what}: {places}. {advice}")
     return notes
@@ -89,7 +88,18 @@ def _further_remedy(analysis: Analysis, problem: str) -> str:
     return ""
 
 
-def _place(solver: str, axis: pd.Series) -> str:
-    values = in_order(axis)
-    where = f" at {axis_values(axis_named(str(axis.name)), values)}" if values else ""
-    return solver_name(solver) + where
+def _place(analysis: Analysis, solver: str, affected: pd.DataFrame) -> str:
+    """Name the values on the main axis, and on any axis of the grid that narrows them down."""
+    family, own = analysis.family_of(solver), analysis.summary[analysis.summary["solver"] == solver]
+    narrowing = [
+        column
+        for column in family.others
+        if column.startswith(PARAMETER_PREFIX)
+        and affected[column].nunique() < own[column].nunique()
+    ]
+    where = ", ".join(
+        axis_values(axis_named(column), values)
+        for column in (family.across, *narrowing)
+        if (values := in_order(affected[column]))
+    )
+    return " at ".join(filter(None, [solver_name(solver), where]))

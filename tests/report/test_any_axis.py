@@ -8,7 +8,7 @@ import pytest
 
 from svmrepro.analysis.sweep import analyse
 from svmrepro.analysis.verdicts import Precision, compare
-from svmrepro.report import conclusion, tables
+from svmrepro.report import conclusion, notes, tables
 from svmrepro.report.confusion import confusion_tables
 from svmrepro.report.figures import curves, style
 from svmrepro.report.render.markdown import to_markdown
@@ -139,3 +139,10 @@ def test_the_confusion_matrix_is_that_of_the_best_setting():
     (matrix,) = confusion_tables(analyse(replace(run, confusions=counts)))
     assert matrix.header == ["True class", "2", "10", "Recall (%)"]
     assert rows(matrix) == [["2", "3", "1", "75.0"], ["10", "0", "5", "100.0"]]
+
+
+def test_a_problem_is_placed_on_the_axis_of_the_grid_that_causes_it():
+    statuses = {1: "not_converged", 99: "ok"}
+    cells = [cell(C=C, param_max_iter=n, status=statuses[n]) for C in (1.0, 2.0) for n in statuses]
+    (note,) = notes.problem_fits(analyse(saved(cells)))
+    assert note.startswith("4 fits did not converge: PSVM at C = 1 and 2, max_iter = 1.")

@@ -137,7 +137,7 @@ def test_the_outcome_tells_a_clear_lead_from_chance():
     assert conclusion.outcome(analyse(real(cells))) == (
         "The best setting is UPSVM at C = 1, with a mean accuracy of 81.25%. Always naming the "
         "largest class scores 60.00%. In accuracy, UPSVM is clearly ahead of PSVM, by 10.0 points, "
-        "and cannot be told apart from SMO. Of the solvers' best settings, PSVM's trains "
+        "and cannot be told apart from SMO. Of the solvers' best settings, that of PSVM trains "
         "fastest, in 500 ms."
     )
 

@@ -64,7 +64,10 @@ def test_every_figure_exists_twice_and_is_inside_the_html(reproduction):
         assert (reproduction / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
         assert (reproduction / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
     html = (reproduction / "report.html").read_text(encoding="utf-8")
-    assert re.findall(r'(?:src|href)="(.{10})', html) == ["verdicts.m", *["data:image"] * len(names)]
+    assert re.findall(r'(?:src|href)="(.{10})', html) == [
+        "verdicts.m",
+        *["data:image"] * len(names),
+    ]
 
 
 def test_every_file_is_one_that_the_next_report_may_replace(reproduction):

@@ -83,8 +83,10 @@ def planes_figure(analysis: Analysis) -> Picture | None:
     if (fits := analysis.at_best(fits, [analysis.main_axis])).empty:
         return None
     solvers, scatter = list(fits["solver"].unique()), Scatter(analysis)
-    columns = spread_points(fits, [analysis.main_axis], _MOST_PANELS_A_SIDE)[::-1]
-    falling = f" as {axis_named(analysis.main_axis).symbol} falls" * (len(columns) > 1)
+    columns = spread_points(fits, [analysis.main_axis], _MOST_PANELS_A_SIDE)
+    falling, axis = "", axis_named(analysis.main_axis)
+    if axis.logarithmic and len(columns) > 1:
+        columns, falling = columns[::-1], f" as {axis.symbol} falls"
     height = scatter.panel_height(len(columns))
     figure, axes = style.panels(len(solvers) * len(columns), len(columns), height)
     looks = style.solver_looks(analysis.solvers)
