@@ -10,6 +10,7 @@ from svmrepro.datasets import load_dataset
 from svmrepro.errors import InputError
 from svmrepro.harness.cells import parse_cell, to_cell
 from svmrepro.harness.plan import plan_settings
+from svmrepro.harness.storage.own_files import own_files
 from svmrepro.papers.reports import run_tables
 
 TREE = "tree: {_target_: sklearn.tree.DecisionTreeClassifier, max_depth: 9, random_state: 0}"
@@ -60,6 +61,11 @@ def test_whole_numbers_words_and_none_reach_the_solver_and_the_tables(mine, smal
         ).fit(split.X_train, split.y_train)
         assert float(row.accuracy) == pytest.approx(100 * tree.score(split.X_test, split.y_test))
     assert main(["verify", str(out), "--config-dir", str(mine), "n_jobs=1"]) == 0
+    # Edited tables are still known as ours, and so may be rebuilt.
+    names = ["trials.csv", "summary.csv", "best.csv", "confusions.csv"]
+    for name in names:
+        (out / name).write_bytes((out / name).read_bytes() + b"edited")
+    assert own_files(out).keys() >= set(names)
 
 
 def test_a_grid_reaches_inside_a_pipeline_and_replaces_the_sweeps_c(mine):

@@ -29,6 +29,12 @@ from svmrepro.harness.storage.names import (
 if TYPE_CHECKING:
     import pandas as pd
 
+# The first lines of the tables that the first release did not have.
+_LATER_HEADERS = {
+    CONFUSIONS: rb"solver,C,sigma2,.*label,predicted,count",
+    "comparison.csv": rb".*paper,ours,low,high,verdict,draws",
+}
+
 
 def write_files(
     folder: Path,
@@ -116,8 +122,8 @@ def _is_edited_output(name: str, content: bytes) -> bool:
 
     Points and a configuration could be the user's own work, whatever they look like.
     """
-    if name == CONFUSIONS:
-        return bool(re.match(rb"solver,C,sigma2,.*label,predicted,count", content))
+    if name in _LATER_HEADERS and re.match(_LATER_HEADERS[name], content):
+        return True
     # Without the axes that came later, a table begins as it did in the first release.
     no_grid = re.sub(rb"(,param_[^,\n]*)+", b"", content, count=1)
     forms = no_grid, no_grid.replace(b"sigma2,gamma,", b"sigma2,", 1)
