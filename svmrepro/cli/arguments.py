@@ -20,11 +20,29 @@ keys (give each as key=value):
 exit codes: 0 the numbers hold, 1 they differ, 2 bad input, 130 interrupted
 """
 
+_FIT_HELP = """\
+keys (give each as key=value):
+  solver        the solver whose best setting is trained (the best solver)
+  dataset.path  where the run's data file is now
+"""
+
+_PREDICT_HELP = """\
+keys (give each as key=value):
+  output        the CSV file to write (standard output)
+  dataset.sep, dataset.decimal, dataset.encoding, dataset.header, dataset.sheet, dataset.na_values
+                how to read the file, as for run
+
+Loading a model runs code, as loading any pickle does. Use only a model that you trust.
+"""
+
 _KEYS_HELP = """\
 keys (give each as key=value, and a list as key=[a,b]):
 {groups}
   {own_key}
   C             a number or a list; inf is the hard margin
+  grid          any parameter of one solver: grid.SOLVER.PARAMETER=[1,5]
+  metric        what ranks the settings: accuracy, balanced_accuracy, f1_macro, roc_auc, ...
+  tune          choose each solver's setting by this many folds of the training rows
   repeats       classifiers for each setting (100)
   seed          decides all random numbers (0)
   class_weight  null, balanced, or weights by label: {{1:2,-1:1}}
@@ -33,6 +51,7 @@ keys (give each as key=value, and a list as key=[a,b]):
 {placement}
 
 A group's fields take a dot: dataset.n_train=2000 kernel.sigma2=[1,4] solver.smo.tol=1e-5
+For many data sets, give run dataset=[wine,digits], or a folder as dataset.path.
 
 example:
   svmrepro {example}
@@ -54,7 +73,7 @@ class _Version(argparse.Action):
 def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="svmrepro",
-        description="Compare SMO, PSVM and UPSVM, and reproduce the tables of the UPSVM paper.",
+        description="Compare classifiers, check a paper's tables, and train and use a model.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and stop")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -70,7 +89,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     run = _add_training_command(
         commands,
         "run",
-        "Train one sweep: a data set, solvers, values of C, kernel widths and repeats.",
+        "Train and compare solvers over a grid of settings, on one data set or many.",
         groups=GROUPS,
         own_key="published     a CSV file of a paper's figures, to judge against this sweep",
         example="run experiment=gaussians solver=[psvm,upsvm] C=[0.01,1] repeats=20",
@@ -93,6 +112,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     for command in (report, verify):
         command.add_argument("folder", type=_path, help="the output of run or reproduce")
     _add_overrides(verify)
+    _add_model_commands(commands)
 
     # argparse gathers only the first stretch of overrides; those after an option are left over.
     arguments, rest = parser.parse_known_args(argv)
@@ -101,6 +121,19 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
             parser.error(f"unrecognized argument: {word}")
         arguments.overrides.append(word)
     return arguments
+
+
+def _add_model_commands(commands: argparse._SubParsersAction) -> None:
+    summary = "Train a finished run's best setting on all its rows, and save the model."
+    fit = _add_command(commands, "fit", summary, _FIT_HELP)
+    fit.add_argument("folder", type=_path, help="the output of run")
+    fit.add_argument("model", type=_path, help="the joblib file to write")
+    _add_overrides(fit)
+    summary = "Predict the label of each row of a file, with a model that fit saved."
+    predict = _add_command(commands, "predict", summary, _PREDICT_HELP)
+    predict.add_argument("model", type=_path, help="the output of fit")
+    predict.add_argument("file", type=_path, help="the rows, in any format that run reads")
+    _add_overrides(predict)
 
 
 def _add_training_command(

@@ -5,8 +5,10 @@ numerical libraries. A mistyped key is then refused at once, and the workers imp
 """
 
 from argparse import Namespace
+from pathlib import Path
+from types import ModuleType
 
-from svmrepro.config import sweep_jobs
+from svmrepro.config import plan_runs
 from svmrepro.config.reproduction import plan_reproduction
 from svmrepro.harness.backends.workers import SharedWorkers
 
@@ -22,21 +24,41 @@ def reproduce(arguments: Namespace) -> int:
 def run(arguments: Namespace) -> int:
     with SharedWorkers() as workers:
         start = None if arguments.cfg else workers.start_early
-        jobs = sweep_jobs(arguments.overrides, arguments.config_dir, arguments.multirun, start)
+        plans = plan_runs(arguments.overrides, arguments.config_dir, arguments.multirun, start)
         from svmrepro.cli import actions
 
-        return actions.print_configs(jobs) if arguments.cfg else actions.run(jobs, workers)
+        return actions.print_configs(plans) if arguments.cfg else actions.run(plans, workers)
 
 
 def report(arguments: Namespace) -> int:
-    from svmrepro.cli import actions, reproduction
-
-    module = reproduction if reproduction.holds_paper(arguments.folder) else actions
-    return module.report(arguments.folder)
+    return _module_for(arguments.folder).report(arguments.folder)
 
 
 def verify(arguments: Namespace) -> int:
-    from svmrepro.cli import actions, reproduction
+    folder = arguments.folder
+    return _module_for(folder).verify(folder, arguments.overrides, arguments.config_dir)
 
-    module = reproduction if reproduction.holds_paper(arguments.folder) else actions
-    return module.verify(arguments.folder, arguments.overrides, arguments.config_dir)
+
+def fit(arguments: Namespace) -> int:
+    from svmrepro.cli import models
+
+    return models.fit(arguments.folder, arguments.model, arguments.overrides, arguments.config_dir)
+
+
+def predict(arguments: Namespace) -> int:
+    from svmrepro.cli import models
+
+    options = arguments.overrides, arguments.config_dir
+    return models.predict(arguments.model, arguments.file, *options)
+
+
+def _module_for(folder: Path) -> ModuleType:
+    """The module that reports and verifies many data sets, a paper or one sweep."""
+    from svmrepro.cli import actions, reproduction
+    from svmrepro.harness.study import is_study
+
+    if is_study(folder):
+        from svmrepro.cli import study
+
+        return study
+    return reproduction if reproduction.holds_paper(folder) else actions

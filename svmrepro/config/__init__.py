@@ -5,6 +5,7 @@ Every key but a solver's own fields is checked before any numerical library is i
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from svmrepro.common.hashing import digest
@@ -14,12 +15,19 @@ from svmrepro.config.overrides import Overrides, parse_overrides
 from svmrepro.config.paper import why_left_out
 from svmrepro.config.saved import FILE_KEYS, find_files, require_trusted_classes
 from svmrepro.config.solvers import with_checked_solvers
+from svmrepro.config.study import (
+    Study,
+    check_names,
+    for_each_file,
+    for_each_listed_dataset,
+    jobs_of,
+)
 from svmrepro.config.validate import PLACEMENT_KEYS, Request, read_request, read_sweep_config
 from svmrepro.errors import InputError
 from svmrepro.harness.settings import Job, PaperLink, Placement, SweepConfig
 from svmrepro.papers.upsvm.presets import PRESETS, SOLVERS
 
-__all__ = ["PLACEMENT_KEYS", "PRESETS", "sweep_jobs", "verification_job"]
+__all__ = ["PLACEMENT_KEYS", "PRESETS", "plan_runs", "sweep_jobs", "verification_job"]
 
 _VERIFY_KEYS = (*PLACEMENT_KEYS, *(f"dataset.{key}" for key in FILE_KEYS))
 # The keys that change neither a preset's conditions nor a built-in solver's fields.
@@ -43,23 +51,63 @@ def sweep_jobs(
     multirun: bool = False,
     on_placement: Callable[[Placement], object] | None = None,
 ) -> list[Job]:
-    """The jobs of `svmrepro run`: one, unless `multirun` sweeps some keys.
+    """The jobs of `svmrepro run`: one for each data set and each value of a `multirun`."""
+    plans = plan_runs(words, config_dir, multirun, on_placement)
+    return [job for plan in plans for job in jobs_of(plan).values()]
+
+
+def plan_runs(
+    words: list[str],
+    config_dir: Path | None = None,
+    multirun: bool = False,
+    on_placement: Callable[[Placement], object] | None = None,
+) -> list[Job | Study]:
+    """What `svmrepro run` trains: one job or one study, unless `multirun` sweeps some keys.
 
     `on_placement` is called with the first job's placement before the solvers' classes are
     imported, so that workers can start in the meantime.
     """
-    jobs = []
-    for request in _requests(parse_overrides(words, multirun), config_dir, on_placement):
-        config, output = with_checked_solvers(request.config), request.options.output
-        if output is None or multirun:
-            name = f"{config.dataset['name']}-{digest(config.plain())[:8]}"
-            output = (output or _RESULTS / "runs") / name
-        jobs.append(_job(request, config, output))
-    if published := request.options.published:
-        from svmrepro.config.published import with_published
+    runs = []
+    for overrides in parse_overrides(words, multirun):
+        listed = for_each_listed_dataset(overrides)
+        runs.append((_requests(listed or [overrides], config_dir), listed is not None))
+    if on_placement:
+        on_placement(runs[0][0][0].placement)
+    return plan_requests(runs, multirun)
 
-        return with_published(jobs, published, independent=True)
-    return jobs
+
+def plan_requests(runs: list[tuple[list[Request], bool]], multirun: bool) -> list[Job | Study]:
+    """Each run is a request for each of its data sets, and whether those were given as a list."""
+    plans = [_plan(requests, is_list, multirun) for requests, is_list in runs]
+    if not (published := runs[0][0][0].options.published):
+        return plans
+    from svmrepro.config.published import with_published
+
+    jobs = [job for plan in plans for job in jobs_of(plan).values()]
+    judged = iter(with_published(jobs, published, independent=multirun))
+    return [
+        replace(plan, jobs={name: next(judged) for name in plan.jobs})
+        if isinstance(plan, Study)
+        else next(judged)
+        for plan in plans
+    ]
+
+
+def _plan(requests: list[Request], is_list: bool, multirun: bool) -> Job | Study:
+    by_file = [for_each_file(request) for request in requests]
+    is_study = is_list or any(by_file)
+    requests = [one for r, files in zip(requests, by_file, strict=True) for one in files or [r]]
+    configs = [with_checked_solvers(request.config) for request in requests]
+    names, output = [config.dataset["name"] for config in configs], requests[0].options.output
+    if output is None or multirun:
+        plain = [config.plain() for config in configs]
+        name, content = ("datasets", plain) if is_study else (names[0], plain[0])
+        output = (output or _RESULTS / "runs") / f"{name}-{digest(content)[:8]}"
+    if not is_study:
+        return _job(requests[0], configs[0], output)
+    check_names(names)
+    jobs = map(_job, requests, configs, [output / name for name in names])
+    return Study(output, dict(zip(names, jobs, strict=True)))
 
 
 def verification_job(
@@ -76,21 +124,14 @@ def verification_job(
         require_trusted_classes(saved, config_dir)
         config = with_checked_solvers(read_sweep_config(saved.plain() | {"dataset": dataset}))
     except InputError as error:
-        raise InputError(f"Cannot verify {folder / 'config.yaml'}: {error}") from error
+        raise InputError(f"Cannot train again from {folder / 'config.yaml'}: {error}") from error
     return Job(config, _paper(config), folder, False, request.placement)
 
 
-def _requests(
-    each_job: list[Overrides],
-    config_dir: Path | None,
-    on_placement: Callable[[Placement], object] | None = None,
-) -> list[Request]:
+def _requests(each_job: list[Overrides], config_dir: Path | None) -> list[Request]:
     if config_dir:
         add_config_dir(config_dir)
-    requests = [read_request(compose(job, config_dir), job.given(), config_dir) for job in each_job]
-    if on_placement:
-        on_placement(requests[0].placement)
-    return requests
+    return [read_request(compose(job, config_dir), job.given(), config_dir) for job in each_job]
 
 
 def _job(request: Request, config: SweepConfig, output: Path) -> Job:

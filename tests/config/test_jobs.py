@@ -125,7 +125,7 @@ def test_a_part_of_the_papers_experiment_is_still_compared():
         ("class_weight=equal", "class_weight must be"),
         ("class_weight={1:0}", "class_weight.1 must be greater than 0"),
         ("experiment=gausians", "Did you mean gaussians?"),
-        ("dataset=[circles,gaussians]", "Unknown dataset"),
+        ("dataset=[circles,gausians]", "Unknown dataset"),
         ("experiment.repeats=3", "Unknown key experiment.repeats"),
         ("dataset.ntrain=9", "Did you mean n_train?"),
         ("dataset.n_train=1e12", "past the limit"),

@@ -1,6 +1,7 @@
 """The critical-difference diagram."""
 
 import math
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -26,7 +27,7 @@ def critical_difference_figure(ranks: pd.DataFrame, n_datasets: int) -> Picture:
     axes = figure.subplots()
     axes.set(xlim=(1, right), ylim=(bottom, -3.5))
     axes.set_axis_off()
-    line = {"color": INK, "linewidth": 0.8, "clip_on": False, "marker": "|"}
+    line: dict[str, Any] = {"color": INK, "linewidth": 0.8, "clip_on": False, "marker": "|"}
     axes.plot(range(1, n_solvers + 1), [0] * n_solvers, **line)
     for rank in range(1, n_solvers + 1):
         axes.text(rank, -0.4, str(rank), ha="center")

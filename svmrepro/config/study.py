@@ -1,0 +1,104 @@
+"""Turns a list of data sets, or a folder of files, into one request for each data set."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from svmrepro.config.overrides import Overrides, parse_overrides
+from svmrepro.config.validate import Request, read_sweep_config
+from svmrepro.errors import InputError
+from svmrepro.harness.settings import Job
+
+_TEST_SUFFIXES = (".t", ".test")
+# What people keep beside their data. `~$` opens the lock file of a workbook that is open.
+_OTHER_PREFIXES = (
+    ".",
+    "~$",
+    "readme",
+    "license",
+    "licence",
+    "copyright",
+    "thumbs.db",
+    "desktop.ini",
+)
+_OTHER_SUFFIXES = (".md", ".names", ".pdf", ".py", ".ipynb", ".yaml")
+
+
+@dataclass(frozen=True)
+class Study:
+    """The same sweep on many data sets. Each job's output is the sub-folder with its name."""
+
+    output: Path
+    jobs: dict[str, Job]
+
+
+def jobs_of(plan: Job | Study) -> dict[str, Job]:
+    """The jobs by their data sets' names."""
+    return plan.jobs if isinstance(plan, Study) else {plan.config.dataset["name"]: plan}
+
+
+def check_names(names: list[str]) -> None:
+    """Each data set's name must serve as its sub-folder's, on any file system."""
+    for name, times in Counter(name.casefold() for name in names).items():
+        if times > 1:
+            raise InputError(f"dataset names {name} twice. Give each data set a name of its own.")
+        if name in ("", "..") or Path(name).name != name:
+            raise InputError(f"A data set cannot be called {name!r}, which is no folder's name.")
+
+
+def for_each_listed_dataset(overrides: Overrides) -> list[Overrides] | None:
+    """The overrides with each entry of `dataset=[...]` in the list's place; None without a list."""
+    chosen = [override for override in overrides.parsed if override.key_or_group == "dataset"]
+    if not chosen or not isinstance(names := chosen[-1].value(), list):
+        return None
+    if not names:
+        raise InputError("dataset is an empty list. Give at least one data set.")
+    others = tuple(override for override in overrides.parsed if override not in chosen)
+    singles = (parse_overrides([f"dataset={name}"])[0].parsed for name in names)
+    return [replace(overrides, parsed=(*single, *others)) for single in singles]
+
+
+def for_each_file(request: Request) -> list[Request] | None:
+    """A request for each data file, named after it, if `dataset.path` is a folder."""
+    section = request.config.dataset
+    # Unlike Path.expanduser, this does not raise for the home folder of an unknown user.
+    folder = os.path.expanduser(section.get("path", ""))  # noqa: PTH111
+    if not os.path.isdir(folder):  # noqa: PTH112 (nor does this raise for a name that is too long)
+        return None
+    if section["test_path"]:
+        raise InputError(
+            f"dataset.path={folder} is a folder, so dataset.test_path cannot name one test file. "
+            "Put each test file beside its data set, with .t or .test at the end of its name."
+        )
+    test_files = _data_files(Path(folder))
+    stems = Counter(_stem(path).casefold() for path in test_files)
+    requests = []
+    for path, test_path in test_files.items():
+        name = _stem(path) if stems[_stem(path).casefold()] == 1 else path.name
+        files = {"name": name, "path": str(path), "test_path": test_path and str(test_path)}
+        config = read_sweep_config(request.config.plain() | {"dataset": section | files})
+        requests.append(request._replace(config=config))
+    return requests
+
+
+def _data_files(folder: Path) -> dict[Path, Path | None]:
+    """Each data file with its test file, as a9a has a9a.t and adult.data has adult.test."""
+    paths = [
+        path
+        for path in sorted(folder.iterdir())
+        if path.is_file()
+        and not path.name.lower().startswith(_OTHER_PREFIXES)
+        and path.suffix.lower() not in _OTHER_SUFFIXES
+    ]
+    tests = {path.stem: path for path in paths if path.suffix in _TEST_SUFFIXES}
+    files = {p: tests.get(p.name) or tests.get(p.stem) for p in paths if p not in tests.values()}
+    files |= {path: None for path in tests.values() if path not in files.values()}
+    if not files:
+        raise InputError(f"dataset.path={folder} is a folder that holds no data file.")
+    return files
+
+
+def _stem(path: Path) -> str:
+    """The name without the suffixes of its format and its compression."""
+    return Path(path.stem).stem if path.suffix in (".gz", ".bz2", ".xz", ".zip") else path.stem

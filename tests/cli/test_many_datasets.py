@@ -1,0 +1,122 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from svmrepro.cli import main
+from svmrepro.common.files import read_csv
+from svmrepro.config import sweep_jobs
+from svmrepro.errors import InputError
+
+SWEEP = ["solver=[upsvm,psvm]", "C=[0.1,1]", "repeats=3", "dataset.folds=3", "n_jobs=1"]
+NAMES = ["a_$&", "b"]
+
+
+def write_table(path, seed, n_rows=45):
+    rng = np.random.default_rng(seed)
+    y = np.arange(n_rows) % 2
+    table = pd.DataFrame(rng.normal(size=(n_rows, 3)) + y[:, None], columns=["u", "v", "w"])
+    table.assign(kind=np.array(["no", "yes"])[y]).to_csv(path, index=False)
+
+
+def run(folder, *words):
+    sets = f"dataset.path={folder / 'sets'}"
+    return main(["run", "dataset=file", sets, *SWEEP, f"output={folder / 'out'}", *words])
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    (folder / "sets").mkdir()
+    for seed, name in enumerate(NAMES):
+        write_table(folder / "sets" / f"{name}.csv", seed)
+    (folder / "sets" / "README.txt").write_text("These are my data.\n")
+    (folder / "paper.csv").write_text("dataset,solver,C,paper\nb,upsvm,1,5.0\n")
+    assert run(folder, "repeats=6", f"published={folder / 'paper.csv'}") == 0
+    return folder
+
+
+@pytest.fixture
+def copy(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "copy")
+
+
+def test_the_tables_above_follow_each_data_sets_trials(finished):
+    scores = read_csv(finished / "out" / "datasets.csv")
+    assert list(scores) == ["dataset", "solver", "score", "sd"]
+    assert scores["dataset"].unique().tolist() == NAMES
+    for row in scores.itertuples():
+        trials = read_csv(finished / "out" / row.dataset / "trials.csv")
+        by_C = trials[trials["solver"] == row.solver].groupby("C")["accuracy"]
+        assert row.score == pytest.approx(by_C.mean().max())
+        assert np.isclose(row.sd, by_C.std()).any()
+    assert read_csv(finished / "out" / "ranks.csv")["mean_rank"].sum() == 3
+    (pair,) = read_csv(finished / "out" / "pairs.csv").to_dict("records")
+    assert list(pair) == ["solver", "other", "wins", "ties", "losses", "p", "p_holm"]
+    assert pair["wins"] + pair["ties"] + pair["losses"] == 2
+    assert read_csv(finished / "out" / "comparison.csv")["verdict"].tolist() == ["differs"]
+
+
+def test_the_report_says_what_cannot_be_concluded(finished):
+    page = (finished / "out" / "report.md").read_text(encoding="utf-8")
+    assert "too few data sets" in page
+    assert "chosen on the test folds" in page
+    assert (finished / "out" / "figures" / "critical_difference.pdf").is_file()
+    rows = (finished / "out" / "table.tex").read_text(encoding="utf-8").splitlines()
+    (first,) = [row for row in rows if row.startswith(r"a\_\$\& &")]
+    assert r"\textbf{" in first
+
+
+def test_the_same_command_reuses_every_trial(copy, capsys):
+    assert run(copy) == 0
+    assert capsys.readouterr().out.count("Reused 12 of 12 trials") == 2
+    assert not (copy / "out" / "comparison.csv").exists()
+
+
+def test_verify_finds_an_edited_rank_and_report_mends_it(copy, capsys):
+    ranks, verify = copy / "out" / "ranks.csv", ["verify", str(copy / "out"), "n_jobs=1"]
+    before = ranks.read_text()
+    ranks.unlink()
+    assert main(verify) == 1
+    assert "ranks.csv" in capsys.readouterr().out
+    assert main(["report", str(copy / "out")]) == 0
+    assert ranks.read_text() == before
+    assert main([*verify, f"dataset.path={copy / 'sets'}"]) == 0
+
+
+def test_a_bad_file_is_named_before_anything_is_trained_or_written(copy, capsys):
+    shutil.rmtree(copy / "out")
+    (copy / "sets" / "z.csv").write_text("u,kind\n1,a\n2,a\n")
+    assert run(copy) == 2
+    assert "Data set z" in capsys.readouterr().err
+    assert not (copy / "out").exists()
+
+
+def test_runs_of_unlike_sweeps_are_not_compared(copy, capsys):
+    config = copy / "out" / "b" / "config.yaml"
+    config.write_text(config.read_text().replace("seed: 0", "seed: 1"))
+    assert main(["report", str(copy / "out")]) == 2
+    assert "another sweep" in capsys.readouterr().err
+    (copy / "out" / "study.json").write_text(json.dumps({"datasets": ["../sets"]}))
+    assert main(["report", str(copy / "out")]) == 2
+    assert "not the name of a sub-folder" in capsys.readouterr().err
+
+
+def test_a_folders_test_files_go_with_their_data_sets(tmp_path):
+    for name in ("a9a", "a9a.t", "adult.data", "adult.test", "x.csv", "x.arff", "y.csv.gz", ".z"):
+        (tmp_path / name).touch()
+    jobs = sweep_jobs(["dataset=file", f"dataset.path={tmp_path}"])
+    tests = {job.output.name: job.config.dataset["test_path"] for job in jobs}
+    paired = {"a9a": str(tmp_path / "a9a.t"), "adult": str(tmp_path / "adult.test")}
+    assert tests == paired | dict.fromkeys(["x.arff", "x.csv", "y"])
+
+
+def test_a_list_gives_a_sub_folder_for_each_data_set():
+    jobs = sweep_jobs(["dataset=[wine,circles]", "output=out"])
+    assert [job.output.as_posix() for job in jobs] == ["out/wine", "out/circles"]
+    with pytest.raises(InputError, match="wine twice"):
+        sweep_jobs(["dataset=[wine,wine]"])
+    with pytest.raises(InputError, match="Did you mean digits"):
+        sweep_jobs(["dataset=[wine,digit]"])
