@@ -44,6 +44,14 @@ def report_reproduction(
     return reproduction.write_page(analyses, pages, folder)
 
 
+def page_of_run(run: SavedRun) -> Page:
+    """Return a sweep's page, and write nothing."""
+    analysis, runs = analyse_with_paper(run), {"": run}
+    comparison = published.compare_runs(runs)
+    added = additions(analysis) if comparison is None else published.additions(comparison, runs)
+    return sweep_page(analysis, added)
+
+
 def run_tables(run: SavedRun) -> dict[str, pd.DataFrame]:
     """Return the CSV tables that a sweep's folder should hold. Nothing is drawn or written."""
     return first_release.analyse_as_saved(run).csv_tables() | _published_table({"": run})
