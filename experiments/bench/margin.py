@@ -86,7 +86,9 @@ def against_svc(
     group: str = AGAINST_SVC,
     **options: Any,
 ) -> Race:
-    calls = {"SVM": fitting(SVM(**options), X, y), "SVC": fitting(SVC(**options), X, y)}
+    # `break_ties` makes SVC settle tied votes as SVM does. It plays no part in a fit.
+    ours, peer = SVM(**options), SVC(**options, break_ties=True)
+    calls = {"SVM": fitting(ours, X, y), "SVC": fitting(peer, X, y)}
     match = Match("SVM", ("SVC",), same_labels(X[:: len(X) // 2000 + 1]), target)
     return Race(work, calls, [match], group=group)
 

@@ -102,6 +102,7 @@ class SVM(KernelClassifier):
     ([1, 2], 'ok')
     """
 
+    _last: LastFit | None = None  # only during a fit
     _rules = parameters.LARGE_MARGIN | {
         "warm_start": ("True or False", lambda value: isinstance(value, (bool, np.bool_)))
     }
@@ -189,7 +190,7 @@ class SVM(KernelClassifier):
         return solve_linear if self._kernel.is_linear else solve_svm
 
     def _earlier_multipliers(self, data: TrainingSet) -> ndarray | None:
-        last, self._fitted_C = vars(self).pop("_last", None), float(self.C)
+        last, self._last, self._fitted_C = self._last, None, float(self.C)
         if last is None or last.n_features != getattr(self, "n_features_in_", None):
             return None
         n_classes = len(data.classes)
@@ -280,7 +281,7 @@ class SVM(KernelClassifier):
         if not self._kernel.is_precomputed:
             self.support_vectors_ = data.X[self.support_]
         if solution.coef is not None:
-            vars(self)["coef_"] = solution.coef.T
+            self.__dict__["coef_"] = solution.coef.T
 
     def _diagnose(self, data: TrainingSet, solutions: list[Solution]) -> tuple[str, str]:
         certificates = [solution.certificate for solution in solutions if solution.certificate]
