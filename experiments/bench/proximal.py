@@ -1,6 +1,5 @@
 """The races of UPSVM and UPSVMCV."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -44,14 +43,9 @@ def _linear_problem(n_rows: int, n_features: int) -> tuple[np.ndarray, np.ndarra
 def _tall_and_dense(work: str, n_rows: int, n_features: int) -> Race:
     X, y = _linear_problem(n_rows, n_features)
     half_of_X = X.nbytes / 2**21  # so no copy fits
-    return against_ridge(work, X, y, limit=1e-8, target=5, memory_mib=half_of_X)
 
-
-def against_ridge(
-    work: str, X: Any, y: np.ndarray, limit: float, target: float, memory_mib: float = math.inf
-) -> Race:
     def agree(ours: Any, peer: Any) -> str:
-        return within(ours.decision_function(X), peer.decision_function(X), limit)
+        return within(ours.decision_function(X), peer.decision_function(X), 1e-8)
 
     return Race(
         work,
@@ -59,7 +53,7 @@ def against_ridge(
             "UPSVM": fitting(UPSVM(kernel="linear"), X, y),
             "RidgeClassifier": fitting(RidgeClassifier(), X, y),
         },
-        [Match("UPSVM", ("RidgeClassifier",), agree, target, memory_mib)],
+        [Match("UPSVM", ("RidgeClassifier",), agree, 5, half_of_X)],
     )
 
 

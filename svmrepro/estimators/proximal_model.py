@@ -96,7 +96,7 @@ class ProximalModel(KernelModel):
 
     def _solve_problems(self, X: Any, problems: Iterable[Problem]) -> Solved:
         progress = self._start_progress()
-        progress.say(f"fitting {X.shape[0]:,} samples of {X.shape[1]:,} features")
+        progress.say("started")
         solve = self._solve_linear if self._kernel.is_linear else self._solve_kernel
         solved = solve(X, problems, progress)
         self._note_convergence(solved)

@@ -1,5 +1,7 @@
 """A proximal fit is right, or says that it is not."""
 
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -120,3 +122,12 @@ def test_ordinary_unscaled_data_raise_no_alarm(load, kernel):
     X, y = load(return_X_y=True)
     for model in PSVM(1e4), UPSVM(1e4), UPSVM(1e4, n_centers=100, random_state=0), UPSVMCV():
         assert model.set_params(kernel=kernel).fit(X, y).status_ == "ok"
+
+
+@pytest.mark.parametrize("far", [1e10, 1e15])
+def test_a_far_first_sample_of_no_account_leaves_a_small_linear_fit_as_it_is(far):
+    X, y = random_problem(0)
+    X[0], weights = far, np.append(far**-4, np.ones(len(y) - 1))
+    model, rest = UPSVM(kernel="linear"), UPSVM(kernel="linear").fit(X[1:], y[1:])
+    with warnings.catch_warnings(action="ignore"):  # the far sample's own value is in doubt
+        assert_allclose(model.partial_fit(X, y, [-1, 1], weights).coef_, rest.coef_, atol=1e-6)

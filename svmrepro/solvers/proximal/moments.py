@@ -1,5 +1,6 @@
 """Weighted means and scatter of features and targets, in one pass and without copying the data."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -99,14 +100,15 @@ def block_spans(n_rows: int, n_features: int) -> list[slice]:
 
 
 def _small_moments(X: ndarray, task: Task) -> Moments:
-    table, width = np.concatenate([X, task.targets], axis=1, dtype=float), X.shape[1]
-    means, products = np.zeros((2, table.shape[1])), np.zeros((width, table.shape[1]))
-    weight = sum_about_mean(table, task.all_weights(), means, products)
-    require_finite(products)
-    mean, scatter, cross = means[0] + means[1], products[:, :width], products[:, width:]
-    lightest = 1.0 if task.weights is None else task.weights.min()
-    cancelled = weight * means[1, :width] ** 2
-    return Moments(weight, mean[:width], mean[width:], scatter, cross, lightest, cancelled)
+    width, n_columns = X.shape[1], X.shape[1] + task.targets.shape[1]
+    table, out = np.empty((n_columns + 1, len(X))), np.empty((width + 2, n_columns))
+    table[:width], table[width:-1] = X.T, task.targets.T
+    table[-1], lightest = (1.0, 1.0) if task.weights is None else (task.weights, task.weights.min())
+    if math.isnan(weight := sum_about_mean(table, out)):
+        require_finite(out[:-2])
+    mean, target_mean, cancelled = out[-2, :width], out[-2, width:], out[-1, :width]
+    scatter, cross = out[:-2, :width], out[:-2, width:]
+    return Moments(weight, mean, target_mean, scatter, cross, lightest, cancelled)
 
 
 def _seems_near_origin(X: ndarray) -> bool:
