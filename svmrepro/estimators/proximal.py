@@ -10,7 +10,6 @@ from svmrepro.errors import InputError
 from svmrepro.estimators import parameters
 from svmrepro.estimators.classifier import ONE_CLASS_ADVICE, KernelClassifier
 from svmrepro.estimators.proximal_model import VERBOSE, ProximalModel, Solved, is_dask_array
-from svmrepro.estimators.proximal_model import draw_centers as draw_centers  # TEMPORARY
 from svmrepro.estimators.validation import TrainingSet, check_training_set
 from svmrepro.solvers.solution import Solution
 
