@@ -11,7 +11,8 @@ from numpy import ndarray
 from svmrepro.errors import IllConditionedError
 from svmrepro.kernels import Points
 from svmrepro.solvers.smo.accuracy import EPSILON, KernelQuality
-from svmrepro.solvers.smo.path_solver import Workspace
+from svmrepro.solvers.smo.path_blocks import BLOCK_SHARE, solve_by_blocks
+from svmrepro.solvers.smo.path_solver import DIAGONAL, Workspace
 from svmrepro.solvers.smo.path_steps import (
     BALANCE,
     GAP,
@@ -77,9 +78,9 @@ class PathSolver:
             path.betas.fill(np.nan)
         else:
             if matrix is None:
-                self._follow_with_cache(path, self.points[rows])
+                self._follow_by_blocks(path, self.points[rows])
             else:
-                self._follow_stored(path, matrix)
+                self._follow_stored(path, matrix, self.scratch.workspace(len(y)), resume=False)
             doubtful = self._doubtful(path, rows)
         for index in np.flatnonzero(doubtful):
             statuses[index] = STATUSES.index(self._settle(path, self.points[rows], index))
@@ -90,31 +91,30 @@ class PathSolver:
             np.maximum(statuses, STATUSES.index(status) * applies, out=statuses)
         return Solutions(path.betas, path.outputs, path.summary[:, INTERCEPT], statuses)
 
-    def _follow_stored(self, path: Path, matrix: ndarray) -> None:
-        space = self.scratch.workspace(len(matrix))
-        limits = self.options.tol, self.options.step_limit(len(matrix))
-        index, resume = 0, False
-        while index < len(self.Cs):
+    def _follow_stored(self, path: Path, matrix: ndarray, space: Workspace, resume: bool) -> None:
+        index, limits = 0, (self.options.tol, self.options.step_limit(len(matrix)))
+        while index < len(path.Cs):
             if self.cancelled.is_set():
                 raise CancelledError
             index, resume = advance(path, index, resume, matrix.reshape(-1), space, *limits), True
 
-    def _follow_with_cache(self, path: Path, points: Points) -> None:
-        """Solve for the change in the multipliers, whose gradient at the start is known."""
-        beta, gradient, lower, upper = path.state
+    def _follow_by_blocks(self, path: Path, points: Points) -> None:
         for index in range(len(self.Cs)):
+            guide = path.state.gradient.copy()
             start_at(path, index)
-            fall, rise = lower - beta, upper - beta
-            ridge = path.ridge if path.squared else None
             try:
-                result = solve_qp(points, gradient, fall, rise, ridge=ridge, options=self.options)
+                solve_by_blocks(path, guide, points, self.options, self._solve_block)
             except IllConditionedError:
                 path.betas[index:] = path.summary[index:] = np.nan
                 return
-            change, gradient[:] = result.beta, result.gradient
-            moved = (beta + change).clip(lower, upper)
-            beta[:] = np.select([change == fall, change == rise], [lower, upper], moved)
             record(path, index)
+
+    def _solve_block(self, part: Path, matrix: ndarray) -> None:
+        """Finish the present problem of `part`. Its memory is freed for the cache of columns."""
+        spare = int((1 - BLOCK_SHARE) * self.options.cache_megabytes * 2**20 / 8)
+        space = Scratch(spare).workspace(len(matrix))
+        space.vectors[DIAGONAL] = matrix.diagonal() + part.ridge
+        self._follow_stored(part, matrix, space, resume=True)
 
     def _doubtful(self, path: Path, rows: ndarray) -> ndarray:
         """For each C, whether a coarse bound leaves room for rounding errors that matter."""
