@@ -13,6 +13,8 @@ from svmrepro.kernels import Points, offset_of, shifted
 from svmrepro.solvers.smo.nu import solve_one_class
 from svmrepro.solvers.solution import Solution
 
+_ON_THE_BOUNDARY = 1e-12  # as a share of the intercept
+
 
 class OneClassSVM(OutlierMixin, SingleFunctionModel):
     __doc__ = f"""Novelty detection: a boundary around most of the training samples.
@@ -85,16 +87,19 @@ class OneClassSVM(OutlierMixin, SingleFunctionModel):
         return self
 
     def decision_function(self, X: Any) -> ndarray:
-        """A value for each sample, which is positive inside the boundary."""
-        return self._values(X)
+        """A value for each sample, which is positive inside the boundary and 0 on it."""
+        values = self._values(X)
+        # Free support vectors lie on the boundary, and rounding must not choose a side for them.
+        values[np.abs(values) <= _ON_THE_BOUNDARY * np.abs(self.intercept_)] = 0.0
+        return values
 
     def score_samples(self, X: Any) -> ndarray:
         """`decision_function` without its offset. The lower, the more unusual a sample is."""
-        return self._values(X) + self.offset_
+        return self.decision_function(X) + self.offset_
 
     def predict(self, X: Any) -> ndarray:
-        """1 for each sample inside the boundary, and -1 for the others."""
-        return np.where(self._values(X) > 0, 1, -1).astype(np.intp)
+        """1 for each sample inside the boundary or on it, and -1 for the others."""
+        return np.where(self.decision_function(X) >= 0, 1, -1).astype(np.intp)
 
     def _solve(self, points: Points, data: RegressionSet, weights: ndarray) -> Solution:
         linear = np.zeros(len(points))

@@ -52,7 +52,7 @@ class SingleFunctionModel(DropInModel, metaclass=ABCMeta):
         coef = self.dual_coef_ @ shifted(self.support_vectors_, offset)
         if not self._multipliers_cancel:
             coef += self.dual_coef_.sum() * offset
-        vars(self)["coef_"] = coef
+        self.__dict__["coef_"] = coef
         self.intercept_ = self.intercept_ - coef @ offset
         return rounding_warning(EPSILON * (np.abs(coef[0]) @ np.abs(offset)), self.tol)
 

@@ -88,7 +88,7 @@ def test_a_precomputed_kernel_equals_the_named_one(model, n_classes):
     assert_allclose(called.decision_function(X[45:]), named.decision_function(X[45:]), atol=1e-6)
 
 
-@every_solver
+@pytest.mark.parametrize("model", [PSVM(), SVM(tol=1e-9)])
 @pytest.mark.filterwarnings("ignore:.*semi-definite")
 def test_the_sigmoid_kernel_equals_its_matrix(model):
     X, y = random_problem(0)

@@ -183,6 +183,15 @@ def test_an_indefinite_precomputed_kernel_gives_libsvms_optimum(kind):
     assert_allclose(values(ours, K), values(theirs, K), atol=1e-4)
 
 
+def test_samples_on_the_one_class_boundary_are_inside_however_they_are_passed():
+    X, _ = real_data(OneClassSVM)
+    model = OneClassSVM(nu=0.1, tol=1e-13).fit(X)
+    free = model.support_vectors_[model.dual_coef_[0] < 1]
+    assert len(free) > 5
+    for form in free, sparse.csr_array(free), free[:1]:
+        assert (model.predict(form) == 1).all()
+
+
 def test_an_ordinary_grid_search_is_silent():
     X, y = load_breast_cancer(return_X_y=True)
     grid = {"C": [1e-3, 1, 100], "gamma": [1e-4, 1, 100], "kernel": ["rbf", "sigmoid"]}
