@@ -33,6 +33,11 @@ def edit_manifest(folder, change):
     (folder / "manifest.json").write_text(json.dumps(fields))
 
 
+def as_first_release(folder):
+    edit_manifest(folder, lambda fields: fields.pop("files"))
+    (folder / "confusions.csv").unlink()
+
+
 def save_data(path, columns=("x1", "x2")):
     X = np.random.default_rng(0).normal(size=(44, len(columns)))
     pd.DataFrame(X, columns=columns).assign(label=X[:, 0] > 0).to_csv(path, index=False)
@@ -60,9 +65,10 @@ def refused(sweep, folder):
 def test_the_manifest_lists_what_was_written(sweep, folder):
     run, _ = sweep()
     assert set(run.manifest.files) == set(contents(folder)) - {"manifest.json"}
-    assert len(run.manifest.files) == 4
-    assert set(sweep(*WINE)[0].manifest.files) == {"config.yaml", "trials.csv"}
-    assert set(contents(folder)) == {"config.yaml", "trials.csv", "manifest.json"}
+    assert len(run.manifest.files) == 5
+    without_points = {"config.yaml", "trials.csv", "confusions.csv"}
+    assert set(sweep(*WINE)[0].manifest.files) == without_points
+    assert set(contents(folder)) == {*without_points, "manifest.json"}
 
 
 @pytest.mark.parametrize("name", ["points.csv", "boundaries.csv", "config.yaml", "trials.csv"])
@@ -107,7 +113,7 @@ def test_edited_tables_and_changed_line_endings_are_still_ours(sweep, folder):
     assert len(sweep()[0].trials) == 18
 
 
-@pytest.mark.parametrize("stop_at", range(1, 6))
+@pytest.mark.parametrize("stop_at", range(1, 7))
 @pytest.mark.parametrize("is_first", [True, False])
 def test_a_run_that_stopped_between_two_files_resumes(sweep, monkeypatch, stop_at, is_first):
     if not is_first:
@@ -125,7 +131,7 @@ def test_a_run_that_stopped_between_two_files_resumes(sweep, monkeypatch, stop_a
         sweep("solver=upsvm")
     run, printed = sweep("solver=upsvm")
     assert "Reused 6 of 6" in printed
-    assert (len(run.manifest.files), run.manifest.pending_files) == (4, {})
+    assert (len(run.manifest.files), run.manifest.pending_files) == (5, {})
 
 
 def test_names_that_leave_the_folder_are_dropped(sweep, folder, tmp_path):
@@ -175,8 +181,8 @@ def test_a_folder_of_the_first_release_resumes_unless_its_points_are_the_users(
 def test_the_points_of_real_data_are_recognised_without_a_list(sweep, refused, folder, tmp_path):
     words = save_data(tmp_path / "mine.csv")
     sweep(*words)
-    edit_manifest(folder, lambda fields: fields.pop("files"))
+    as_first_release(folder)
     assert "Reused 2 of 2" in sweep(*words)[1]
-    edit_manifest(folder, lambda fields: fields.pop("files"))
+    as_first_release(folder)
     save_data(folder / "points.csv")
     refused(words, "points.csv is not from a run")

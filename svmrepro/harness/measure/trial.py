@@ -20,7 +20,6 @@ from svmrepro.harness.measure import tuning
 from svmrepro.harness.measure.contours import planar_points, trace_boundaries
 from svmrepro.harness.measure.machine import this_machine
 from svmrepro.harness.measure.outcome import FAILED, Outcome
-from svmrepro.harness.measure.scoring import Scorer
 from svmrepro.harness.measure.timing import timed_fit, warm_up
 from svmrepro.harness.metrics import ACCURACIES
 
@@ -173,6 +172,8 @@ def _predict(model: Any, X: Any, labels: set) -> np.ndarray:
 def _scores(metric: str, model: Any, split: Split) -> dict[str, float]:
     if metric in ACCURACIES:
         return {}
+    from svmrepro.harness.measure.scoring import Scorer
+
     score = Scorer(metric)(model, split.X_test.copy(), split.y_test)
     if not np.isfinite(score):
         raise ValueError(f"{metric} is {score} on this test set.")

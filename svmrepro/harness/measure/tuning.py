@@ -1,4 +1,7 @@
-"""Chooses a solver's setting by cross-validation inside one training set."""
+"""Chooses a solver's setting by cross-validation inside one training set.
+
+scikit-learn is imported inside the functions, so that a worker loads it only for a trial.
+"""
 
 from __future__ import annotations
 
@@ -10,12 +13,10 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
 
 from svmrepro.common.hashing import digest
 from svmrepro.datasets import Split
 from svmrepro.harness.axes import CHOSEN_PREFIX, GAMMA, PENALTY, SIGMA2, axis
-from svmrepro.harness.measure.scoring import Scorer
 from svmrepro.harness.measure.timing import warm_up_rows
 from svmrepro.harness.plan import Setting, Trial, searches_itself
 from svmrepro.harness.recipes import locate
@@ -36,6 +37,8 @@ class Choice(NamedTuple):
 
 def inner_folds(trial: Trial, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """The training rows and the held-out rows of each fold. They are the same for every solver."""
+    from sklearn.model_selection import StratifiedKFold
+
     folds = StratifiedKFold(
         trial.setting.inner_folds, shuffle=True, random_state=trial.random_state
     )
@@ -130,6 +133,7 @@ def _search_with_svm(group: Sequence[Setting], trial: Trial, split: Split) -> di
     if type(model) is not locate("svmrepro.SVM"):
         return {}
     from svmrepro.estimators.grid import score_grid
+    from svmrepro.harness.measure.scoring import Scorer
 
     points = [(one.from_sweep.get("C", model.C), one.from_sweep.get("gamma")) for one in group]
     Cs, gammas = (list(dict.fromkeys(values)) for values in zip(*points, strict=True))
@@ -149,6 +153,8 @@ def _search_with_svm(group: Sequence[Setting], trial: Trial, split: Split) -> di
 
 
 def _fit_and_score(setting: Setting, trial: Trial, split: Split, errors: list[Exception]) -> float:
+    from svmrepro.harness.measure.scoring import Scorer
+
     try:
         model = setting.estimator(trial.random_state, split.X_train)
         # Copies, so that a solver cannot spoil the data of the next.
