@@ -108,3 +108,13 @@ def _points(kernel: Kernel, X: Any, origin: ndarray) -> Points:
         original = SparseRows.of(X.sorted_indices()) if has_distant else None
         return SparsePoints(kernel, SparseRows.of(rows), norms, X.shape[1], original)
     return DensePoints(kernel, rows, norms, np.array(X, float, order="C") if has_distant else None)
+
+
+def rows_for_offset(n_rows: int) -> ndarray:
+    """The positions of the rows that decide `offset_of`."""
+    return np.arange(0, n_rows, -(-n_rows // _ROWS_FOR_MEDIAN))
+
+
+def prepare_like(kernel: Kernel, X: Any, others: Any) -> Points:
+    """Samples as `Points` about the origin that `prepare` gives to `others`."""
+    return _points(kernel, X, _origin(kernel, others))

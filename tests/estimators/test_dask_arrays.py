@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 
 from svmrepro import PSVM, UPSVM, UPSVR
 from svmrepro.errors import DegenerateFitWarning, IllConditionedError
-from tests.reference import random_problem
+from tests.reference import gaussians, random_problem
 
 ROWS = (1, 39, 0, 100, 5, 5, 5, 5, 20, 20)
 KERNELS = [
@@ -67,6 +67,12 @@ def test_upsvr_equals_the_one_in_memory(options, several):
     X = random_problem(0, 200, 5)[0]
     y = np.sin(X[:, :3] if several else X[:, 0]) + 100
     assert_same_model(UPSVR(**options), X.astype("f4"), y, np.arange(200) % 4)
+
+
+def test_the_same_centres_are_dropped_where_they_nearly_repeat():
+    model = UPSVM(gamma=0.125, n_centers=150, random_state=0)
+    assert_same_model(model, *gaussians(1000), cut=lambda X: da.from_array(X, (300, -1)))
+    assert len(model.support_) < 150
 
 
 @pytest.mark.parametrize("options", KERNELS[:2])

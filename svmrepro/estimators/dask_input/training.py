@@ -14,6 +14,7 @@ from svmrepro.estimators.dask_input.blocks import Block, Blocks
 from svmrepro.estimators.multiclass import Problem
 from svmrepro.estimators.proximal_model import ProximalModel, Solved, draw_centers
 from svmrepro.kernels import prepare, require_finite
+from svmrepro.kernels.preparation import rows_for_offset
 from svmrepro.runtime.compiled import clock
 from svmrepro.solvers.proximal import routes
 from svmrepro.solvers.proximal.distributed import stacked
@@ -36,6 +37,7 @@ class Centers(NamedTuple):
     X: Any
     y: ndarray
     positions: ndarray  # in the user's X
+    anchors: Any  # a few more rows, which decide the kernel's origin
 
 
 def train(model: ProximalModel, blocks: Blocks, encode: Encoder) -> tuple[Centers, Solved]:
@@ -48,7 +50,7 @@ def train(model: ProximalModel, blocks: Blocks, encode: Encoder) -> tuple[Center
         model._check_definite(prepare(model._kernel, centers.X))
     tasks = [model._task(problem, progress) for problem in problems]
     maps = [
-        routes.feature_map(model._kernel, problem.select(centers.X), task)
+        routes.feature_map(model._kernel, problem.select(centers.X), centers.anchors, task)
         for problem, task in zip(problems, tasks, strict=True)
     ]
     passes = _Passes(blocks, encode, float(model.C), model._biased)
@@ -103,23 +105,30 @@ def _take(X: Any, rows: ndarray) -> Any:
 def _draw(model: ProximalModel, blocks: Blocks, encode: Encoder) -> tuple[Centers, list[Problem]]:
     """Fetch the centres that a fit in memory would draw, and make the kernel."""
 
-    def count(block: Block) -> tuple[int, list[tuple[int, int]]]:
-        return block.start, [problem.targets.shape for problem in encode(block).problems]
+    def count(block: Block) -> tuple[int, int, list[tuple[int, int]]]:
+        kept, problems = encode(block)
+        return block.start, len(kept), [problem.targets.shape for problem in problems]
 
-    starts, shapes = zip(*blocks.map(count, with_X=False), strict=True)
+    starts, lengths, shapes = zip(*blocks.map(count, with_X=False), strict=True)
     counts, n_targets = np.array(shapes)[:, :, 0], shapes[0][0][1]
     if model.kernel == "linear":
         none = np.empty(0, dtype=int)
-        centers = Centers(np.empty((0, blocks.shape[1])), none, none)
+        centers = Centers(np.empty((0, blocks.shape[1])), none, none, None)
         model._kernel = model._make_kernel(centers.X)
         return centers, [Problem(none, np.empty((0, n_targets)), None)] * counts.shape[1]
 
     # For each problem, the centres by their rank among its samples.
     drawn = [_ranks(model, total) for total in counts.sum(axis=0).tolist()]
     before = dict(zip(starts, counts.cumsum(axis=0) - counts, strict=True))
-    parts = blocks.map(lambda block: _fetch(block, encode(block), drawn, before[block.start]))
-    X, y, positions = zip(*(part.centers for part in parts), strict=True)
-    centers = Centers(stacked(list(X)), np.concatenate(y), np.concatenate(positions))
+    firsts = np.cumsum(lengths) - lengths
+    anchors = dict(zip(starts, rows_for_offset(sum(lengths)) - firsts[:, None], strict=True))
+    parts = blocks.map(
+        lambda block: _fetch(block, encode(block), drawn, before[block.start], anchors[block.start])
+    )
+    X, y, positions, rows = zip(*(part.centers for part in parts), strict=True)
+    centers = Centers(
+        stacked(list(X)), np.concatenate(y), np.concatenate(positions), stacked(list(rows))
+    )
     model._kernel = model._make_kernel(centers.X)
     if model.gamma == "scale" and model._kernel.uses_gamma:
         variance = _pooled_variance(*np.transpose([part.spread for part in parts]))
@@ -128,8 +137,8 @@ def _draw(model: ProximalModel, blocks: Blocks, encode: Encoder) -> tuple[Center
     problems = []
     for pieces in zip(*(part.chosen for part in parts), strict=True):
         chosen, weights = map(np.concatenate, zip(*pieces, strict=True))
-        rows = np.searchsorted(centers.positions, chosen)
-        problems.append(Problem(rows, np.empty((0, n_targets)), weights))
+        own = np.searchsorted(centers.positions, chosen)
+        problems.append(Problem(own, np.empty((0, n_targets)), weights))
     return centers, problems
 
 
@@ -144,7 +153,9 @@ class _Fetched(NamedTuple):
     spread: tuple[float, float, float]  # the entries' number, mean and squared deviations
 
 
-def _fetch(block: Block, encoded: Encoded, drawn: list[ndarray], before: ndarray) -> _Fetched:
+def _fetch(
+    block: Block, encoded: Encoded, drawn: list[ndarray], before: ndarray, anchors: ndarray
+) -> _Fetched:
     chosen = []
     for problem, ranks, first in zip(encoded.problems, drawn, before, strict=True):
         own = ranks[(ranks >= first) & (ranks < first + len(problem.targets))] - first
@@ -152,7 +163,8 @@ def _fetch(block: Block, encoded: Encoded, drawn: list[ndarray], before: ndarray
         chosen.append((block.start + encoded.kept[problem.in_data(own)], weights))
     positions = np.unique(np.concatenate([positions for positions, _ in chosen]))
     rows = positions - block.start
-    centers = Centers(block.X[rows], block.y[rows], positions)
+    anchors = encoded.kept[anchors[(anchors >= 0) & (anchors < len(encoded.kept))]]
+    centers = Centers(block.X[rows], block.y[rows], positions, block.X[anchors])
     return _Fetched(centers, chosen, _spread(_take(block.X, encoded.kept)))
 
 

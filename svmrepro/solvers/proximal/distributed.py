@@ -4,14 +4,16 @@ Each block gives sums whose size does not depend on its length, and only those t
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 from scipy import sparse
 
-from svmrepro.kernels import Kernel, Points, prepare
+from svmrepro.kernels import Kernel
+from svmrepro.kernels.preparation import prepare_like
 from svmrepro.solvers.proximal import qr
 from svmrepro.solvers.proximal.basis import basis_among, unexplained_by
 from svmrepro.solvers.proximal.moments import Features, Moments, data_moments, feature_moments
@@ -50,19 +52,24 @@ class FeatureMap:
 
 
 class ReducedKernel(FeatureMap):
-    """The features of `columns` for PSVM and of `low_rank` for UPSVM, on given centres."""
+    """The features of `columns` for PSVM and of `low_rank` for UPSVM, on given centres.
 
-    def __init__(self, kernel: Kernel, centers: Any, weights: ndarray, *, biased: bool) -> None:
-        self._kernel, self._centers, self._scale = kernel, centers, np.sqrt(weights)
-        points = prepare(kernel, centers)
-        self._basis = None if biased else basis_among(points, np.arange(len(points)))
+    `anchors` are the rows that decide the origin of a fit in memory. The same origin gives the same
+    rounding, which decides which of two nearly equal centres is dropped.
+    """
+
+    def __init__(self, kernel: Kernel, centers: Any, anchors: Any, task: Task) -> None:
+        self._prepare = partial(prepare_like, kernel, others=anchors)
+        self._centers = points = self._prepare(centers)
+        self._scale = np.sqrt(task.all_weights())
+        self._basis = None if task.biased else basis_among(points, np.arange(len(points)))
 
     def features(self, X: Any) -> Features:
         def compute(rows: slice) -> ndarray:
-            centers, points = self._with_centers(X[rows])
-            if (basis := self._basis) is None:
-                return points.block(centers) * self._scale
-            return replace(basis, center_points=centers[basis.centers]).features(points)
+            points = self._prepare(X[rows])
+            if self._basis is None:
+                return points.block(self._centers) * self._scale
+            return self._basis.features(points)
 
         return compute
 
@@ -70,7 +77,7 @@ class ReducedKernel(FeatureMap):
         """The fit as coefficients of the kernel. Its support counts among the centres."""
         if fit is FAILED:
             return fit
-        points = prepare(self._kernel, self._centers)
+        points = self._centers
         if (basis := self._basis) is None:
             beta = fit.coef * self._scale[:, None]
             return expansion_of(fit, beta, np.arange(len(points)), points, task)
@@ -81,12 +88,6 @@ class ReducedKernel(FeatureMap):
 
     def _moments(self, X: Any, task: Task) -> Moments:
         return feature_moments(self.features(X), task)
-
-    def _with_centers(self, X: Any) -> tuple[Points, Points]:
-        """The centres and the samples, which must be prepared together to share an origin."""
-        count = self._centers.shape[0]
-        points = prepare(self._kernel, stacked([self._centers, X]))
-        return points[:count], points[count:]
 
 
 def stacked(blocks: list[Any]) -> Any:

@@ -82,8 +82,8 @@ def solve_kernel(points: Points, task: Task, centers: ndarray | None = None) -> 
     return _solve_kernel(points, task, centers, _projection(points, task, centers))
 
 
-def feature_map(kernel: Kernel, centers: Any, task: Task) -> FeatureMap:
-    """The features to sum over blocks of samples, given the centres and their weights.
+def feature_map(kernel: Kernel, centers: Any, anchors: Any, task: Task) -> FeatureMap:
+    """The features to sum over blocks of samples, given the arguments of `ReducedKernel`.
 
     The linear kernel has no centres, and reads only the number of features from their shape.
     """
@@ -91,7 +91,7 @@ def feature_map(kernel: Kernel, centers: Any, task: Task) -> FeatureMap:
         _require_moments(centers.shape[1])
         return FeatureMap()
     _require_centers(centers.shape[0])
-    return ReducedKernel(kernel, centers, task.all_weights(), biased=task.biased)
+    return ReducedKernel(kernel, centers, anchors, task)
 
 
 def solve_distributed(mapping: FeatureMap, sums: Sums, reduce: Reduce, task: Task) -> Solution:
