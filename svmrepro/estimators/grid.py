@@ -3,7 +3,7 @@
 Each γ has one kernel matrix, which all folds, binary classifiers and values of C share.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import combinations, product
@@ -108,7 +108,7 @@ def search(
     kernels: list[Kernel],
     folds: list[Fold],
     score: Scorer,
-) -> Iterator[FoldResult]:
+) -> Generator[FoldResult, None, None]:
     """Yield the result of each fold for the kernel of the smallest γ, then for the next."""
     ascending, positions = np.unique(Cs, return_inverse=True)
     # With each class in one run, a pair's part of the matrix is quick to copy.

@@ -41,7 +41,7 @@ _RULES: dict[str, parameters.Rule] = {name: parameters.LARGE_MARGIN[name] for na
     "cv": (
         "a whole number from 2, a splitter, or (train, test) pairs of positions",
         lambda cv: (
-            cv >= 2
+            int(cv) >= 2
             if isinstance(cv, Integral)
             else cv is None
             or (not isinstance(cv, str) and (hasattr(cv, "split") or np.iterable(cv)))
@@ -108,8 +108,8 @@ class SVMCV(ClassifierMixin, KernelModel):
 
     def __init__(
         self,
-        Cs: Sequence[float] = DEFAULT_CS,
-        gammas: Sequence[float] | None = None,
+        Cs: Sequence[float] | ndarray = DEFAULT_CS,
+        gammas: Sequence[float] | ndarray | None = None,
         cv: Any = 5,
         scoring: Any = None,
         *,
@@ -182,8 +182,9 @@ class SVMCV(ClassifierMixin, KernelModel):
         best = int(results["rank_test_score"].argmin())
         setting = results["params"][best]
         model.set_params(**setting).fit(X, y, sample_weight)
-        fitted = {name: value for name, value in vars(model).items() if name.endswith("_")}
-        vars(self).update({name: value for name, value in fitted.items() if name[0] != "_"})
+        for name, value in vars(model).items():
+            if name.endswith("_") and not name.startswith("_"):
+                setattr(self, name, value)
         self.best_estimator_, self.cv_results_, self.n_splits_ = model, results, len(folds)
         self.best_index_, self.best_params_ = best, dict(setting)
         self.best_score_ = float(results["mean_test_score"][best])

@@ -82,7 +82,7 @@ class PathSolver:
             else:
                 self._follow_stored(path, matrix, self.scratch.workspace(len(y)), resume=False)
             doubtful = self._doubtful(path, rows)
-        for index in np.flatnonzero(doubtful):
+        for index in np.flatnonzero(doubtful).tolist():
             statuses[index] = STATUSES.index(self._settle(path, self.points[rows], index))
         for status, applies in (
             ("saturated", path.summary[:, SATURATED] > 0),

@@ -24,8 +24,7 @@ _FLAT = 1e-100
 _RECIPROCAL = 0x7FE0 << 48
 
 
-@intrinsic
-def _larger(typing_context: Any, left: Any, right: Any) -> Any:
+def _maximum(typing_context: Any, left: Any, right: Any) -> Any:
     """The maximum of numbers that are not NaN. Unlike numba's `max`, LLVM vectorises it."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -37,6 +36,9 @@ def _larger(typing_context: Any, left: Any, right: Any) -> Any:
     return float64(float64, float64), generate
 
 
+_larger: Any = intrinsic(_maximum)
+
+
 @compiled_inner
 def _key(score: float, index: int) -> float:
     return np.int64((np.float64(score).view(np.int64) & ~_INDEX) | index).view(np.float64)
@@ -46,7 +48,7 @@ def _key(score: float, index: int) -> float:
 def _index(key: float, size: int) -> int:
     """The index in a key, or −1 if it stands behind a barrier or is NaN."""
     index = np.float64(key).view(np.int64) & _INDEX
-    return index if key > -BARRIER / 2 and index < size else -1
+    return int(index) if key > -BARRIER / 2 and index < size else -1
 
 
 @compiled_inner

@@ -103,10 +103,10 @@ def solve_stored(
         own = State(vectors[0][:size], vectors[1][:size], vectors[2][:size], vectors[3][:size])
         diagonal, own_ridge = vectors[_OWN_DIAGONAL][:size], vectors[_OWN_RIDGE][:size]
         for a in range(size):
-            k = np.uint64(rows[a])
-            own.beta[a], own.gradient[a] = state.beta[k], state.gradient[k]
-            own.lower[a], own.upper[a] = state.lower[k], state.upper[k]
-            place[k], diagonal[a], own_ridge[a] = a, vectors[DIAGONAL, k], ridge[k]
+            row = np.uint64(rows[a])
+            own.beta[a], own.gradient[a] = state.beta[row], state.gradient[row]
+            own.lower[a], own.upper[a] = state.lower[row], state.upper[row]
+            place[row], diagonal[a], own_ridge[a] = a, vectors[DIAGONAL, row], ridge[row]
         block = matrix if whole else space.block
         part = _Part(own, diagonal, own_ridge, rows[:size], place, block, loaded, matrix)
         stop = min(max_steps, meters[STEPS] + _STEPS_BETWEEN_SETS) if whole else max_steps
