@@ -11,7 +11,11 @@ RACE_MODULES = (
     "proximal",
     "margin",
     "linear",
+    "iterative",
     "many_classes",
+    "tuning",
+    "drop_in",
+    "cluster",
     "reading",
 )
 
