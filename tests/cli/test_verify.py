@@ -168,7 +168,7 @@ def test_an_outside_solver_needs_the_users_yaml(saved, verify, user_dir):
             "0._target_",
         ),
         (lambda c: c["solver"].update(mine={"_target_": "unasked.Class"}), "is not built in"),
-        (lambda c: c["dataset"].update(_target_="unasked.Class"), "Unknown key dataset._target_"),
+        (lambda c: c["dataset"].update(_target_="unasked.Class"), "dataset has a _target_"),
         (lambda c: c["solver"]["smo"].update(memory="cache"), "smo.memory is"),
         (lambda c: c["solver"]["smo"].update(tol="${repeats}"), "${repeats}"),
         (lambda c: c.update(hydra={"callbacks": {}}), "Unknown key hydra"),
