@@ -3,6 +3,7 @@
 import gzip
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sklearn.datasets import load_digits, make_blobs, make_classification
@@ -22,7 +23,8 @@ _PIXELS = 784
 def races(inputs: Inputs) -> Iterator[Race]:
     X, y = make_blobs(1000, 10, centers=50, random_state=0)
     yield against_svc("50 classes of 20 rows", X, y, target=2, group="")
-    yield against_svc("digits", *load_digits(return_X_y=True), target=4)
+    X, y = load_digits(return_X_y=True)
+    yield against_svc("digits", X, y, target=4)
     n_rows = inputs.rows(15_000)
     if inputs.wants(work := f"26 classes, {n_rows:,} × 16"):
         yield against_svc(work, *_like_letters(n_rows), target=4, group="")
@@ -62,7 +64,7 @@ def _fashion(work: str, folder: Path, n_rows: int, dtype: str, target: float) ->
     (X, y), (X_test, y_test) = (_read_images(folder, part, n_rows) for part in ("train", "t10k"))
     scaler = StandardScaler().fit(X)
     X, X_test = (scaler.transform(part).astype(dtype, copy=False) for part in (X, X_test))
-    options = {"C": 10, "gamma": 1 / _PIXELS}
+    options: dict[str, Any] = {"C": 10, "gamma": 1 / _PIXELS}
 
     def agree(ours: SVM, peer: SVM) -> str:
         # The peer's `predict` breaks ties between votes by the order of the classes.

@@ -57,7 +57,7 @@ class KernelModel(BaseEstimator):
     def _forget(self) -> None:
         """Drop the last fit, so that neither a refit nor a failure leaves part of it behind."""
         for name in [name for name in vars(self) if name.endswith("_") and name[:2] != "__"]:
-            del vars(self)[name]
+            del self.__dict__[name]
 
     def _make_kernel(self, X: Any) -> Kernel:
         if not isinstance(self.gamma, str):

@@ -115,7 +115,7 @@ class KernelClassifier(ClassifierMixin, KernelModel, metaclass=ABCMeta):
     def _store(self, data: TrainingSet, solved: list[tuple[Problem, Solution]]) -> None:
         self.intercept_ = np.concatenate([solution.intercept for _, solution in solved])
         if coefs := [solution.coef.T for _, solution in solved if solution.coef is not None]:
-            vars(self)["coef_"] = np.concatenate(coefs)
+            self.__dict__["coef_"] = np.concatenate(coefs)
         expansions = [
             (problem.in_data(solution.support), dual)
             for problem, solution in solved

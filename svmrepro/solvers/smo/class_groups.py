@@ -47,8 +47,9 @@ class ClassGroups:
         squares = {k: self._kept[k] if k < n_kept else self._square(k) for k in {g, h}}
         cross = squares[g] if g == h else self._cross(g, h)
         computed = cross.size * (g != h) + sum(squares[k].size for k in squares if k >= n_kept)
-        features, norms, gammas, _ = zip(self._sources[g], self._sources[h], strict=True)
-        return Blocks((squares[g], squares[h]), cross, features, norms, gammas[0]), computed
+        left, right = self._sources[g], self._sources[h]
+        features, norms = (left.features, right.features), (left.norms, right.norms)
+        return Blocks((squares[g], squares[h]), cross, features, norms, left.gamma), computed
 
     def _square(self, g: int) -> ndarray:
         if not self._has_loops:

@@ -40,8 +40,8 @@ def follow_libsvm(dual: SplitDual, tol: float, control: Control, *, shrinking: b
     cache = _SinglePrecisionCache(dual, control)  # type: ignore[arg-type]
     if len(dual) <= SMALL_PROBLEM:
         cache.fill()
-    period = min(np.count_nonzero(dual.lower < dual.upper), _STEPS_BETWEEN_SHRINKING)
-    active, count, was_restored = dual, int(period), False
+    period = min(int(np.count_nonzero(dual.lower < dual.upper)), _STEPS_BETWEEN_SHRINKING)
+    active, count, was_restored = dual, period, False
     while control.steps_left():
         if take_steps(active, cache, tol, control, count, _FLAT):
             if active is dual:
@@ -51,7 +51,7 @@ def follow_libsvm(dual: SplitDual, tol: float, control: Control, *, shrinking: b
             ranges = active.ranges()
             if not was_restored and active.gap() <= _NEARLY_SOLVED * tol:
                 active, was_restored = dual, True
-            active, count = _shrunken(active, ranges), int(period)
+            active, count = _shrunken(active, ranges), period
 
 
 def take_exact_steps(dual: SplitDual, tol: float, control: Control) -> None:

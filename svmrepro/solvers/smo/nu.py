@@ -99,7 +99,6 @@ def solve_nu_svm(
         result = _refined(problem, result, options)
     solution, margin = result.solution, _margin(result)
     assert solution.certificate is not None
-    assert solution.dual_coef is not None
     if margin == 0:
         raise IllConditionedError(
             f"At nu={nu:g} the margin between two classes is zero, so there is no decision "
@@ -111,7 +110,8 @@ def solve_nu_svm(
             "Raise nu, lower tol, or use a more flexible kernel."
         )
         solution = replace(solution, warning=warning)
-    intercept, dual_coef = solution.intercept / margin, solution.dual_coef / margin  # type: ignore[operator]
+    assert solution.dual_coef is not None
+    intercept, dual_coef = solution.intercept / margin, solution.dual_coef / margin
     return replace(solution, intercept=intercept, dual_coef=dual_coef)
 
 

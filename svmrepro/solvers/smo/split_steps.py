@@ -71,7 +71,8 @@ def _choose_pair(
     """
     gradient, diagonal = state.gradient, cache.diagonal
     leader = np.int64(ends[2] >= 0 and gradient[ends[2]] + epsilon >= negative_top)
-    chosen, best = (-1, -1, 0, 0), 0
+    chosen: tuple = (-1, -1, 0, 0)
+    best = 0
     for side in range(2):
         source = side if two_sums else leader
         rising, falling = ends[2 * source], ends[2 * side + 1]
