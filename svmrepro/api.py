@@ -16,7 +16,8 @@ from svmrepro.datasets import Dataset, dataset_in_memory
 from svmrepro.harness.backends.scheduler import Workers
 from svmrepro.harness.backends.workers import SharedWorkers
 from svmrepro.harness.measure.outcome import FAILED
-from svmrepro.harness.settings import Job
+from svmrepro.harness.plan import unweighted_solvers
+from svmrepro.harness.settings import Job, SweepConfig
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.harness.study import load_datasets
 from svmrepro.harness.sweep import open_sweep, run_in_memory
@@ -126,7 +127,7 @@ def run(
         else:
             runs = {name: _run_into_folder(plan, datasets[name], workers, console) for name in jobs}
     for name, saved in runs.items():
-        _warn_about(name, saved)
+        _warn_about(name, jobs[name].config, saved)
     one_or_all = runs if isinstance(plan, Study) else next(iter(runs.values()))
     return Result(one_or_all, plan.output if writes else None)
 
@@ -143,9 +144,18 @@ def _tables(saved: SavedRun) -> dict[str, pd.DataFrame]:
     return {"trials.csv": saved.trials, "best.csv": pd.DataFrame()} | reports.run_tables(saved)
 
 
-def _warn_about(name: str, saved: SavedRun) -> None:
+def _warn_about(name: str, config: SweepConfig, saved: SavedRun) -> None:
     """What the command would print must not pass unseen in a program."""
-    messages = list(saved.manifest.data.warnings) if saved.manifest.data else []
+    messages = [
+        f"{solver} has no class_weight, so the sweep cannot weight it."
+        for solver in unweighted_solvers(config)
+    ]
+    if data := saved.manifest.data:
+        messages += data.warnings
+        messages += [
+            f"Left out column {column}, which only numbers the rows. dataset__keep brings it back."
+            for column in data.row_numbers or ()
+        ]
     failed = saved.trials[saved.trials["status"] == FAILED]
     for solver, own in failed.groupby("solver", sort=False):
         messages.append(f"{count(len(own), 'trial')} of {solver} failed: {own['error'].iloc[0]}")

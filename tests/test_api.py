@@ -113,3 +113,13 @@ def test_a_notebook_trains_its_own_class_on_workers_and_shows_the_report(tmp_pat
     page = shown.data["text/html"]
     assert ("Conclusion" in page, "&lt;mine&gt;" in page, "<mine>" in page) == (True, True, False)
     assert "data:image/png" in page
+
+
+def test_what_is_left_out_is_warned_of():
+    numbered = np.column_stack([np.arange(len(y)), X])
+    with pytest.warns(UserWarning, match="^data: ") as caught:
+        svmrepro.run(
+            dataset=(numbered, y), solver=KNeighborsClassifier(), class_weight="balanced", **QUICK
+        )
+    said = " ".join(str(warning.message) for warning in caught)
+    assert ("has no class_weight" in said, "only numbers the rows" in said) == (True, True)

@@ -66,8 +66,11 @@ def _settings(job: Job) -> list[dict[str, Any]]:
     names = {config.dataset["name"]}
     if file := config.dataset.get("path"):
         names |= {file, Path(file).name, Path(file).stem, Path(file).name.partition(".")[0]}
-    shared = {"sweep": job.output.name, "dataset": names, "kernel": config.kernel.name}
-    return [_filled(shared, setting_cells(one.columns())) for one in plan_settings(config)]
+    shared = {"sweep": job.output.name, "dataset": names}
+    return [
+        _filled(shared | {"kernel": config.kernel_of(one.solver)}, setting_cells(one.columns()))
+        for one in plan_settings(config)
+    ]
 
 
 def _filled(shared: dict[str, Any], cells: dict[str, Any]) -> dict[str, Any]:

@@ -91,8 +91,12 @@ def _data_files(folder: Path) -> dict[Path, Path | None]:
         and not path.name.lower().startswith(_OTHER_PREFIXES)
         and path.suffix.lower() not in _OTHER_SUFFIXES
     ]
-    tests = {path.stem: path for path in paths if path.suffix in _TEST_SUFFIXES}
-    files = {p: tests.get(p.name) or tests.get(p.stem) for p in paths if p not in tests.values()}
+    tests = {_stem(path): path for path in paths if _unpacked(path).suffix in _TEST_SUFFIXES}
+    files = {
+        path: tests.get(_unpacked(path).name) or tests.get(_stem(path))
+        for path in paths
+        if path not in tests.values()
+    }
     files |= {path: None for path in tests.values() if path not in files.values()}
     if not files:
         raise InputError(f"dataset.path={folder} is a folder that holds no data file.")
@@ -101,4 +105,8 @@ def _data_files(folder: Path) -> dict[Path, Path | None]:
 
 def _stem(path: Path) -> str:
     """The name without the suffixes of its format and its compression."""
-    return Path(path.stem).stem if path.suffix in (".gz", ".bz2", ".xz", ".zip") else path.stem
+    return _unpacked(path).stem
+
+
+def _unpacked(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix in (".gz", ".bz2", ".xz", ".zip") else path

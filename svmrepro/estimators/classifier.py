@@ -16,6 +16,7 @@ from svmrepro.estimators.multiclass import Problem
 from svmrepro.estimators.validation import TrainingSet, check_training_set
 from svmrepro.runtime.compiled import clock
 from svmrepro.runtime.threads import spans
+from svmrepro.solvers.smo.accuracy import LOCAL_OPTIMUM
 from svmrepro.solvers.solution import Solution
 
 ONE_CLASS_ADVICE = (
@@ -102,7 +103,9 @@ class KernelClassifier(ClassifierMixin, KernelModel, metaclass=ABCMeta):
         self._store(data, solved)
         drop_large_coef(self)
         solutions = [solution for _, solution in solved]
-        doubt = next((solution.warning for solution in solutions if solution.warning), "")
+        # SVC accepts a local optimum, which must not hide another pair's rounding errors.
+        doubts = (solution.warning for solution in solutions if solution.warning)
+        doubt = min(doubts, key=LOCAL_OPTIMUM.__eq__, default="")
         status, advice = ("inexact", doubt) if doubt else self._diagnose(data, solutions)
         if data.kept is not None:
             for name in vars(self).keys() & _POSITIONS:

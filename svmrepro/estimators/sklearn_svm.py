@@ -27,9 +27,9 @@ from svmrepro.estimators.sklearn_svm_base import (
 from svmrepro.estimators.svm import SVM
 from svmrepro.estimators.validation import TrainingSet, class_weights, encode, weighted_set
 from svmrepro.kernels import Points
+from svmrepro.solvers.smo.accuracy import LOCAL_OPTIMUM
 from svmrepro.solvers.smo.nu import largest_nu, solve_nu_svm
 from svmrepro.solvers.smo.solve import Options
-from svmrepro.solvers.smo.split import LOCAL_OPTIMUM
 from svmrepro.solvers.smo.split_formulations import solve_indefinite_svm
 from svmrepro.solvers.solution import Solution
 

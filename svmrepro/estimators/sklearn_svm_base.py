@@ -22,8 +22,9 @@ from svmrepro.estimators.linear_coef import (
 from svmrepro.estimators.parameters import Rule
 from svmrepro.estimators.validation import check_arrays, check_weights
 from svmrepro.kernels import Kernel
+from svmrepro.solvers.smo.accuracy import LOCAL_OPTIMUM
 from svmrepro.solvers.smo.solve import Options
-from svmrepro.solvers.smo.split import LOCAL_OPTIMUM, LibsvmOptions
+from svmrepro.solvers.smo.split import LibsvmOptions
 
 # A sparse matrix is solved as an array if that has at most this many entries for each non-zero,
 _ENTRIES_PER_NON_ZERO = 4

@@ -183,7 +183,7 @@ class SVMCV(ClassifierMixin, KernelModel):
         setting = results["params"][best]
         model.set_params(**setting).fit(X, y, sample_weight)
         for name, value in vars(model).items():
-            if name.endswith("_") and not name.startswith("_"):
+            if name.endswith("_") and not name.startswith("_") and name != "coef_":
                 setattr(self, name, value)
         self.best_estimator_, self.cv_results_, self.n_splits_ = model, results, len(folds)
         self.best_index_, self.best_params_ = best, dict(setting)
@@ -192,6 +192,11 @@ class SVMCV(ClassifierMixin, KernelModel):
         self.solve_seconds_ = clock() - started
         _warn_at_edge(axes, setting)
         return self
+
+    @property
+    def coef_(self) -> ndarray:
+        """The best model's, which a large sparse model computes on demand."""
+        return self.best_estimator_.coef_
 
     def decision_function(self, X: Any) -> ndarray:
         """The scores of the best model: see `SVM.decision_function`."""

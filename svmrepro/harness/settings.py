@@ -138,6 +138,10 @@ class SweepConfig(Record):
             raise ValueError("must be null, balanced or weights by label such as {1:2,-1:1}")
         return value
 
+    def kernel_of(self, solver: str) -> Any:
+        """The solver's own `kernel` field, or else the name of the sweep's kernel."""
+        return self.solver[solver].get("kernel", self.kernel.name)
+
     def plain(self) -> dict[str, Any]:
         """The data of config.yaml, whose hash names the default output folder.
 

@@ -108,7 +108,8 @@ def run_in_memory(
     dataset = dataset or load_dataset(config.dataset)
     config = with_fixed_repeats(config, dataset)
     outcomes: tables.Outcomes = {setting: {} for setting in plan_on(dataset, config)}
-    train_missing(config, dataset, outcomes, workers or InProcess(), console or Console(quiet=True))
+    introduce(console := console or Console(quiet=True), dataset.summary())
+    train_missing(config, dataset, outcomes, workers or InProcess(), console)
     return assemble(config, paper or PaperLink(preset=None, left_out=None), dataset, outcomes)
 
 

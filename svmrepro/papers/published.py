@@ -73,7 +73,8 @@ def _judged_rows(name: str, run: SavedRun) -> Iterator[dict[str, Any]]:
     groups = list(by_setting(trials))
     settings = [published.setting_cells(setting) for setting, _ in groups]
     if f"{PARAMETER_PREFIX}kernel" in trials:
-        settings = [one | {"kernel": one["kernel"] or run.config.kernel.name} for one in settings]
+        own = run.config.kernel_of
+        settings = [one | {"kernel": one["kernel"] or own(one["solver"])} for one in settings]
     for figure in figures:
         try:
             (position,) = published.picked(figure, settings)

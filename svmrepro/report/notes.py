@@ -17,7 +17,8 @@ _PROBLEMS = {
     "not_converged": ("did not converge", "Lower C, or raise the solver's max_iter."),
     "inexact": (
         "may be inexact",
-        "Rounding errors were too large. Lower C, or scale the features.",
+        "Rounding errors were too large, or the kernel is not positive semi-definite. Lower C, "
+        "scale the features, or choose another kernel.",
     ),
     "saturated": ("saturated", "Their multipliers are at the bound C. Use a larger C."),
     "one_class": ("predicted one class", "Use a larger C."),

@@ -6,6 +6,7 @@ from svmrepro.analysis.across_datasets import ALPHA, datasets_needed, friedman, 
 from svmrepro.analysis.study import StudyAnalysis
 from svmrepro.common.text import count, listing
 from svmrepro.report import conclusion, notes
+from svmrepro.report.choices import tuning_cautions
 from svmrepro.report.document import Block, Bullets, Page, Paragraph, Row, Section, Table
 from svmrepro.report.output import report_files
 from svmrepro.report.sweep_page import Additions
@@ -131,6 +132,7 @@ def _cautions(study: StudyAnalysis) -> list[str]:
     by_content: dict[str, list[str]] = {}
     for name, sweep in sweeps.items():
         own = [*(sweep.data.leaks if sweep.data else ()), conclusion.majority_caution(sweep)]
+        own += tuning_cautions(sweep)
         cautions += [f"{name}: {caution}" for caution in own if caution]
         by_content.setdefault(str([*sweep.run.manifest.data_hashes.values()]), []).append(name)
     cautions += [

@@ -105,11 +105,11 @@ def test_runs_of_unlike_sweeps_are_not_compared(copy, capsys):
 
 
 def test_a_folders_test_files_go_with_their_data_sets(tmp_path):
-    for name in ("a9a", "a9a.t", "adult.data", "adult.test", "x.csv", "x.arff", "y.csv.gz", ".z"):
+    for name in ("a", "a.t.bz2", "adult.data", "adult.test", "x.csv", "x.arff", "y.csv.gz", ".z"):
         (tmp_path / name).touch()
     jobs = sweep_jobs(["dataset=file", f"dataset.path={tmp_path}"])
     tests = {job.output.name: job.config.dataset["test_path"] for job in jobs}
-    paired = {"a9a": str(tmp_path / "a9a.t"), "adult": str(tmp_path / "adult.test")}
+    paired = {"a": str(tmp_path / "a.t.bz2"), "adult": str(tmp_path / "adult.test")}
     assert tests == paired | dict.fromkeys(["x.arff", "x.csv", "y"])
 
 

@@ -205,3 +205,10 @@ def test_folds_with_features_of_their_own(gammas):
         for C in CS
     ]
     assert_allclose(score_grid(SVM(tol=1e-8), CS, gammas, folds, mean_value), expected, atol=1e-5)
+
+
+def test_the_search_has_a_coef_that_the_best_model_computes_on_demand():
+    X = sparse.random(60, 100_000, 1e-3, "csr", random_state=np.random.default_rng(0))
+    search = SVMCV([1.0], kernel="linear", cv=FOLDS).fit(X, np.arange(60) % 6)
+    assert "coef_" not in vars(search.best_estimator_)
+    assert_allclose(search.coef_, search.best_estimator_.coef_)

@@ -29,10 +29,13 @@ def test_the_ratio_pairs_the_times_of_each_round(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWarning")
-def test_in_quick_mode_every_answer_agrees_with_its_peer(tmp_path):
-    races = [race for name in RACE_MODULES for race in race_module(name).races(Inputs(quick=True))]
-    table = pd.DataFrame([row for race in races for row in run_race(race, 0)], columns=COLUMNS)
-    assert len(table) >= len(races)
+@pytest.mark.parametrize("name", RACE_MODULES)
+def test_in_quick_mode_every_answer_agrees_with_its_peer(name, tmp_path):
+    # A race's files and its cluster last only until the module yields the next.
+    by_race = [run_race(race, 0) for race in race_module(name).races(Inputs(quick=True))]
+    table = pd.DataFrame([row for rows in by_race for row in rows], columns=COLUMNS)
+    assert by_race
+    assert all(by_race)
     assert table.ratio.notna().all(), table.agreement
     assert (table.verdict == "no target").equals(table.target.isna())
 

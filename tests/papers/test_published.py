@@ -198,3 +198,11 @@ def test_an_altered_platt_is_not_compared_and_reaches_only_the_sweeps_that_have_
     jobs = plan_reproduction(["solver.smo_platt.tol=1"]).jobs
     assert "solver.smo_platt.tol" in jobs["gaussians"].paper.left_out
     assert jobs["gaussians_as_printed"].paper.left_out is None
+
+
+def test_a_figure_picks_a_solver_by_its_own_kernel():
+    words = ["dataset=wine", "solver=[psvm,upsvm]", "C=1", "solver.psvm.kernel=poly"]
+    ((figure,),) = figures("kernel,paper\npoly,90\n", words)
+    assert figure["kernel"] == "poly"
+    with pytest.raises(InputError, match="picks no setting"):
+        figures("solver,kernel,paper\npsvm,linear,90\n", words)

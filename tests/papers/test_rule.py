@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 from svmrepro import UPSVM
 from svmrepro.analysis.published import judge
@@ -80,6 +81,7 @@ def normal_shuffles():
     return np.random.default_rng(0).normal(80, 2, (20_000, 5)), data(folds=5)
 
 
+@threadpool_limits.wrap(limits=1)  # threads only slow such small fits
 def real_shuffles():
     words = ["dataset=breast_cancer", "dataset.folds=5"]
     dataset = load_dataset(sweep_jobs(words)[0].config["dataset"])

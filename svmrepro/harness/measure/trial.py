@@ -206,7 +206,8 @@ def _status(
     # Reports hide the scores of saturated fits, but a search must answer for what it chose.
     if status == "saturated" and was_chosen:
         status = "ok"
-    return "one_class" if status == "ok" and (on_train == on_train[0]).all() else status
+    is_sound = status in ("ok", "indefinite")
+    return "one_class" if is_sound and (on_train == on_train[0]).all() else status
 
 
 def _iterations(model: Any) -> int | None:

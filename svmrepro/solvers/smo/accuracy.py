@@ -27,6 +27,7 @@ INDEFINITE = (
     "products or similarities, not distances, a polynomial kernel needs coef0 >= 0, and a "
     "sigmoid kernel is seldom semi-definite."
 )
+LOCAL_OPTIMUM = f"may have missed the optimum, because {INDEFINITE}"
 # Errors below this change no decision in practice, and are not reported however small `tol` is.
 _HARMLESS_ERROR = 1e-6
 # The relative error allowed in a given kernel matrix, which may come from single precision.

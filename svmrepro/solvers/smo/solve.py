@@ -117,7 +117,7 @@ def solve_qp(
             f"or it is not positive semi-definite. {accuracy.ADVICE}"
         )
     if indefinite:
-        warning = f"may have missed the optimum, because {accuracy.INDEFINITE}"
+        warning = accuracy.LOCAL_OPTIMUM
     elif abs(beta.sum() - start_sum) > 1e-8 * norm:
         warning = f"is inexact: rounding errors changed the multipliers' sum. {accuracy.ADVICE}"
     gap, work = float(max(dual.gap(), 0.0)), (control.steps, int(control.evaluations[0]))

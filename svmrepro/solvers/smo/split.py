@@ -25,8 +25,6 @@ from svmrepro.solvers.smo.split_decomposition import WholeMatrix, is_filled_at_o
 from svmrepro.solvers.smo.split_dual import SplitDual
 from svmrepro.solvers.solution import Certificate, Solution
 
-# The words of `solve_qp`, by which an estimator knows this warning from the others.
-LOCAL_OPTIMUM = f"may have missed the optimum, because {accuracy.INDEFINITE}"
 _SINGLE = 2.0**-24
 # From this size, a rough solve for a part of the samples tells much about the whole at little cost.
 LEAST_FOR_TRIAL = 900
@@ -121,7 +119,7 @@ def solve_split(problem: SplitProblem, options: Options, *, indefinite: bool) ->
         steps=control.steps,
         kernel_evaluations=int(control.evaluations[0]),
     )
-    warning = warning or (LOCAL_OPTIMUM if indefinite else "")
+    warning = warning or (accuracy.LOCAL_OPTIMUM if indefinite else "")
     intercept = np.array([levels.mean()])
     solution = Solution(intercept, None, support, net[support, None], certificate, warning)
     return SplitResult(solution, np.abs(beta), levels)
