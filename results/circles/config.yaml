@@ -15,6 +15,7 @@ dataset:
 kernel: {name: linear}
 solver:
   smo: {_target_: svmrepro.SVM, C_parameter: C, working_set_size: 2}
+  smo_platt: {_target_: svmrepro.SVM, C_parameter: C, selection: platt}
   psvm: {_target_: svmrepro.PSVM, C_parameter: C}
   upsvm: {_target_: svmrepro.UPSVM, C_parameter: C}
 C: [0.0001, 0.001, 0.01, 0.1, 1.0, 10.0, 100.0]

@@ -1,0 +1,27 @@
+experiment: circles
+dataset:
+  name: file
+  kind: file
+  path: svmguide3
+  test_path: svmguide3.t
+  encoding: null
+  sep: null
+  decimal: null
+  label: null
+  sheet: null
+  drop: []
+  categorical: []
+  header: null
+  missing: impute
+  folds: 10
+  scale: none
+kernel:
+  name: rbf
+  sigma2: null
+  gamma: [0.0476190476190476]
+solver:
+  svm: {_target_: svmrepro.SVM, C_parameter: C}
+C: [1.0]
+repeats: 1
+seed: 0
+class_weight: null
