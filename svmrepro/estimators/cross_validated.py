@@ -130,7 +130,8 @@ class UPSVMCV(KernelClassifier):
         else:
             points = prepare(kernel, data.X)
             check_definite(self.kernel, points)
-            (left_out, warning), solve = routes.kernel_path(points, task, Cs, centers)
+            is_search = self.gammas is not None and len(self.gammas) > 1
+            (left_out, warning), solve = routes.kernel_path(points, task, Cs, centers, is_search)
         binary = left_out.shape[1] == 1
         predicted = left_out[:, 0] > 0 if binary else left_out.argmax(axis=1)
         accuracy = np.average(predicted == data.codes[:, None], axis=0, weights=data.weights)

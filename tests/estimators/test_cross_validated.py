@@ -4,6 +4,9 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import make_blobs
 
 from svmrepro import UPSVM, UPSVMCV
+from svmrepro.kernels import Kernel, prepare
+from svmrepro.solvers.proximal import leave_one_out
+from svmrepro.solvers.proximal.task import Task
 from tests.reference import gaussians, random_problem
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWarning")
@@ -82,6 +85,45 @@ def test_leave_one_out_by_a_band_equals_refitting(n_samples, monkeypatch):
     for row in 0, 300, n_samples - 1:
         expected = refitted(X, y, weights, row, gamma=0.001)
         assert_allclose(model.loo_decision_[row], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("gamma", [0.001, 0.05, 50])
+def test_repeated_and_unconnected_samples_are_left_out_like_any_other(gamma, monkeypatch):
+    monkeypatch.delattr("svmrepro.solvers.proximal.leave_one_out._by_inverse")
+    rng = np.random.default_rng(0)
+    X = make_blobs([330, 280] + [9] * 10, 12, cluster_std=3, center_box=(-30, 30), random_state=0)[
+        0
+    ]
+    y, weights = rng.integers(0, 3, len(X)), rng.uniform(0.5, 2, len(X))
+    X[1:6], X[-1] = X[0], X[-2]  # with any labels
+    model = UPSVMCV(CS, gamma=gamma).fit(X, y, weights)
+    for row in 0, 3, 300, len(X) - 1:
+        expected = refitted(X, y, weights, row, gamma=gamma)
+        assert_allclose(model.loo_decision_[row], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("n_distinct", [1, 2, 7])
+def test_leave_one_out_among_very_few_distinct_samples(n_distinct):
+    X, y = np.arange(600.0)[:, None] % n_distinct, np.arange(600) % 3 == 0
+    model = UPSVMCV([*CS, 1e5], gamma=1.0).fit(X, y)
+    expected = refitted(X, y, np.ones(600), 0, gamma=1.0)
+    assert_allclose(model.loo_decision_[0, :3], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("gamma", "scale"), [(1e-4, 1), (0.03, 1e-40), (1, 1), (30, 1e40)])
+def test_single_precision_stays_within_its_error_estimate(gamma, scale, monkeypatch):
+    monkeypatch.setattr(leave_one_out, "_SAMPLES_FOR_SINGLE", 0)
+    rng = np.random.default_rng(0)
+    X, targets = rng.normal(size=(700, 5)), rng.choice([-1.0, 1.0], (700, 1))
+    X[:50] = X[50:100] + 1e-3 * rng.normal(size=(50, 5))
+    points, Cs = prepare(Kernel("rbf", gamma), X), np.array([0.01, 4e4]) / scale
+    task = Task(targets, scale * rng.uniform(0.5, 2, 700), Cs[-1])
+    exact, _ = leave_one_out._by_eigenvectors(points, task, Cs)
+    rounded, errors = leave_one_out._by_band(points, task, Cs, may_round=True)
+    found = (np.abs(rounded - exact) / np.abs(targets[..., None] - exact).clip(1)).max(axis=(0, 1))
+    assert (found > 1e-9).all()
+    assert (found <= errors).all()
+    assert errors.max() < 1e-4
 
 
 @pytest.mark.parametrize("options", [{}, {"n_centers": 9, "random_state": 0}])

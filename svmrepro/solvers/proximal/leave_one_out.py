@@ -14,6 +14,7 @@ from svmrepro.errors import IllConditionedError
 from svmrepro.kernels import Points
 from svmrepro.runtime.threads import interruptible, parallel_map, spans
 from svmrepro.solvers.proximal import banded
+from svmrepro.solvers.proximal.decoupling import Merged, unconnected_parts
 from svmrepro.solvers.proximal.moments import Features, Moments, block_spans
 from svmrepro.solvers.proximal.qr import factorise, solve_qr, with_ones
 from svmrepro.solvers.proximal.task import (
@@ -31,6 +32,9 @@ _MOST_REFITS = 8
 # A band is quicker than eigenvectors from this many samples for each C.
 _SAMPLES_FOR_BAND = 60
 _N_PROBES = 8
+# Single precision serves from this many samples, and up to this product of C and K(x, x).
+_SAMPLES_FOR_SINGLE, _SINGLE_REACH = 2000, 1e5
+_SINGLE_ROUNDING = 8 * float(np.finfo(np.float32).eps)
 
 
 class LeftOut(NamedTuple):
@@ -93,10 +97,15 @@ def _by_qr(features: Features, moments: Moments, task: Task, out: ndarray) -> fl
     return errors.max()
 
 
-def dual_left_out(points: Points, task: Task, Cs: ndarray) -> LeftOut:
-    """Leave one out on the kernel matrix, among the β with Σβᵢ = 0 that a free intercept needs."""
-    is_large = len(points) >= _SAMPLES_FOR_BAND * max(8, len(Cs))
-    values, errors = (_by_band if is_large else _by_eigenvectors)(points, task, Cs)
+def dual_left_out(points: Points, task: Task, Cs: ndarray, may_round: bool) -> LeftOut:
+    """Leave one out on the kernel matrix, among the β with Σβᵢ = 0 that a free intercept needs.
+
+    `may_round` allows single precision where that is quicker and leaves about five digits.
+    """
+    if len(points) >= _SAMPLES_FOR_BAND * max(8, len(Cs)):
+        values, errors = _by_band(points, task, Cs, may_round)
+    else:
+        values, errors = _by_eigenvectors(points, task, Cs)
     for index in np.flatnonzero(~(errors <= TOLERATED / 10)):
         errors[index] = _by_inverse(points, task._replace(C=Cs[index]), values[..., index])
     return _checked(values, errors, Cs)
@@ -127,16 +136,18 @@ def _by_eigenvectors(points: Points, task: Task, Cs: ndarray) -> tuple[ndarray, 
     return _left_out(points, task, beta, diagonal, np.sqrt(vectors @ inverse**2))
 
 
-def _by_band(points: Points, task: Task, Cs: ndarray) -> tuple[ndarray, ndarray]:
+def _by_band(points: Points, task: Task, Cs: ndarray, may_round: bool) -> tuple[ndarray, ndarray]:
     """Like `_by_eigenvectors`, by a reduction to a band."""
+    original, merged = task, Merged.of(points, task)
+    points, task = merged.points, merged.task
     root = np.sqrt(task.all_weights())[:, None]
-    panels = [
-        points[columns.start :].block(points[columns]) * root[columns.start :] * root[columns].T
-        for columns in spans(len(root), banded.WIDTH)
-    ]
     probes = np.random.default_rng(0).standard_normal((len(root), _N_PROBES))
-    sides = np.ascontiguousarray(np.hstack([root, probes, root * task.targets]))
-    uncorrected, solved = banded.invert_shifted(panels, Cs, sides)
+    sides = np.hstack([root, probes, root * task.targets])
+    reach = Cs.max() * original.all_weights().max() * points.diagonal().max()
+    in_single = may_round and len(root) >= _SAMPLES_FOR_SINGLE and reach <= _SINGLE_REACH
+    uncorrected, solved = _invert_by_parts(
+        points, root, Cs, sides, np.float32 if in_single else float
+    )
     # The constraint takes a term of rank one from each inverse.
     normal, sums = solved[:, :, :1].copy(), root.T @ solved
     solved -= normal * sums / sums[:, :, :1]
@@ -144,7 +155,38 @@ def _by_band(points: Points, task: Task, Cs: ndarray) -> tuple[ndarray, ndarray]
     row_norms = np.sqrt(np.mean(solved[:, :, 1 : 1 + _N_PROBES] ** 2, axis=2))
     beta = solved[:, :, 1 + _N_PROBES :].transpose(1, 2, 0)
     values, errors = _left_out(points, task, beta, diagonal.T, row_norms.T)
-    return values, errors + ROUNDING * (uncorrected / np.abs(diagonal)).max(axis=1)
+    # An error in a sample's row of Z meets at most that row of the inverse.
+    in_z = _SINGLE_ROUNDING * (uncorrected + row_norms / 4) if in_single else ROUNDING * uncorrected
+    errors += (in_z / np.abs(diagonal)).max(axis=1)
+    return merged.left_out(original, values, diagonal.T / Cs), errors
+
+
+def _invert_by_parts(
+    points: Points, root: ndarray, Cs: ndarray, sides: ndarray, dtype: type
+) -> tuple[ndarray, ndarray]:
+    """`banded.invert_shifted` for the weighted kernel matrix, one unconnected part at a time."""
+
+    def panels_of(own: Points, scale: ndarray) -> list[ndarray]:
+        return [
+            own[columns.start :].block(own[columns]) * scale[columns.start :] * scale[columns].T
+            for columns in spans(len(own), banded.PANEL_WIDTH)
+        ]
+
+    panels = panels_of(points, root)
+    parts = unconnected_parts(panels, _noise(points, root) / len(root) ** 0.5)
+    if len(parts) == 1:
+        return banded.invert_shifted(panels, Cs, sides, dtype)
+    del panels
+    diagonals, solved = np.empty((len(Cs), len(root))), np.empty((len(Cs), *sides.shape))
+    for rows in parts:
+        problem = panels_of(points[rows], root[rows]), Cs, sides[rows], dtype
+        diagonals[:, rows], solved[:, rows] = banded.invert_shifted(*problem)
+    return diagonals, solved
+
+
+def _noise(points: Points, root: ndarray) -> float:
+    """By how much the weighted matrix is off. Any one pair of directions meets a share of that."""
+    return ROUNDING * np.sum((root * kernel_sizes(points)) ** 2)
 
 
 def _left_out(
@@ -153,13 +195,11 @@ def _left_out(
     """The values and their errors, from the solutions and from the inverse at each C."""
     root = np.sqrt(task.all_weights())[:, None]
     residuals = beta / (root * diagonal)[:, None, :]
-    # The matrix is off by `noise`, of which any one pair of directions meets a share.
-    noise = ROUNDING * np.sum((root * kernel_sizes(points)) ** 2)
     spread = row_norms / np.abs(diagonal)
     largest = np.abs(beta).max(axis=1)
     in_refit = np.linalg.norm(largest, axis=0) + spread * largest
     sizes = np.abs(residuals).max(axis=1).clip(task.target_size)
-    errors = noise / len(root) ** 0.5 * spread * in_refit / (root * sizes)
+    errors = _noise(points, root) / len(root) ** 0.5 * spread * in_refit / (root * sizes)
     return task.targets[:, :, None] - residuals, errors.max(axis=0)
 
 

@@ -106,18 +106,20 @@ def linear_path(X: Any, task: Task, Cs: ndarray) -> Path:
     """Leave-one-out for linear UPSVM."""
     # With as many unknowns as samples, 1 − Hᵢᵢ cancels in the space of the features.
     if X.shape[1] + 1 >= X.shape[0]:
-        left_out = _dual_left_out(prepare(Kernel("linear"), X), task, Cs)
+        left_out = _dual_left_out(prepare(Kernel("linear"), X), task, Cs, False)
         return left_out, lambda C: solve_linear(X, task._replace(C=C))[0]
     moments = linear_moments(X, task)
     left_out = primal_left_out(_dense_rows(X), moments, task, Cs)
     return left_out, lambda C: _solve_tall(X, moments, task._replace(C=C))
 
 
-def kernel_path(points: Points, task: Task, Cs: ndarray, centers: ndarray | None) -> Path:
-    """Leave-one-out for kernel UPSVM."""
+def kernel_path(
+    points: Points, task: Task, Cs: ndarray, centers: ndarray | None, may_round: bool
+) -> Path:
+    """Leave-one-out for kernel UPSVM. `may_round` is that of `dual_left_out`."""
     projection = _projection(points, task._replace(C=Cs.max()), centers)
     if projection is None:
-        left_out = _dual_left_out(points, task, Cs)
+        left_out = _dual_left_out(points, task, Cs, may_round)
     else:
         left_out = primal_left_out(projection.features, projection.moments, task, Cs)
     return left_out, lambda C: _solve_kernel(points, task._replace(C=C), centers, projection)
@@ -216,9 +218,9 @@ def _solve_full_rank(points: Points, task: Task) -> Fit:
     return solve_dual(points, task)
 
 
-def _dual_left_out(points: Points, task: Task, Cs: ndarray) -> LeftOut:
+def _dual_left_out(points: Points, task: Task, Cs: ndarray, may_round: bool) -> LeftOut:
     _require_matrices(5, points, "Leave-one-out on the kernel matrix")
-    return dual_left_out(points, task, Cs)
+    return dual_left_out(points, task, Cs, may_round)
 
 
 def _require_matrices(count: float, points: Points, purpose: str) -> None:
