@@ -3,6 +3,7 @@
 Each γ has one kernel matrix, which all folds, binary classifiers and values of C share.
 """
 
+import math
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -23,16 +24,17 @@ from svmrepro.estimators.svm import SVM
 from svmrepro.estimators.validation import check_training_set
 from svmrepro.kernels import Kernel, Points, prepare
 from svmrepro.kernels.precomputed import PrecomputedPoints
-from svmrepro.kernels.vectors import place_symmetrically
-from svmrepro.kernels.widths import powers, raise_entries
+from svmrepro.kernels.widths import fill_symmetric, powers, raise_entries
 from svmrepro.runtime.memory import available_bytes
 from svmrepro.runtime.threads import parallel_map, serial_blas, spans
 from svmrepro.solvers.smo.accuracy import inspect_kernel
-from svmrepro.solvers.smo.path import STATUSES, PathSolver, Scratch
+from svmrepro.solvers.smo.path.solve import FAILED, PathSolver, Start
+from svmrepro.solvers.smo.path.workspace import Scratch
 
-_FAILED = STATUSES.index("failed")
 # The least memory that a thread needs for its working set, as a share of the kernel matrix.
 _SPARE = 0.1
+# Up to this many samples, a fold is solved as quickly from zero as from a shared start.
+_FEW_SAMPLES = 500
 
 
 @dataclass(frozen=True)
@@ -118,59 +120,70 @@ def search(
         replace(fold, codes=fold.codes[order], weights=fold.weights[order], test=place[fold.test])
         for fold in folds
     ]
-    n_matrices, spare_floats, threads = _plan_memory(model, np.bincount(codes), len(kernels))
+    n_matrices, spare_floats, threads = _plan_memory(
+        model, np.bincount(codes), len(kernels), len(folds)
+    )
     matrices = [np.empty((len(codes), len(codes))) for _ in range(n_matrices)]
     scratch, cancelled = Scratch(spare_floats), Event()
+    joint = _joint_problem(codes[order], folds)
     by_gamma = sorted(range(len(kernels)), key=lambda g: kernels[g].gamma)
     power = powers([kernels[g] for g in by_gamma]) if matrices else [1] * len(kernels)
 
-    def set_up(rank: int) -> tuple[int, _Width]:
+    def set_up(rank: int) -> _Width:
         points = prepare(kernels[by_gamma[rank]], X)[order]
         matrix = matrices[rank % n_matrices] if matrices else None
         if matrix is not None and power[rank] > 1:
             before = matrices[(rank - 1) % n_matrices]
             raise_entries(before, power[rank] // power[rank - 1], matrix)
         elif matrix is not None:
-            _fill_symmetric(points, matrix)
+            fill_symmetric(points, matrix)
         problem = points, inspect_kernel(points), ascending, model.p, model._options()
         solver = PathSolver(*problem, scratch, cancelled, power[rank])
-        return by_gamma[rank], _Width(solver, matrix, model.multi_class)
+        return _Width(by_gamma[rank], solver, matrix, model.multi_class)
 
-    def solve(task: tuple[tuple[int, _Width], tuple[int, Fold]]) -> tuple[ndarray, ndarray]:
+    def with_start(width: _Width) -> _Width:
+        if joint is None or width.matrix is None:
+            return width
+        return replace(width, start=width.solver.rough_start(*joint, width.matrix))
+
+    def solve(task: tuple[_Width, tuple[int, Fold]]) -> tuple[ndarray, ndarray]:
         with np.errstate(invalid="ignore", over="ignore"):
-            return task[0][1].held_out_values(task[1][1])
+            return task[0].held_out_values(task[1][1])
 
     try:
         for group in spans(len(kernels), max(1, n_matrices)):
             with np.errstate(invalid="ignore", over="ignore"):
                 widths = [set_up(rank) for rank in range(group.start, group.stop)]
+            widths = list(_mapped(with_start, widths, threads))
             tasks = list(product(widths, enumerate(folds)))
             with closing(_mapped(solve, tasks, threads)) as solved:
-                for ((g, _), (f, fold)), (values, statuses) in zip(tasks, solved, strict=True):
-                    predicted = np.stack([winners(each) for each in values])
+                for (width, (f, fold)), (values, statuses) in zip(tasks, solved, strict=True):
+                    flat = values.reshape(-1, *values.shape[2:])
+                    predicted = winners(flat).reshape(len(values), -1)
                     with np.errstate(invalid="ignore"):
                         scores = score(fold.classes, predicted, values, fold.held_out)
-                    scores[statuses == _FAILED] = np.nan
+                    scores[statuses == FAILED] = np.nan
                     labels = fold.classes[predicted[positions]]
-                    yield FoldResult(g, f, scores[positions], statuses[positions], labels)
+                    yield FoldResult(width.index, f, scores[positions], statuses[positions], labels)
     finally:
         cancelled.set()
 
 
-def _fill_symmetric(points: Points, matrix: ndarray) -> None:
-    """Like `Points.square`, but by bands that stay in the processor's cache, on all threads."""
-
-    def fill(rows: slice) -> None:
-        place_symmetrically(points[rows].block(points[: rows.stop]), matrix)
-
-    list(parallel_map(fill, spans(len(points), 32)))
+def _joint_problem(codes: ndarray, folds: list[Fold]) -> tuple[ndarray, ndarray] | None:
+    """The labels and weights of all training samples, if one start can serve many folds."""
+    weights = np.max([fold.weights for fold in folds], axis=0)
+    agree = all(((fold.weights == weights) | (fold.weights == 0)).all() for fold in folds)
+    is_worthwhile = agree and codes.max() == 1 and len(folds) > 2 and len(codes) > _FEW_SAMPLES
+    return (np.where(codes == 1, 1.0, -1.0), weights) if is_worthwhile else None
 
 
 def _mapped(function: Any, tasks: list, threads: int) -> Any:
     yield from (parallel_map if threads > 1 else map)(function, tasks)
 
 
-def _plan_memory(model: SVM, class_sizes: ndarray, n_kernels: int) -> tuple[int, int, int]:
+def _plan_memory(
+    model: SVM, class_sizes: ndarray, n_kernels: int, n_folds: int
+) -> tuple[int, int, int]:
     """How many kernel matrices to store, the floats left for each thread, and the threads."""
     if model.selection != "second_order" or model.working_set_size != "auto":
         return 0, 0, 1
@@ -183,8 +196,8 @@ def _plan_memory(model: SVM, class_sizes: ndarray, n_kernels: int) -> tuple[int,
     pair = int(np.sort(class_sizes)[-2:].sum()) ** 2 * pairwise
     for threads in (most_threads, 1):
         if (room := budget - threads * (pair + int(_SPARE * size))) >= size:
-            # Several matrices give the threads enough folds to finish at about the same time.
-            count = min(room // size, n_kernels, 2 * threads - 1)
+            # With this many matrices at a time, their folds divide evenly among the threads.
+            count = min(room // size, n_kernels, threads // math.gcd(threads, n_folds))
             return count, (budget - count * size) // threads - pair, threads
     return 0, 0, 1
 
@@ -193,9 +206,11 @@ def _plan_memory(model: SVM, class_sizes: ndarray, n_kernels: int) -> tuple[int,
 class _Width:
     """All the samples under one kernel."""
 
+    index: int
     solver: PathSolver
     matrix: ndarray | None
     multi_class: str
+    start: Start | None = None
 
     def held_out_values(self, fold: Fold) -> tuple[ndarray, ndarray]:
         """For each C, `decision_function` of the fold's test samples, and the worst status."""
@@ -205,10 +220,12 @@ class _Width:
         everyone, values, statuses = np.arange(len(fold.codes)), [], []
         for code in range(n_classes == 2, n_classes):
             y = np.where(fold.codes == code, 1.0, -1.0)
-            solutions = self.solver.solve(everyone, y, fold.weights, self.matrix)
+            solutions = self.solver.solve(everyone, y, fold.weights, self.matrix, self.start)
             values.append(solutions.outputs[:, fold.test] + solutions.intercepts[:, None])
             statuses.append(solutions.statuses)
-        return values[0] if n_classes == 2 else np.stack(values, -1), np.max(statuses, axis=0)
+        if n_classes == 2:
+            return values[0], statuses[0]
+        return np.stack(values, -1), np.max(statuses, axis=0)
 
     def _by_pairs(self, fold: Fold) -> tuple[ndarray, ndarray]:
         points: Points = self.solver.points

@@ -62,8 +62,9 @@ class Scorer:
         """`codes` and `values` hold the predictions and `decision_function` for each C."""
         labels = classes[codes]
         if self._scorer is None:
-            correct, weights = labels == held_out.y, held_out.weights
-            return correct.mean(axis=1) if weights is None else correct @ weights / weights.sum()
+            correct = labels == held_out.y
+            weights = np.ones(len(held_out.y)) if held_out.weights is None else held_out.weights
+            return correct @ weights / weights.sum()
         X, scores = held_out.X(), np.empty(len(codes))
         weighted = held_out.weights is not None and _takes_weights(self._scorer)
         keywords = {"sample_weight": held_out.weights} if weighted else {}

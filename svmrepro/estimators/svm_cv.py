@@ -26,7 +26,7 @@ from svmrepro.estimators.svm import SVM
 from svmrepro.estimators.validation import TrainingSet, check_training_set
 from svmrepro.kernels import Kernel, kernel_class
 from svmrepro.runtime.compiled import clock
-from svmrepro.solvers.smo.path import STATUSES
+from svmrepro.solvers.smo.path.solve import FAILED, ONE_CLASS, STATUSES
 
 DEFAULT_CS = tuple(2.0**power for power in range(-5, 16, 2))
 # The default gammas, as multiples of the value of gamma="scale".
@@ -250,7 +250,7 @@ class SVMCV(ClassifierMixin, KernelModel):
                     continue
                 labels, predictions = np.hstack(predictions), []
                 one_class = (labels == labels[:, :1]).all(axis=1) & (statuses[:, g] == 0)
-                statuses[one_class, g] = STATUSES.index("one_class")
+                statuses[one_class, g] = ONE_CLASS
                 if self.verbose:
                     _report_progress(axes, g, scores[:, g].mean(axis=1), clock() - started)
         return scores, statuses
@@ -268,7 +268,7 @@ def _results(axes: dict[str, ndarray], scores: ndarray, statuses: ndarray) -> di
     """`cv_results_`, in which γ changes faster than C."""
     scores = scores.reshape(statuses.size, -1)
     means = scores.mean(axis=1)
-    if (statuses == STATUSES.index("failed")).all():
+    if (statuses == FAILED).all():
         raise IllConditionedError(
             "No setting could be solved: the multipliers grew without limit. Scale the features, "
             "lower Cs, and check that the kernel is positive semi-definite."

@@ -30,7 +30,7 @@ class State(NamedTuple):
 
 
 @compiled
-def _index_mask(size: int) -> int:
+def index_mask(size: int) -> int:
     """The low bits of a key, enough to hold any index below `size`."""
     mask = 1
     while mask < size:
@@ -54,7 +54,7 @@ def _update_and_scan(
     are small, so little is lost with the bits that the index replaces.
     """
     beta, gradient, lower, upper = state
-    mask = _index_mask(len(beta))
+    mask = index_mask(len(beta))
     highest = lowest = 0
     for k in range(len(beta)):
         value = gradient[k] - step * (column_i[k] - column_j[k])
@@ -78,7 +78,7 @@ def violating_pair(state: State) -> tuple[int, int]:
 def best_partner(state: State, i: int, column: ndarray, diagonal: ndarray) -> int:
     """The j whose unclipped Newton step with i gains most."""
     beta, gradient, lower, _ = state
-    mask = _index_mask(len(beta))
+    mask = index_mask(len(beta))
     top, own = gradient[i], diagonal[i]
     best = _NONE
     for k in range(len(beta)):

@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from svmrepro.runtime.compiled import compiled, compiled_with_arrays
 from svmrepro.solvers.smo.newton import _add, _delete, _dot, _factorise, _search, _solve
-from svmrepro.solvers.smo.pairs import State, _index_mask, _update_and_scan, move, violating_pair
+from svmrepro.solvers.smo.pairs import State, _update_and_scan, index_mask, move, violating_pair
 from svmrepro.solvers.smo.slots import CacheArrays, fetch, with_names
 
 
@@ -44,7 +44,7 @@ def _partner(
 ) -> tuple[int, int]:
     """The multiplier to lower whose Newton step gains most, and an integer ordered as that gain."""
     beta, gradient, lower, _ = side
-    mask = _index_mask(len(beta))
+    mask = index_mask(len(beta))
     best = 0
     for k in range(len(beta)):
         slope = top - gradient[k]
