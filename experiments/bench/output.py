@@ -33,7 +33,9 @@ def draw(table: pd.DataFrame) -> Figure:
             f"{rounded(row.ratio)}×", end, (5, -2.3), textcoords="offset points", size=6.5
         )
     axes.plot(rows.target, rows.index, **_TARGET)
-    labels = [f"{row.ours}, {row.work} | {row.against}" for row in rows.itertuples()]
+    # The work may repeat the solver's name, which the label gives only once.
+    phrases = [dict.fromkeys(f"{row.ours}, {row.work}".split(", ")) for row in rows.itertuples()]
+    labels = [f"{', '.join(a)} | {b}" for a, b in zip(phrases, rows.against, strict=True)]
     axes.set_yticks(rows.index, labels)
     axes.set(xscale="log", xlabel="the peer's time ÷ ours", ylim=(len(rows) - 0.3, -0.7))
     axes.margins(x=0.17)

@@ -102,7 +102,7 @@ def _on_two_threads(work: str, X: Any, y: Any, Cs: Any, gammas: Any) -> Race:
 
     calls = {"SVMCV": _searching(SVMCV(Cs, gammas, _FOLDS), X, y), "one thread": on_one}
     match = Match("SVMCV", ("one thread",), _same_scores(len(y)), 1.7)
-    return Race(work, calls, [match], threads=2, once=tuple(calls))
+    return Race(work, calls, [match], threads=2)
 
 
 def _against_kernel_ridge(work: str, X: Any, y: Any, Cs: Any, gammas: Any) -> Race:
