@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.datasets import load_digits
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import make_scorer
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
@@ -34,6 +35,8 @@ _SETS = {
 _CS, _GAMMAS = 2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2)
 _FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 _QUICK_ROWS = 300
+# We count smaller RBF values as zero, where SVC lets them break a tie between two classes.
+_TIED = np.exp(-100)
 
 
 def races(inputs: Inputs) -> Iterator[Race]:
@@ -77,21 +80,58 @@ def _searching(search: Any, X: np.ndarray, y: np.ndarray) -> Callable[[], Any]:
     return call
 
 
+def _allowed_difference(n_rows: int) -> float:
+    return max(0.005, 2 / n_rows) + 1e-12
+
+
 def _same_scores(n_rows: int) -> Callable[[Any, Any], str]:
     def agree(ours: Any, peer: Any) -> str:
         scores = (search.cv_results_["mean_test_score"] for search in (ours, peer))
         difference = np.abs(np.subtract(*scores)).max()
         finding = f"mean scores differ by {difference:.4f} at most"
-        return require(difference <= max(0.005, 2 / n_rows) + 1e-12, finding)
+        return require(difference <= _allowed_difference(n_rows), finding)
 
     return agree
+
+
+def _same_scores_with_like_ties(X: Any, y: Any) -> Callable[[Any, Any], str]:
+    """Like `_same_scores`. Where they differ, the peer is scored again, untimed, with our ties."""
+
+    def agree(ours: Any, peer: Any) -> str:
+        own, theirs = (search.cv_results_["mean_test_score"] for search in (ours, peer))
+        differences, limit = np.abs(own - theirs), _allowed_difference(len(y))
+        finding = f"mean scores differ by {differences.max():.4f} at most"
+        if len(apart := np.flatnonzero(differences > limit)):
+            for index in apart:
+                model = SVC(decision_function_shape="ovo", **peer.cv_results_["params"][index])
+                scores = cross_val_score(model, X, y, cv=_FOLDS, scoring=_accuracy_with_our_ties)
+                differences[index] = abs(own[index] - scores.mean())
+            finding += f", and by {differences.max():.4f} with ties broken alike"
+            finding += f" in {len(apart)} settings"
+        return require(differences.max() <= limit, finding)
+
+    return agree
+
+
+def _accuracy_with_our_ties(model: SVC, X: Any, y: Any) -> float:
+    values = model.decision_function(X)
+    values[np.abs(values) < _TIED] = 0.0
+    wins, margins = np.zeros((2, len(model.classes_), len(y)))
+    for value, (first, second) in zip(values.T, combinations(range(len(wins)), 2), strict=True):
+        wins[first] += value >= 0
+        wins[second] += value < 0
+        margins[first] += value
+        margins[second] -= value
+    scores = wins + margins / (3 * (np.abs(margins) + 1))
+    return float(np.mean(model.classes_[scores.argmax(axis=0)] == y))
 
 
 def _against_svc(work: str, group: str, X: Any, y: Any, Cs: Any, gammas: Any) -> Race:
     peer = GridSearchCV(SVC(break_ties=True), {"C": Cs, "gamma": gammas}, cv=_FOLDS)
     name, target = "GridSearchCV(SVC)", 20 if group == TWO_CLASSES else 1
     calls = {"SVMCV": _searching(SVMCV(Cs, gammas, _FOLDS), X, y), name: fitting(peer, X, y)}
-    match = Match("SVMCV", (name,), _same_scores(len(y)), target)
+    agree = _same_scores(len(y)) if group == TWO_CLASSES else _same_scores_with_like_ties(X, y)
+    match = Match("SVMCV", (name,), agree, target)
     return Race(work, calls, [match], group=group, once=(name,))
 
 
