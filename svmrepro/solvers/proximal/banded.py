@@ -4,20 +4,23 @@ With A = QBQᵀ and B + I/C = LLᵀ, the inverse is ZZᵀ for Z = QL⁻ᵀ. Refl
 matrix products alone, which makes this several times quicker than an eigendecomposition.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
-from scipy.linalg import get_blas_funcs
 from scipy.linalg.blas import dgemm
 from scipy.linalg.lapack import dgeqrt, dpotrf, dtrtri
 
-from svmrepro.runtime.threads import serial_blas, spans
+from svmrepro.runtime.threads import parallel_map, serial_blas, spans
 from svmrepro.solvers.proximal.cholesky import multiply
 
 # A and Q are taken this many columns at a time, since BLAS is slow on narrow matrices.
 PANEL_WIDTH = 256
+# So many rows of Z stay in the processor's cache from one block to the next.
+_ROWS_AT_ONCE = 600
 # Far below the rounding errors of single precision. Products of smaller numbers would be subnormal.
 _NEGLIGIBLE = 1e-12
 
@@ -30,7 +33,7 @@ class _Reflection(NamedTuple):
 
 
 class _Block(NamedTuple):
-    """One block row of L, with a first axis for the Cs."""
+    """One block row of L."""
 
     inverse: ndarray  # of the diagonal block
     link: ndarray  # that inverse times the block to its left
@@ -47,23 +50,27 @@ def invert_shifted(
     # A wider band is reached more quickly, but leaves more work for each C.
     width = 128 if len(sides) >= 80 * np.dtype(dtype).itemsize * len(Cs) else 64
     diagonal, below, reflections = _reduce(panels, width)
-    # NumPy and SciPy each have a BLAS. The idle threads of one would slow the other.
-    with serial_blas():
-        factor = _factorise(diagonal, below, Cs)
-        rotated = _solve(factor, reflections, sides, width)
-    _apply_q(reflections, rotated.reshape(len(sides), -1))
-    solved = rotated.transpose(1, 0, 2)
-    rows = _rows_of_transposed_q(reflections, len(sides), width, dtype)
-    squares, z = np.zeros((len(Cs), len(sides))), np.empty(0)
-    gemm = get_blas_funcs("gemm", dtype=dtype)
-    for (inverse, link), q in zip(factor, rows, strict=True):
-        # Dividing by √C keeps every entry within 1, whatever the scale of A.
-        stacked = _rounded(inverse / np.sqrt(Cs)[:, None, None], dtype).reshape(-1, len(q))
-        last, z = z, gemm(1.0, q.T, stacked.T).T.reshape(len(Cs), *q.shape)
-        for index, coupling in enumerate(_rounded(link, dtype) if last.size else ()):
-            gemm(-1.0, last[index].T, coupling.T, 1.0, z[index].T, overwrite_c=1)
-        squares += np.einsum("cij,cij->cj", z, z)
-    return squares * Cs[:, None], solved
+    # The remaining products are small, so they are quicker on our threads than on those of BLAS.
+    with serial_blas() as threads:
+        rotated = sides.copy()
+        for v, t in reflections:
+            rotated[-len(v) :] -= v @ (t.T @ (v.T @ rotated[-len(v) :]))
+
+        def solve(C: float) -> tuple[ndarray, list[ndarray]]:
+            factor = _factorise(diagonal, below, C)
+            # Dividing by √C keeps every entry of Z within 1, whatever the scale of A.
+            steps = [_rounded(np.hstack([-link, own / C**0.5]), dtype) for own, link in factor]
+            return _solve(factor, rotated), steps
+
+        solutions, steps = zip(*parallel_map(solve, Cs.tolist()), strict=True)
+        solved = np.stack(solutions, axis=1)
+        shares = np.array_split(solved.reshape(len(sides), -1), threads, axis=1)
+        list(parallel_map(partial(_apply_q, reflections), shares))
+        q_blocks = _blocks_of_q(reflections, len(sides), width, dtype)
+        n_chunks = threads * math.ceil(len(sides) / (threads * _ROWS_AT_ONCE))
+        chunks = spans(len(sides), math.ceil(len(sides) / n_chunks))
+        squares = parallel_map(partial(_squared_rows_of_z, q_blocks, steps), chunks)
+        return np.hstack(list(squares)) * Cs[:, None], solved.transpose(1, 0, 2)
 
 
 def _reduce(
@@ -93,56 +100,70 @@ def _reduce(
     return [*diagonal, panels.pop()], below, reflections
 
 
-def _factorise(diagonal: list[ndarray], below: list[ndarray], Cs: ndarray) -> list[_Block]:
-    factor, inverse = [], np.empty((len(Cs), 0, 0))
+def _factorise(diagonal: list[ndarray], below: list[ndarray], C: float) -> list[_Block]:
+    factor, inverse = [], np.empty((0, 0))
     for block, beside in zip(diagonal, below, strict=True):
-        link = beside @ inverse.transpose(0, 2, 1)
-        inverse = block + np.eye(len(block)) / Cs[:, None, None] - link @ link.transpose(0, 2, 1)
-        for pivot in inverse:
-            lower, failed = dpotrf(pivot, lower=1)
-            pivot[:] = np.nan if failed else dtrtri(lower, lower=1)[0]
+        link = beside @ inverse.T
+        lower, failed = dpotrf(block + np.eye(len(block)) / C - link @ link.T, lower=1)
+        inverse = np.full_like(lower, np.nan) if failed else dtrtri(lower, lower=1)[0]
         factor.append(_Block(inverse, inverse @ link))
     return factor
 
 
-def _solve(
-    factor: list[_Block], reflections: list[_Reflection], sides: ndarray, width: int
-) -> ndarray:
-    """(LLᵀ)⁻¹Qᵀ sides, with a middle axis for the Cs."""
-    rotated = sides.copy()
-    for v, t in reflections:
-        rotated[-len(v) :] -= v @ (t.T @ (v.T @ rotated[-len(v) :]))
-    parts, n_Cs = spans(len(sides), width), len(factor[0].inverse)
-    solved = np.empty((len(sides), n_Cs, sides.shape[1]))
-    x = solved.transpose(1, 0, 2)
+def _solve(factor: list[_Block], sides: ndarray) -> ndarray:
+    """(LLᵀ)⁻¹ sides."""
+    parts, x = spans(len(sides), len(factor[0].inverse)), np.empty(sides.shape)
     for rows, (inverse, link) in zip(parts, factor, strict=True):
-        x[:, rows] = inverse @ rotated[rows] - link @ x[:, rows.start - link.shape[2] : rows.start]
+        x[rows] = inverse @ sides[rows] - link @ x[rows.start - link.shape[1] : rows.start]
     for rows, (inverse, link) in zip(parts[::-1], factor[::-1], strict=True):
-        x[:, rows.start - link.shape[2] : rows.start] -= link.transpose(0, 2, 1) @ x[:, rows]
-        x[:, rows] = inverse.transpose(0, 2, 1) @ x[:, rows]
-    return solved
+        x[rows.start - link.shape[1] : rows.start] -= link.T @ x[rows]
+        x[rows] = inverse.T @ x[rows]
+    return x
 
 
-def _rows_of_transposed_q(
+def _blocks_of_q(
     reflections: list[_Reflection], size: int, width: int, dtype: type
-) -> Iterator[ndarray]:
-    """Qᵀ, a block of rows at a time. The reflections are used up."""
+) -> list[ndarray]:
+    """Q, in blocks of `width` columns. The reflections are used up."""
     for index, (v, t) in enumerate(reflections):
         reflections[index] = _Reflection(_rounded(v, dtype), _rounded(t, dtype))
-    for part in spans(size, PANEL_WIDTH):
+
+    def blocks(part: slice) -> list[ndarray]:
         columns: ndarray = np.eye(size, part.stop - part.start, -part.start, dtype)
         columns += 0.0 if dtype is float else _NEGLIGIBLE
         # Later reflections leave these columns as they are.
         _apply_q(reflections[: (part.stop - 1) // width], columns)
-        yield from (columns[:, block].T for block in spans(columns.shape[1], width))
+        return [columns[:, block] for block in spans(columns.shape[1], width)]
+
+    # The last columns take longest, so they start first.
+    panels = list(parallel_map(blocks, spans(size, PANEL_WIDTH)[::-1]))
+    reflections.clear()
+    return [block for panel in reversed(panels) for block in panel]
+
+
+def _squared_rows_of_z(
+    q_blocks: list[ndarray], steps: Sequence[list[ndarray]], samples: slice
+) -> ndarray:
+    """For each C, the squared norms of some rows of Z.
+
+    A step maps one block of Z, joined with the next block of Q, to the next block of Z.
+    """
+    count, width = samples.stop - samples.start, q_blocks[0].shape[1]
+    squares = np.zeros((len(steps), count))
+    for own_steps, total in zip(steps, squares, strict=True):
+        joined, following = np.empty((2, count, 2 * width), q_blocks[0].dtype)
+        for q, step in zip(q_blocks, own_steps, strict=True):
+            height, length = step.shape
+            joined[:, length - height : length] = q[samples]
+            z = np.matmul(joined[:, :length], step.T, out=following[:, :height])
+            total += np.vecdot(z, z)
+            joined, following = following, joined
+    return squares
 
 
 def _apply_q(reflections: list[_Reflection], columns: ndarray) -> None:
-    gemm = get_blas_funcs("gemm", (columns,))
     for v, t in reversed(reflections):
-        rows = columns[-len(v) :].T
-        weights = gemm(1.0, gemm(1.0, rows, v.T, trans_b=1), t.T)
-        gemm(-1.0, weights, v.T, 1.0, rows, overwrite_c=1)
+        columns[-len(v) :] -= v @ (t @ (v.T @ columns[-len(v) :]))
 
 
 def _rounded(matrix: ndarray, dtype: type) -> ndarray:
