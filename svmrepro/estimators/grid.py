@@ -4,10 +4,11 @@ Each γ has one kernel matrix, which all folds, binary classifiers and values of
 """
 
 import math
-from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from itertools import combinations, product
+from itertools import chain, combinations
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -26,7 +27,7 @@ from svmrepro.kernels import Kernel, Points, prepare
 from svmrepro.kernels.precomputed import PrecomputedPoints
 from svmrepro.kernels.widths import fill_symmetric, powers, raise_entries
 from svmrepro.runtime.memory import available_bytes
-from svmrepro.runtime.threads import parallel_map, serial_blas, spans
+from svmrepro.runtime.threads import serial_blas, spans, start_map
 from svmrepro.solvers.smo.accuracy import inspect_kernel
 from svmrepro.solvers.smo.path.solve import FAILED, PathSolver, Start
 from svmrepro.solvers.smo.path.workspace import Scratch
@@ -129,6 +130,7 @@ def search(
     by_gamma = sorted(range(len(kernels)), key=lambda g: kernels[g].gamma)
     power = powers([kernels[g] for g in by_gamma]) if matrices else [1] * len(kernels)
 
+    @np.errstate(invalid="ignore", over="ignore")
     def set_up(rank: int) -> _Width:
         points = prepare(kernels[by_gamma[rank]], X)[order]
         matrix = matrices[rank % n_matrices] if matrices else None
@@ -139,34 +141,34 @@ def search(
             fill_symmetric(points, matrix)
         problem = points, inspect_kernel(points), ascending, model.p, model._options()
         solver = PathSolver(*problem, scratch, cancelled, power[rank])
-        return _Width(by_gamma[rank], solver, matrix, model.multi_class)
+        return _Width(solver, matrix, model.multi_class)
 
     def with_start(width: _Width) -> _Width:
         if joint is None or width.matrix is None:
             return width
         return replace(width, start=width.solver.rough_start(*joint, width.matrix))
 
-    def solve(task: tuple[_Width, tuple[int, Fold]]) -> tuple[ndarray, ndarray]:
-        with np.errstate(invalid="ignore", over="ignore"):
-            return task[0].held_out_values(task[1][1])
+    def scored(index: int, solved: Iterator[tuple[ndarray, ndarray]]) -> Iterator[FoldResult]:
+        for f, (fold, (values, statuses)) in enumerate(zip(folds, solved, strict=True)):
+            predicted = winners(values.reshape(-1, *values.shape[2:])).reshape(len(values), -1)
+            with np.errstate(invalid="ignore"):
+                scores = score(fold.classes, predicted, values, fold.held_out)
+            scores[statuses == FAILED] = np.nan
+            labels = fold.classes[predicted[positions]]
+            yield FoldResult(index, f, scores[positions], statuses[positions], labels)
 
-    try:
-        for group in spans(len(kernels), max(1, n_matrices)):
-            with np.errstate(invalid="ignore", over="ignore"):
-                widths = [set_up(rank) for rank in range(group.start, group.stop)]
-            widths = list(_mapped(with_start, widths, threads))
-            tasks = list(product(widths, enumerate(folds)))
-            with closing(_mapped(solve, tasks, threads)) as solved:
-                for (width, (f, fold)), (values, statuses) in zip(tasks, solved, strict=True):
-                    flat = values.reshape(-1, *values.shape[2:])
-                    predicted = winners(flat).reshape(len(values), -1)
-                    with np.errstate(invalid="ignore"):
-                        scores = score(fold.classes, predicted, values, fold.held_out)
-                    scores[statuses == FAILED] = np.nan
-                    labels = fold.classes[predicted[positions]]
-                    yield FoldResult(width.index, f, scores[positions], statuses[positions], labels)
-    finally:
-        cancelled.set()
+    # A thread that finds no fold left fills the next matrix, while the others finish theirs.
+    under_way: deque[Iterator[FoldResult]] = deque()
+    with ExitStack() as stack:
+        stack.callback(cancelled.set)
+        if threads > 1:
+            stack.enter_context(serial_blas())
+        for rank, index in enumerate(by_gamma):
+            [width] = start_map(with_start, [set_up(rank)], threads)
+            under_way.append(scored(index, start_map(width.held_out_values, folds, threads)))
+            if len(under_way) >= n_matrices:
+                yield from under_way.popleft()
+        yield from chain.from_iterable(under_way)
 
 
 def _joint_problem(codes: ndarray, folds: list[Fold]) -> tuple[ndarray, ndarray] | None:
@@ -175,10 +177,6 @@ def _joint_problem(codes: ndarray, folds: list[Fold]) -> tuple[ndarray, ndarray]
     agree = all(((fold.weights == weights) | (fold.weights == 0)).all() for fold in folds)
     is_worthwhile = agree and codes.max() == 1 and len(folds) > 2 and len(codes) > _FEW_SAMPLES
     return (np.where(codes == 1, 1.0, -1.0), weights) if is_worthwhile else None
-
-
-def _mapped(function: Any, tasks: list, threads: int) -> Any:
-    yield from (parallel_map if threads > 1 else map)(function, tasks)
 
 
 def _plan_memory(
@@ -196,8 +194,9 @@ def _plan_memory(
     pair = int(np.sort(class_sizes)[-2:].sum()) ** 2 * pairwise
     for threads in (most_threads, 1):
         if (room := budget - threads * (pair + int(_SPARE * size))) >= size:
-            # With this many matrices at a time, their folds divide evenly among the threads.
-            count = min(room // size, n_kernels, threads // math.gcd(threads, n_folds))
+            # Further matrices give work to the threads that one matrix's folds would leave idle.
+            wanted = min(threads // math.gcd(threads, n_folds), math.ceil(threads / n_folds) + 1)
+            count = min(room // size, n_kernels, wanted)
             return count, (budget - count * size) // threads - pair, threads
     return 0, 0, 1
 
@@ -206,12 +205,12 @@ def _plan_memory(
 class _Width:
     """All the samples under one kernel."""
 
-    index: int
     solver: PathSolver
     matrix: ndarray | None
     multi_class: str
     start: Start | None = None
 
+    @np.errstate(invalid="ignore", over="ignore")
     def held_out_values(self, fold: Fold) -> tuple[ndarray, ndarray]:
         """For each C, `decision_function` of the fold's test samples, and the worst status."""
         n_classes = len(fold.classes)

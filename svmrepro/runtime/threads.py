@@ -92,13 +92,22 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> I
     if len(items) < 2 or getattr(_this_thread, "is_worker", False):
         yield from map(function, items)
         return
+    with serial_blas() as threads:
+        yield from start_map(function, items, threads)
+
+
+def start_map(
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> Iterator[Result]:
+    """Queue all the calls now, inside `serial_blas`. With one thread, each runs when it is read."""
+    if threads == 1 or getattr(_this_thread, "is_worker", False):
+        return map(function, items)
 
     def call(item: Item) -> Result:
         with _thread_limit():
             return function(item)
 
-    with serial_blas() as threads:
-        yield from (map if threads == 1 else _pool(threads, os.getpid()).map)(call, items)
+    return _pool(threads, os.getpid()).map(call, items)
 
 
 @cache

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.datasets import make_blobs
+from sklearn.datasets import make_blobs, make_classification
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, StratifiedKFold
 from sklearn.svm import SVC
@@ -113,6 +113,16 @@ def test_sparse_tabular_precomputed_and_threaded_searches_agree():
         assert_allclose(scores(form), expected, atol=1e-6)
     K = np.exp(-GAMMAS[2] * ((X[:, None] - X) ** 2).sum(axis=2))
     assert_allclose(scores(K, kernel="precomputed"), expected[2::3], atol=1e-6)
+
+
+@pytest.mark.parametrize(("threads", "n_folds"), [(2, 3), (2, 4), (3, 2), (7, 3)])
+def test_no_matrix_is_refilled_while_a_fold_still_reads_it(threads, n_folds):
+    X, y = make_classification(520, 5, random_state=0)
+    model = SVMCV([0.5, 8], 4.0 ** np.arange(-5, 2), n_folds, mean_value, random_state=0)
+    with threadpool_limits(1):
+        expected = model.fit(X, y).cv_results_["mean_test_score"]
+    with threadpool_limits(threads):
+        assert_array_equal(model.fit(X, y).cv_results_["mean_test_score"], expected)
 
 
 def test_kernels_without_a_width_search_c_alone():
