@@ -19,7 +19,8 @@ from svmrepro.solvers.smo.path.workspace import Scratch, Workspace
 from svmrepro.solvers.smo.solve import Options, solve_qp
 
 # The shares of `cache_size` for a stored block and its workspace, or else for the cache of columns.
-_BLOCK_SHARE, _WORKSPACE_SHARE, _COLUMN_SHARE = 0.6, 0.3, 0.85
+# The rest allows for the memory that the allocator keeps when one gives way to the other.
+_BLOCK_SHARE, _WORKSPACE_SHARE, _COLUMN_SHARE = 0.5, 0.2, 0.5
 _MOST_ROUNDS = 30
 # A block takes one further sample for this many support vectors.
 _SUPPORT_PER_EXTRA = 4
