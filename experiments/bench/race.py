@@ -49,6 +49,7 @@ class Race:
     threads: int = 1
     group: str = ""  # rows of one group are also judged by their geometric mean
     once: tuple[str, ...] = ()  # slow calls, which are timed once, with no warm-up
+    least_rounds: int = 3
 
 
 @dataclass
@@ -74,7 +75,7 @@ def run_race(race: Race, budget: float) -> list[dict]:
                 timings[name].seconds.append(seconds)
         quick = [name for name in race.calls if not timings[name].seconds]
         started, rounds = time.perf_counter(), 0
-        while quick and (rounds < 3 or time.perf_counter() - started < budget):
+        while quick and (rounds < race.least_rounds or time.perf_counter() - started < budget):
             for name in quick if rounds % 2 else reversed(quick):
                 timings[name].seconds.append(_timed(race.calls[name])[0])
             rounds += 1

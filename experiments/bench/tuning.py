@@ -142,7 +142,8 @@ def _on_two_threads(work: str, X: Any, y: Any, Cs: Any, gammas: Any) -> Race:
 
     calls = {"SVMCV": _searching(SVMCV(Cs, gammas, _FOLDS), X, y), "one thread": on_one}
     match = Match("SVMCV", ("one thread",), _same_scores(len(y)), 1.7)
-    return Race(work, calls, [match], threads=2)
+    # A ratio this small needs many rounds to stand out from the noise of a shared machine.
+    return Race(work, calls, [match], threads=2, least_rounds=15)
 
 
 def _against_kernel_ridge(work: str, X: Any, y: Any, Cs: Any, gammas: Any) -> Race:
