@@ -84,7 +84,7 @@ class DensePoints(Points):
 @compiled
 def dense_column(source: ColumnSource, index: int, out: ndarray) -> None:
     """Write one column of the kernel matrix into `out`."""
-    features, norms, gamma, original = source
+    features, norms, gamma, original, _ = source
     _products(features, features[:, index], out)
     if gamma:
         row_to_rbf(out, norms[index], norms, gamma)

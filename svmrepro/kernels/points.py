@@ -19,12 +19,14 @@ _WORTH_THREADS = 2**19
 
 
 class ColumnSource(NamedTuple):
-    """Dense samples in the form from which compiled code computes single kernel columns."""
+    """Samples in the form from which compiled code computes, or copies, single kernel columns."""
 
     features: ndarray  # the centred samples, a row for each feature
     norms: ndarray  # their squared norms
     gamma: float  # 0 stands for the linear kernel
     original: ndarray  # as in DensePoints, or else empty
+    # If there are any, `features` is a stored kernel matrix, and these are the samples' rows in it.
+    positions: ndarray = np.empty(0, np.int64)
 
 
 class Points(ABC):
@@ -53,7 +55,7 @@ class Points(ABC):
         return False
 
     def column_source(self) -> ColumnSource:
-        """What `dense_column` needs. It has no features unless `has_column_source` is true."""
+        """What compiled code needs. It has no features unless `has_column_source` is true."""
         return ColumnSource(np.empty((0, 0)), np.empty(0), 0.0, np.empty((0, 0)))
 
     def block(self, other: Self, out: ndarray | None = None) -> ndarray:

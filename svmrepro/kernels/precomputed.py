@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from svmrepro.errors import InputError
-from svmrepro.kernels.points import Points
+from svmrepro.kernels.points import ColumnSource, Points
 from svmrepro.kernels.vectors import add_four, add_one
 from svmrepro.runtime.compiled import compiled, compiled_sum
 from svmrepro.runtime.threads import parallel_map, spans
@@ -54,6 +54,21 @@ class PrecomputedPoints(Points):
 
     def diagonal(self) -> ndarray:
         return self.matrix[self.positions, self.positions].astype(float)
+
+    def has_column_source(self) -> bool:
+        # Any other type of array would have the solvers compiled again.
+        return self.matrix.dtype == np.float64 and self.matrix.flags.carray
+
+    def column_source(self) -> ColumnSource:
+        empty = Points.column_source(self)
+        if not self.has_column_source():
+            return empty
+        return empty._replace(features=self.matrix, positions=np.ascontiguousarray(self.positions))
+
+    def is_whole(self) -> bool:
+        """Whether compiled code can read `matrix` itself, as a symmetric K(self, self)."""
+        in_order = np.array_equal(self.positions, np.arange(len(self.matrix)))
+        return in_order and self.rows_are_columns and self.has_column_source()
 
     def _fill(self, other: Self, out: ndarray) -> None:
         _gather(self.matrix, self.positions, other.positions, out)
@@ -106,9 +121,14 @@ def _multiply_both_ways(
 @compiled
 def _gather(matrix: ndarray, rows: ndarray, columns: ndarray, out: ndarray) -> None:
     for a in range(len(rows)):
-        source, target = matrix[rows[a]], out[a]
-        for b in range(len(columns)):
-            target[b] = source[np.uint64(columns[b])]
+        pick(matrix[rows[a]], columns, out[a])
+
+
+@compiled
+def pick(row: ndarray, columns: ndarray, out: ndarray) -> None:
+    """Copy these entries of one row of the matrix."""
+    for b in range(len(columns)):
+        out[b] = row[np.uint64(columns[b])]
 
 
 @compiled

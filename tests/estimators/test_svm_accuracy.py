@@ -161,6 +161,25 @@ def test_valid_precomputed_kernels_raise_no_alarm(X):
         assert_allclose(model.decision_function(K), expected, atol=2e-2)
 
 
+@pytest.mark.parametrize("form", ["plain", "by columns", "read-only", "one weightless"])
+@pytest.mark.parametrize(("n_samples", "C"), [(90, 1), (1300, 0.1), (1300, 100)])
+def test_a_precomputed_kernel_gives_libsvms_answer_however_it_is_stored(form, n_samples, C):
+    X, y = random_problem(0, n_samples)
+    K, weights = kernel_matrix(X, X, "rbf"), np.ones(n_samples)
+    weights[7] = form != "one weightless"
+    given = K.copy("F" if form == "by columns" else "C")
+    given.flags.writeable = form != "read-only"
+    model = SVM(C, kernel="precomputed", tol=1e-6).fit(given, y, weights)
+    peer = SVC(C=C, gamma=0.125, tol=1e-6).fit(X[weights > 0], y[weights > 0])
+    values = model.decision_function(K)
+    # LIBSVM holds the kernel in single precision, so the margins are the sharper check.
+    assert_allclose(values, peer.decision_function(X), atol=1e-2)
+    assert_allclose((y * values)[model.free_support_], 1, atol=2e-6)
+    assert np.delete(y * values, [7, *model.support_]).min() > 1 - 2e-6
+    assert model.status_ == "ok"
+    assert (given == K).all()
+
+
 def test_the_gap_of_a_slightly_asymmetric_matrix_is_that_of_its_predictions():
     X, y = random_problem(0, 60)
     K = kernel_matrix(X, X, "rbf") + 1e-5 * np.random.default_rng(0).random((60, 60))

@@ -6,6 +6,7 @@ from numpy import ndarray
 
 from svmrepro.kernels import ColumnSource
 from svmrepro.kernels.dense import dense_column
+from svmrepro.kernels.precomputed import pick
 from svmrepro.runtime.compiled import compiled
 
 
@@ -48,7 +49,10 @@ def fetch(cache: CacheArrays, row: int) -> int:
         return -1
     slot = _use(table, row)
     if missing:
-        dense_column(source, row, columns[slot])
+        if len(source.positions):
+            pick(source.features[source.positions[row]], source.positions, columns[slot])
+        else:
+            dense_column(source, row, columns[slot])
         columns[slot, row] = diagonal[row]
         evaluations[0] += len(diagonal)
     return slot

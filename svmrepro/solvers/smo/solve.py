@@ -15,10 +15,15 @@ from numpy import ndarray
 
 from svmrepro.errors import IllConditionedError
 from svmrepro.kernels import Points
+from svmrepro.kernels.precomputed import PrecomputedPoints
 from svmrepro.runtime.threads import serial_blas
 from svmrepro.solvers.smo import accuracy, growing
 from svmrepro.solvers.smo.decomposition import optimise
 from svmrepro.solvers.smo.dual import Control, Dual
+from svmrepro.solvers.smo.stored import stored_pair_steps
+
+# Beyond this many samples, working sets are quicker than steps in the whole problem.
+_MOST_FOR_WHOLE_STEPS = 6000
 
 
 class UnboundedError(IllConditionedError):
@@ -98,6 +103,8 @@ def solve_qp(
             dual.recompute_gradient(linear, control)
         if options.is_default() and growing.suits(points, len(points), cache_floats):
             growing.optimise_growing(dual, linear, tol, control, whole_gradient)
+        if options.is_default() and ridge is None and not indefinite:
+            _step_on_given_matrix(dual, tol, control)
         if start is None or not dual.gap() <= tol:
             optimise(dual, tol, control)
         norm = np.abs(beta).sum()
@@ -122,6 +129,20 @@ def solve_qp(
         warning = f"is inexact: rounding errors changed the multipliers' sum. {accuracy.ADVICE}"
     gap, work = float(max(dual.gap(), 0.0)), (control.steps, int(control.evaluations[0]))
     return QPResult(beta, dual.gradient, dual.intercept(), objective, gap, *work, warning)
+
+
+def _step_on_given_matrix(dual: Dual, tol: float, control: Control) -> None:
+    """Take the first steps on a precomputed matrix as it is. They finish most easy problems."""
+    points, size = dual.points, len(dual)
+    if (
+        size <= _MOST_FOR_WHOLE_STEPS
+        and isinstance(points, PrecomputedPoints)
+        and points.is_whole()
+    ):
+        count = min(size // 2, control.steps_left())
+        steps = stored_pair_steps(dual.state, points.matrix, dual.diagonal, tol, count)
+        control.record(steps, dual)
+        control.evaluations += 2 * steps * size
 
 
 def _correct_drift(dual: Dual, linear: ndarray, tol: float, control: Control) -> bool:

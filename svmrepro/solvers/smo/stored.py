@@ -22,7 +22,7 @@ def solve_stored(
     while True:
         # The choice of pair is exact to about nine digits, so it aims a little lower.
         allowed = min(count, max_steps - steps)
-        taken = _pair_steps(state, matrix, diagonal, tol * (1 - 1e-6), allowed)
+        taken = stored_pair_steps(state, matrix, diagonal, tol * (1 - 1e-6), allowed)
         steps += taken
         if taken < count:
             return steps
@@ -37,7 +37,10 @@ def solve_stored(
 
 
 @compiled
-def _pair_steps(state: State, matrix: ndarray, diagonal: ndarray, tol: float, count: int) -> int:
+def stored_pair_steps(
+    state: State, matrix: ndarray, diagonal: ndarray, tol: float, count: int
+) -> int:
+    """Take up to `count` second-order steps, and return how many were taken."""
     gradient = state.gradient
     i, j = violating_pair(state)
     for steps in range(count):
