@@ -201,6 +201,17 @@ def test_one_extreme_weight_acts_like_its_limit(X, p, weight):
     assert_allclose(model.decision_function(X), expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("weight", [1e-40, 1e-320])
+@pytest.mark.parametrize("edges", [[0], [-0.5, 0.5]])
+def test_with_squared_errors_negligible_samples_act_as_if_absent(weight, edges):
+    weights = np.where(np.arange(100) < 3, weight, 1.0)
+    for X in np.random.default_rng(0).normal(size=(10, 100, 3)):
+        y, model = np.digitize(X[:, 0], edges), SVM(10, gamma=0.3, p=2, tol=1e-7, max_iter=10**5)
+        expected = model.fit(X[3:], y[3:]).decision_function(X)
+        assert model.fit(X, y, weights).status_ == "ok"
+        assert_allclose(model.decision_function(X), expected, atol=1e-5)
+
+
 def test_a_c_whose_inverse_overflows_is_refused(X):
     with pytest.raises(IllConditionedError, match="C times"):
         SVM(1e-310, p=2).fit(X, X[:, 0] > 0)

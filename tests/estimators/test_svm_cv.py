@@ -125,6 +125,16 @@ def test_no_matrix_is_refilled_while_a_fold_still_reads_it(threads, n_folds):
         assert_array_equal(model.fit(X, y).cv_results_["mean_test_score"], expected)
 
 
+def test_with_squared_errors_negligible_samples_act_as_if_weightless():
+    X, y = blobs()
+    model = SVMCV(CS, GAMMAS, FOLDS, mean_value, p=2, tol=1e-8, max_iter=10**5)
+    is_light = np.arange(len(y)) < 9
+    expected = model.fit(X, y, np.where(is_light, 0.0, 1.0)).cv_results_
+    results = model.fit(X, y, np.where(is_light, 1e-100, 1.0)).cv_results_
+    assert_array_equal(results["status"], expected["status"])
+    assert_allclose(results["mean_test_score"], expected["mean_test_score"], atol=1e-6)
+
+
 def test_kernels_without_a_width_search_c_alone():
     X, y = blobs()
     for kernel in "linear", lambda A, B: rbf_kernel(A, B):

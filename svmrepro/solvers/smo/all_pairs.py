@@ -17,6 +17,7 @@ from svmrepro.runtime.threads import parallel_map, serial_blas
 from svmrepro.solvers.smo import accuracy, growing
 from svmrepro.solvers.smo.class_groups import GROUP_SIZE, ClassGroups
 from svmrepro.solvers.smo.class_pair import Blocks, Pair, Workspace, solve_pair, workspace
+from svmrepro.solvers.smo.light_samples import with_floor
 from svmrepro.solvers.smo.pairs import State, violating_pair
 from svmrepro.solvers.smo.solve import Options
 from svmrepro.solvers.smo.starts import balance
@@ -84,7 +85,7 @@ def solve_all_pairs(
         magnitudes, asymmetry, indefinite = accuracy.inspect_kernel(points)
     if indefinite or (np.isinf(costs).any() and np.isfinite(costs).any()) or costs.min() < 1e-280:
         return None
-    ridge = 1 / costs if p == 2 else np.zeros(len(costs))
+    ridge = 1 / with_floor(costs, codes[order], points) if p == 2 else np.zeros(len(costs))
     shape = (n_classes - 1, len(codes))
     job = _Job(
         edges=np.concatenate([[0], sizes.cumsum()]),

@@ -14,6 +14,7 @@ from numpy import ndarray
 
 from svmrepro.errors import IllConditionedError, NotSeparableError
 from svmrepro.kernels import Points
+from svmrepro.solvers.smo.light_samples import with_floor
 from svmrepro.solvers.smo.solve import Options, QPResult, UnboundedError, solve_qp
 from svmrepro.solvers.solution import Certificate, Solution
 
@@ -78,7 +79,7 @@ def _l2(
     """Errors cost Cξ²/2, which adds 1/C to the diagonal of K and leaves α without a bound."""
     if costs.max() < 1e-280:
         raise IllConditionedError("With p=2, C times the largest weight must exceed 1e-280.")
-    costs = costs.clip(1e-300)  # so that 1/C is finite
+    costs = with_floor(costs.clip(1e-300), y, points)  # clipped so that 1/C is finite
     # No step lowers the objective. If K is semi-definite, that keeps α below half of this.
     ceiling = 4 * np.sqrt(costs.max()) * np.sqrt(costs.sum())
     lower, upper = _bounds(y, np.inf)

@@ -13,6 +13,7 @@ from svmrepro.errors import IllConditionedError
 from svmrepro.kernels import Points
 from svmrepro.runtime.compiled import compiled
 from svmrepro.solvers.smo.accuracy import EPSILON, KernelQuality
+from svmrepro.solvers.smo.light_samples import with_floor
 from svmrepro.solvers.smo.path.along_c import (
     BALANCE,
     GAP,
@@ -91,6 +92,8 @@ class PathSolver:
 
         A `start` needs the matrix, and must have had the same weights wherever these are not 0.
         """
+        if self.p == 2:
+            weights = with_floor(weights, y, self.points, self.Cs[-1])
         path = Path.at_zero(y, weights, self.Cs, self.p)
         if self.quality.indefinite:
             # The stationary point depends on the start, and must be the one that a refit finds.
