@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from itertools import combinations
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from sklearn.utils.multiclass import _ovr_decision_function
 from threadpoolctl import threadpool_limits
 
 from experiments.bench.inputs import Inputs, fitting, within
@@ -80,32 +81,18 @@ def _searching(search: Any, X: np.ndarray, y: np.ndarray) -> Callable[[], Any]:
     return call
 
 
-def _allowed_difference(n_rows: int) -> float:
-    return max(0.005, 2 / n_rows) + 1e-12
-
-
-def _same_scores(n_rows: int) -> Callable[[Any, Any], str]:
-    def agree(ours: Any, peer: Any) -> str:
-        scores = (search.cv_results_["mean_test_score"] for search in (ours, peer))
-        difference = np.abs(np.subtract(*scores)).max()
-        finding = f"mean scores differ by {difference:.4f} at most"
-        return require(difference <= _allowed_difference(n_rows), finding)
-
-    return agree
-
-
-def _same_scores_with_like_ties(X: Any, y: Any) -> Callable[[Any, Any], str]:
-    """Like `_same_scores`. Where they differ, the peer is scored again, untimed, with our ties."""
+def _same_scores(
+    n_rows: int, rescore: Callable[[dict], float] | None = None
+) -> Callable[[Any, Any], str]:
+    """`rescore` gives the peer's score with our ties, for each setting whose scores differ."""
 
     def agree(ours: Any, peer: Any) -> str:
         own, theirs = (search.cv_results_["mean_test_score"] for search in (ours, peer))
-        differences, limit = np.abs(own - theirs), _allowed_difference(len(y))
+        differences, limit = np.abs(own - theirs), max(0.005, 2 / n_rows) + 1e-12
         finding = f"mean scores differ by {differences.max():.4f} at most"
-        if len(apart := np.flatnonzero(differences > limit)):
+        if rescore and len(apart := np.flatnonzero(differences > limit)):
             for index in apart:
-                model = SVC(decision_function_shape="ovo", **peer.cv_results_["params"][index])
-                scores = cross_val_score(model, X, y, cv=_FOLDS, scoring=_accuracy_with_our_ties)
-                differences[index] = abs(own[index] - scores.mean())
+                differences[index] = abs(own[index] - rescore(peer.cv_results_["params"][index]))
             finding += f", and by {differences.max():.4f} with ties broken alike"
             finding += f" in {len(apart)} settings"
         return require(differences.max() <= limit, finding)
@@ -113,25 +100,24 @@ def _same_scores_with_like_ties(X: Any, y: Any) -> Callable[[Any, Any], str]:
     return agree
 
 
-def _accuracy_with_our_ties(model: SVC, X: Any, y: Any) -> float:
-    values = model.decision_function(X)
-    values[np.abs(values) < _TIED] = 0.0
-    wins, margins = np.zeros((2, len(model.classes_), len(y)))
-    for value, (first, second) in zip(values.T, combinations(range(len(wins)), 2), strict=True):
-        wins[first] += value >= 0
-        wins[second] += value < 0
-        margins[first] += value
-        margins[second] -= value
-    scores = wins + margins / (3 * (np.abs(margins) + 1))
-    return float(np.mean(model.classes_[scores.argmax(axis=0)] == y))
+def _svc_score_with_our_ties(X: Any, y: Any, setting: dict) -> float:
+    def accuracy(model: SVC, X_test: Any, y_test: Any) -> float:
+        values = model.decision_function(X_test)
+        values[np.abs(values) < _TIED] = 0.0
+        # The peer's own vote, since ours would hide a fault of its own.
+        scores = _ovr_decision_function(values < 0, -values, len(model.classes_))
+        return np.mean(model.classes_[scores.argmax(axis=1)] == y_test)
+
+    model = SVC(decision_function_shape="ovo", **setting)
+    return cross_val_score(model, X, y, cv=_FOLDS, scoring=accuracy).mean()
 
 
 def _against_svc(work: str, group: str, X: Any, y: Any, Cs: Any, gammas: Any) -> Race:
     peer = GridSearchCV(SVC(break_ties=True), {"C": Cs, "gamma": gammas}, cv=_FOLDS)
     name, target = "GridSearchCV(SVC)", 20 if group == TWO_CLASSES else 1
     calls = {"SVMCV": _searching(SVMCV(Cs, gammas, _FOLDS), X, y), name: fitting(peer, X, y)}
-    agree = _same_scores(len(y)) if group == TWO_CLASSES else _same_scores_with_like_ties(X, y)
-    match = Match("SVMCV", (name,), agree, target)
+    rescore = partial(_svc_score_with_our_ties, X, y) if group == MANY_CLASSES else None
+    match = Match("SVMCV", (name,), _same_scores(len(y), rescore), target)
     return Race(work, calls, [match], group=group, once=(name,))
 
 
