@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from svmrepro.harness.metrics import ACCURACY, BALANCED_ACCURACY, Metric
+from svmrepro.columns.metrics import ACCURACY, BALANCED_ACCURACY, Metric
 
 # A score is about as good as the baseline if its lead is within both of these: a number of points,
 # and a share of the way to a perfect score. The second spares a real gain on very unequal classes.

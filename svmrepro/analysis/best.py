@@ -16,7 +16,7 @@ from svmrepro.analysis.summary import (
     standard_error,
     usable,
 )
-from svmrepro.harness.axes import axis_columns, setting_columns
+from svmrepro.columns.axes import axis_columns, setting_columns
 
 TIE = 1e-9  # equal scores may differ by this much when they are summed in another order
 _DIFFERENCE_COLUMNS = ["solver", "rival", "quantity", "difference", "low", "high", "n_pairs"]

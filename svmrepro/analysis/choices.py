@@ -5,8 +5,8 @@ from collections import Counter
 import pandas as pd
 
 from svmrepro.analysis.summary import finished
-from svmrepro.harness.axes import AXES, CHOSEN_PREFIX, GAMMA, PARAMETER_PREFIX, SIGMA2
-from svmrepro.harness.cells import frame_of
+from svmrepro.columns.axes import AXES, CHOSEN_PREFIX, GAMMA, PARAMETER_PREFIX, SIGMA2
+from svmrepro.columns.cells import frame_of
 
 
 def chosen_settings(trials: pd.DataFrame) -> pd.DataFrame:

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from svmrepro.analysis.verdicts import CLOSE_POINTS, STANDARD_ERRORS
+from svmrepro.columns.axes import PARAMETER_PREFIX, other_width
+from svmrepro.columns.metrics import ACCURACY, BALANCED_ACCURACY
 from svmrepro.datasets import DataSummary
-from svmrepro.harness.axes import PARAMETER_PREFIX, other_width
-from svmrepro.harness.metrics import ACCURACY, BALANCED_ACCURACY
 
 PERCENTAGES = (ACCURACY, BALANCED_ACCURACY, "train_accuracy")
 _TIMES = ("fit_seconds", "solve_seconds")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from svmrepro.analysis import across_datasets
 from svmrepro.analysis.sweep import Analysis
-from svmrepro.harness.metrics import Metric
+from svmrepro.columns.metrics import Metric
 
 
 @dataclass(frozen=True)

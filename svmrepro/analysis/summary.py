@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from svmrepro.harness.axes import Axis, axis, axis_columns, setting_columns
-from svmrepro.harness.cells import frame_of, holds_cells, in_order
-from svmrepro.harness.metrics import ACCURACIES, ACCURACY
+from svmrepro.columns.axes import Axis, axis, axis_columns, setting_columns
+from svmrepro.columns.cells import frame_of, holds_cells, in_order
+from svmrepro.columns.metrics import ACCURACIES, ACCURACY
 
 SCORES = list(ACCURACIES)  # every run has these, and its metric may be a third
 # The statuses of a trial besides "ok", the gravest first.

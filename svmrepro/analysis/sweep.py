@@ -10,9 +10,9 @@ import pandas as pd
 from svmrepro.analysis.best import best_settings, paired_differences
 from svmrepro.analysis.summary import SCORES, axes_of, sort_by, summarize, usable
 from svmrepro.analysis.variances import coefficient_variances
+from svmrepro.columns.axes import GAMMA, SIGMA2, axis_columns, other_width, setting_columns
+from svmrepro.columns.metrics import Metric
 from svmrepro.datasets import DataSummary, bayes_accuracy
-from svmrepro.harness.axes import GAMMA, SIGMA2, axis_columns, other_width, setting_columns
-from svmrepro.harness.metrics import Metric
 from svmrepro.harness.storage.run_folder import SavedRun
 
 

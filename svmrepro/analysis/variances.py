@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from svmrepro.analysis.summary import by_setting, finished
-from svmrepro.harness.axes import setting_columns
-from svmrepro.harness.cells import frame_of
+from svmrepro.columns.axes import setting_columns
+from svmrepro.columns.cells import frame_of
 
 COEFFICIENTS = ["w1", "w2", "b"]
 _SCALE = 1e4

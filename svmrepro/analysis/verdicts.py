@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from svmrepro.analysis.summary import SCORES, is_saturated, n_finished, unit_time
-from svmrepro.harness.axes import setting_columns
+from svmrepro.columns.axes import setting_columns
 
 # What a published table may hold in place of a number.
 NOT_APPLICABLE = "N/A"  # its fits saturated

@@ -16,6 +16,7 @@ from sklearn.pipeline import Pipeline
 
 from svmrepro.analysis.sweep import analyse
 from svmrepro.cli.actions import DONE, finished_run
+from svmrepro.columns.metrics import ACCURACY, Metric
 from svmrepro.common.files import as_bytes, write_file
 from svmrepro.common.text import count
 from svmrepro.common.validation import choice
@@ -25,7 +26,6 @@ from svmrepro.datasets import load_dataset, read_new_rows
 from svmrepro.datasets.folds import Real
 from svmrepro.errors import InputError
 from svmrepro.harness.measure.scoring import Scorer
-from svmrepro.harness.metrics import ACCURACY, Metric
 from svmrepro.harness.progress import say
 from svmrepro.harness.refit import final_estimator
 from svmrepro.harness.settings import SweepConfig

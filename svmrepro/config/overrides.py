@@ -9,9 +9,9 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 
+from svmrepro.columns.axes import AXES
 from svmrepro.datasets.settings import VERBATIM_KEYS
 from svmrepro.errors import InputError
-from svmrepro.harness.axes import AXES
 from svmrepro.locations import GROUPS
 
 MAX_JOBS = 1000

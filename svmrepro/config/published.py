@@ -13,10 +13,10 @@ from svmrepro.analysis.published import (
     printed_number,
     setting_cells,
 )
+from svmrepro.columns.metrics import ACCURACY
 from svmrepro.common.text import count, listing, suggest
 from svmrepro.errors import InputError
 from svmrepro.harness.measure.outcome import MEASURED_COLUMNS
-from svmrepro.harness.metrics import ACCURACY
 from svmrepro.harness.plan import plan_settings
 from svmrepro.harness.settings import Job
 

@@ -10,7 +10,6 @@ from typing import Any
 from svmrepro.common.text import suggest
 from svmrepro.common.validation import check_keys, choice
 from svmrepro.errors import InputError
-from svmrepro.harness.cells import to_cell
 from svmrepro.harness.plan import Setting, plan_settings
 from svmrepro.harness.recipes import (
     C_PARAMETER,
@@ -22,6 +21,7 @@ from svmrepro.harness.recipes import (
     build,
     locate,
     nested_recipes,
+    to_cell,
 )
 from svmrepro.harness.settings import SweepConfig
 

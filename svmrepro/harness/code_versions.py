@@ -14,13 +14,11 @@ _NUMERICAL_PACKAGES = ("svmrepro", "numpy", "scipy", "scikit-learn", "numba")
 # The modules that can change a trial's outcome. An edit to one of them retrains stored trials.
 NUMERICAL_MODULES = (
     "__init__.py",
+    "columns/*.py",
     "common/hashing.py",
     "datasets/**/*.py",
     "estimators/**/*.py",
-    "harness/axes.py",
-    "harness/cells.py",
     "harness/measure/*.py",
-    "harness/metrics.py",
     "harness/plan.py",
     "harness/recipes.py",
     "kernels/**/*.py",

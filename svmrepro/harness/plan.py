@@ -6,12 +6,12 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
+from svmrepro.columns.axes import GAMMA, PARAMETER_PREFIX, PENALTY, SIGMA2, other_width
+from svmrepro.columns.cells import in_order
+from svmrepro.columns.metrics import ACCURACIES, ACCURACY
 from svmrepro.common.hashing import digest
 from svmrepro.errors import InputError
-from svmrepro.harness.axes import GAMMA, PARAMETER_PREFIX, PENALTY, SIGMA2, other_width
-from svmrepro.harness.cells import in_order, to_cell
-from svmrepro.harness.metrics import ACCURACIES, ACCURACY
-from svmrepro.harness.recipes import C_PARAMETER, Recipe, build, locate
+from svmrepro.harness.recipes import C_PARAMETER, Recipe, build, locate, to_cell
 from svmrepro.harness.settings import KERNEL_KEYS, SweepConfig
 
 MAX_TRIALS = 1_000_000

@@ -4,10 +4,10 @@ import warnings
 
 import numpy as np
 
+from svmrepro.columns.metrics import ACCURACIES, ACCURACY
 from svmrepro.common.text import count
 from svmrepro.datasets import Dataset
 from svmrepro.errors import InputError
-from svmrepro.harness.metrics import ACCURACIES, ACCURACY
 from svmrepro.harness.settings import SweepConfig
 
 _OF_LABELS = "balanced_accuracy, f1_macro or matthews_corrcoef"

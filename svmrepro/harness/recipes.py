@@ -11,6 +11,8 @@ import pkgutil
 from collections.abc import Iterator
 from typing import Any, Self
 
+from svmrepro.columns.cells import Cell, parse_cell
+from svmrepro.common.text import printable
 from svmrepro.errors import InputError
 
 Recipe = dict[str, Any]
@@ -109,3 +111,22 @@ def nested_recipes(recipe: Any) -> Iterator[Recipe]:
     if isinstance(recipe, list):
         for entry in recipe:
             yield from nested_recipes(entry)
+
+
+def to_cell(value: Any) -> Cell:
+    """The cell of a value in a recipe or a grid. It reads back from a CSV file as it was."""
+    return parse_cell(printable(_text(value)) or "''")
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_text, value))}]"
+    if not isinstance(value, dict):
+        return str(value)
+    if OBJECT in value:
+        return str(value.get(DESCRIPTION))
+    fields = {key: _text(entry) for key, entry in value.items() if key not in RESERVED_FIELDS}
+    if TARGET not in value:
+        return "{" + ", ".join(f"{key}: {text}" for key, text in fields.items()) + "}"
+    arguments = ", ".join(f"{key}={text}" for key, text in fields.items())
+    return f"{str(value[TARGET]).rpartition('.')[2]}({arguments})"

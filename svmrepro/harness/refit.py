@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from svmrepro.columns.axes import setting_columns
 from svmrepro.datasets import Split
 from svmrepro.datasets.base import label_key
 from svmrepro.errors import InputError
-from svmrepro.harness.axes import setting_columns
 from svmrepro.harness.measure import tuning
 from svmrepro.harness.plan import Trial, plan_settings
 from svmrepro.harness.settings import SweepConfig

@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from svmrepro.columns.metrics import ACCURACY, BALANCED_ACCURACY
 from svmrepro.common.validation import (
     Count,
     Number,
@@ -28,7 +29,6 @@ from svmrepro.common.validation import (
     choice,
 )
 from svmrepro.errors import InputError
-from svmrepro.harness.metrics import ACCURACY, BALANCED_ACCURACY
 
 _WIDTHS = ("sigma2", "gamma")
 # The keys that each kernel has besides its name.

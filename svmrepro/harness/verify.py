@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from svmrepro.columns.axes import CHOSEN_PREFIX, setting_columns
 from svmrepro.common.files import read_csv
-from svmrepro.harness.axes import CHOSEN_PREFIX, setting_columns
 from svmrepro.harness.measure.outcome import FAILED, Outcome
 from svmrepro.harness.plan import Setting
 from svmrepro.harness.storage.manifest import Manifest

@@ -9,10 +9,10 @@ from svmrepro.analysis import published
 from svmrepro.analysis.summary import by_setting
 from svmrepro.analysis.sweep import with_setting_types
 from svmrepro.analysis.verdicts import VERDICTS
+from svmrepro.columns.axes import PARAMETER_PREFIX
+from svmrepro.columns.metrics import ACCURACY
 from svmrepro.common.text import count, listing
 from svmrepro.errors import InputError
-from svmrepro.harness.axes import PARAMETER_PREFIX
-from svmrepro.harness.metrics import ACCURACY
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.papers.manual import manual_link
 from svmrepro.report import wording

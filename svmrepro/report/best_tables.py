@@ -6,8 +6,8 @@ from typing import Any
 from svmrepro.analysis.best import TIE
 from svmrepro.analysis.summary import axes_of, score_margin
 from svmrepro.analysis.sweep import Analysis
+from svmrepro.columns.metrics import Metric
 from svmrepro.common.text import count
-from svmrepro.harness.metrics import Metric
 from svmrepro.report import wording
 from svmrepro.report.document import Block, Row, Table
 from svmrepro.report.tables import legend, problem_sign, score_line

@@ -4,8 +4,8 @@ from numbers import Real
 
 from svmrepro.analysis.choices import choice_counts, chosen_settings
 from svmrepro.analysis.sweep import Analysis
+from svmrepro.columns.axes import GAMMA, PARAMETER_PREFIX, PENALTY, SIGMA2, axis
 from svmrepro.common.text import count, listing
-from svmrepro.harness.axes import GAMMA, PARAMETER_PREFIX, PENALTY, SIGMA2, axis
 from svmrepro.harness.recipes import C_PARAMETER
 from svmrepro.report import wording
 from svmrepro.report.document import Block, Row, Table

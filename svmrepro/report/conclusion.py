@@ -4,9 +4,9 @@ from svmrepro.analysis.baseline import baseline_score, is_about_as_good
 from svmrepro.analysis.best import TIE
 from svmrepro.analysis.summary import usable
 from svmrepro.analysis.sweep import Analysis
+from svmrepro.columns.axes import axis as axis_named
+from svmrepro.columns.metrics import ACCURACY, BALANCED_ACCURACY
 from svmrepro.common.text import listing
-from svmrepro.harness.axes import axis as axis_named
-from svmrepro.harness.metrics import ACCURACY, BALANCED_ACCURACY
 from svmrepro.report import wording
 from svmrepro.report.choices import tuning_cautions
 from svmrepro.report.wording import duration, fixed, setting, solver_name

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from svmrepro.analysis.summary import axes_of
 from svmrepro.analysis.sweep import Analysis
+from svmrepro.columns.axes import GAMMA, SIGMA2
 from svmrepro.common.text import listing
-from svmrepro.harness.axes import GAMMA, SIGMA2
 from svmrepro.harness.description import KernelUse
 from svmrepro.report.wording import axis_values, solver_name, value
 

@@ -4,10 +4,10 @@ import pandas as pd
 
 from svmrepro.analysis.summary import PROBLEMS
 from svmrepro.analysis.sweep import Analysis
+from svmrepro.columns.axes import PARAMETER_PREFIX
+from svmrepro.columns.axes import axis as axis_named
+from svmrepro.columns.cells import in_order
 from svmrepro.common.text import count
-from svmrepro.harness.axes import PARAMETER_PREFIX
-from svmrepro.harness.axes import axis as axis_named
-from svmrepro.harness.cells import in_order
 from svmrepro.report.document import Bullets, Section
 from svmrepro.report.wording import axis_values, solver_name
 

@@ -11,10 +11,10 @@ from svmrepro.analysis.summary import PROBLEMS, is_saturated, n_finished, sort_b
 from svmrepro.analysis.sweep import Analysis, Family
 from svmrepro.analysis.variances import COEFFICIENTS
 from svmrepro.analysis.verdicts import LOST, NOT_APPLICABLE
+from svmrepro.columns.axes import axis as axis_named
+from svmrepro.columns.axes import axis_columns, setting_columns
+from svmrepro.columns.metrics import ACCURACY, BALANCED_ACCURACY, Metric
 from svmrepro.common.text import listing
-from svmrepro.harness.axes import axis as axis_named
-from svmrepro.harness.axes import axis_columns, setting_columns
-from svmrepro.harness.metrics import ACCURACY, BALANCED_ACCURACY, Metric
 from svmrepro.report import wording
 from svmrepro.report.document import Row, Table
 

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from svmrepro.analysis.summary import axes_of
+from svmrepro.columns.axes import Axis
 from svmrepro.common.text import listing
-from svmrepro.harness.axes import Axis
 
 MISSING = "–"
 _NAMES = {name: name.upper() for name in ("svm", "smo", "psvm", "upsvm", "l2svm", "libsvm")}

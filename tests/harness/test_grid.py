@@ -5,11 +5,12 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from svmrepro.cli import main
+from svmrepro.columns.cells import parse_cell
 from svmrepro.config import sweep_jobs
 from svmrepro.datasets import load_dataset
 from svmrepro.errors import InputError
-from svmrepro.harness.cells import parse_cell, to_cell
 from svmrepro.harness.plan import plan_settings
+from svmrepro.harness.recipes import to_cell
 from svmrepro.harness.storage.own_files import own_files
 from svmrepro.papers.reports import run_tables
 

@@ -11,10 +11,10 @@ from svmrepro import UPSVM
 from svmrepro.analysis.baseline import baseline_score
 from svmrepro.analysis.sweep import analyse
 from svmrepro.cli import main
+from svmrepro.columns.metrics import Metric
 from svmrepro.datasets import load_dataset
 from svmrepro.errors import InputError
 from svmrepro.harness.measure.scoring import Scorer, responses
-from svmrepro.harness.metrics import Metric
 from svmrepro.harness.storage.run_folder import read_run
 
 UNEQUAL = ["dataset.balance=0.8", "dataset.negative.center=[0.6,0]", "solver=upsvm"]

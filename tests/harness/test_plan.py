@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from svmrepro import UPSVM
+from svmrepro.columns.axes import axis, setting_columns
 from svmrepro.config import sweep_jobs
 from svmrepro.errors import InputError
-from svmrepro.harness.axes import axis, setting_columns
 from svmrepro.harness.plan import Trial, interleave, plan_settings
 
 X = np.random.default_rng(0).normal(scale=3, size=(20, 2))

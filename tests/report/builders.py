@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from svmrepro.columns.axes import setting_columns
 from svmrepro.datasets import DataSummary
-from svmrepro.harness.axes import setting_columns
 from svmrepro.harness.settings import PaperLink, SweepConfig
 from svmrepro.harness.storage.manifest import Manifest
 from svmrepro.harness.storage.run_folder import SavedRun

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
 
-from svmrepro.harness.metrics import ACCURACIES, ACCURACY
+from svmrepro.columns.metrics import ACCURACIES, ACCURACY
 
 _RESPONSES = {"decision_function": "decision values", "predict_proba": "probabilities"}
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from svmrepro.columns.metrics import ACCURACIES
 from svmrepro.common.hashing import digest
 from svmrepro.common.text import printable
 from svmrepro.harness.measure import tuning
@@ -21,7 +22,6 @@ from svmrepro.harness.measure.contours import planar_points, trace_boundaries
 from svmrepro.harness.measure.machine import this_machine
 from svmrepro.harness.measure.outcome import FAILED, Outcome
 from svmrepro.harness.measure.timing import timed_fit, warm_up
-from svmrepro.harness.metrics import ACCURACIES
 
 if TYPE_CHECKING:
     from svmrepro.datasets import Dataset, Split

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from svmrepro.columns.axes import CHOSEN_PREFIX, GAMMA, PENALTY, SIGMA2, axis
 from svmrepro.common.hashing import digest
 from svmrepro.datasets import Split
-from svmrepro.harness.axes import CHOSEN_PREFIX, GAMMA, PENALTY, SIGMA2, axis
 from svmrepro.harness.measure.timing import warm_up_rows
 from svmrepro.harness.plan import Setting, Trial, searches_itself
 from svmrepro.harness.recipes import locate

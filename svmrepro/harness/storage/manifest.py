@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from pydantic import ConfigDict
 
+from svmrepro.columns.metrics import ACCURACY
 from svmrepro.common.hashing import digest
 from svmrepro.common.validation import Count, Record
 from svmrepro.datasets import Dataset, DataSummary
 from svmrepro.harness.code_versions import code_versions, package_versions
 from svmrepro.harness.description import KernelUse, describe_solver
 from svmrepro.harness.measure.outcome import Outcome
-from svmrepro.harness.metrics import ACCURACY
 from svmrepro.harness.recipes import targets_of
 from svmrepro.harness.settings import PaperLink, SweepConfig
 from svmrepro.harness.storage.names import FORMAT_VERSION

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
+from svmrepro.columns.axes import PENALTY, SIGMA2
+from svmrepro.columns.cells import cell_column, holds_cells, parse_cell
+from svmrepro.columns.metrics import Metric
 from svmrepro.common.files import read_csv
 from svmrepro.common.validation import validated
 from svmrepro.errors import InputError
-from svmrepro.harness.axes import PENALTY, SIGMA2
-from svmrepro.harness.cells import cell_column, holds_cells, parse_cell
 from svmrepro.harness.measure.outcome import MEASURED_COLUMNS
-from svmrepro.harness.metrics import Metric
 from svmrepro.harness.recipes import LiveObject
 from svmrepro.harness.settings import SweepConfig
 from svmrepro.harness.storage.manifest import Manifest

@@ -5,12 +5,12 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from svmrepro.columns.axes import axis_columns
+from svmrepro.columns.cells import frame_of, in_order
+from svmrepro.columns.metrics import ACCURACIES
 from svmrepro.datasets import Split
-from svmrepro.harness.axes import axis_columns
-from svmrepro.harness.cells import frame_of, in_order
 from svmrepro.harness.measure.contours import planar_points
 from svmrepro.harness.measure.outcome import MEASURED_COLUMNS, Outcome
-from svmrepro.harness.metrics import ACCURACIES
 from svmrepro.harness.plan import Setting
 
 # Each setting's outcomes by repeat.

@@ -11,9 +11,9 @@ from matplotlib.collections import LineCollection
 from svmrepro.analysis.summary import finished
 from svmrepro.analysis.sweep import Analysis, with_setting_types
 from svmrepro.analysis.variances import COEFFICIENTS
+from svmrepro.columns.axes import axis as axis_named
 from svmrepro.common.text import count
 from svmrepro.datasets import bayes_margin
-from svmrepro.harness.axes import axis as axis_named
 from svmrepro.report import wording
 from svmrepro.report.document import Picture
 from svmrepro.report.figures import style

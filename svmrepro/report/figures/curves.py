@@ -14,11 +14,11 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from svmrepro.analysis.summary import Z95, score_margin, unit_time, usable
 from svmrepro.analysis.sweep import Analysis, Family
+from svmrepro.columns.axes import axis as axis_named
+from svmrepro.columns.axes import setting_columns
+from svmrepro.columns.cells import in_order
+from svmrepro.columns.metrics import ACCURACY, Metric
 from svmrepro.common.text import listing
-from svmrepro.harness.axes import axis as axis_named
-from svmrepro.harness.axes import setting_columns
-from svmrepro.harness.cells import in_order
-from svmrepro.harness.metrics import ACCURACY, Metric
 from svmrepro.report import wording
 from svmrepro.report.document import Picture
 from svmrepro.report.figures import style

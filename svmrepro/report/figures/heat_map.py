@@ -12,8 +12,8 @@ from matplotlib.patches import Rectangle
 
 from svmrepro.analysis.summary import usable
 from svmrepro.analysis.sweep import Analysis
-from svmrepro.harness.axes import GAMMA, PENALTY, SIGMA2, Axis, axis
-from svmrepro.harness.cells import in_order
+from svmrepro.columns.axes import GAMMA, PENALTY, SIGMA2, Axis, axis
+from svmrepro.columns.cells import in_order
 from svmrepro.report import tables, wording
 from svmrepro.report.document import Picture
 from svmrepro.report.figures import style

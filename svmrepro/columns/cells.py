@@ -10,9 +10,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from svmrepro.common.text import printable
-from svmrepro.harness.axes import CHOSEN_PREFIX, PARAMETER_PREFIX
-from svmrepro.harness.recipes import DESCRIPTION, OBJECT, RESERVED_FIELDS, TARGET
+from svmrepro.columns.axes import CHOSEN_PREFIX, PARAMETER_PREFIX
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,11 +19,6 @@ Cell = int | float | str
 
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 _FLOAT = re.compile(r"-?([0-9]+\.[0-9]+(e[+-][0-9]+)?|[0-9]+e[+-][0-9]+|inf)")
-
-
-def to_cell(value: Any) -> Cell:
-    """The cell of a value in a recipe or a grid. It reads back from a CSV file as it was."""
-    return parse_cell(printable(_text(value)) or "''")
 
 
 def parse_cell(text: str) -> Cell:
@@ -60,17 +53,3 @@ def in_order(cells: Iterable[Any]) -> list[Any]:
     """The distinct cells that are not empty: numbers from the least, then text as it came."""
     distinct = dict.fromkeys(cell for cell in cells if cell is not None and cell == cell)
     return sorted(distinct, key=lambda cell: (1, 0) if isinstance(cell, str) else (0, cell))
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_text, value))}]"
-    if not isinstance(value, dict):
-        return str(value)
-    if OBJECT in value:
-        return str(value.get(DESCRIPTION))
-    fields = {key: _text(entry) for key, entry in value.items() if key not in RESERVED_FIELDS}
-    if TARGET not in value:
-        return "{" + ", ".join(f"{key}: {text}" for key, text in fields.items()) + "}"
-    arguments = ", ".join(f"{key}={text}" for key, text in fields.items())
-    return f"{str(value[TARGET]).rpartition('.')[2]}({arguments})"

@@ -1,0 +1,1 @@
+"""The vocabulary of the result tables: their axes, their cells and their metrics."""
