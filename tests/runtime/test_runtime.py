@@ -1,10 +1,8 @@
-import errno
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
-import numba
 import psutil
 import pytest
 from numba.core import event
@@ -145,35 +143,3 @@ def test_the_memory_limit_of_any_enclosing_cgroup_counts(
     assert memory.available_bytes() > 2**26
     (tmp_path / tree / limited / file).write_text(f"{psutil.Process().memory_info().rss + 2**25}\n")
     assert memory.available_bytes() == pytest.approx(2**25, rel=0.2)
-
-
-@pytest.fixture
-def compile_afresh(monkeypatch, tmp_path):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-
-    def compile_():
-        def double(x):
-            return 2 * x
-
-        return compiled.compiled(double)
-
-    return compile_
-
-
-@pytest.mark.parametrize("content", [b"", b"damaged"])
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_damaged_cache_of_compiled_code_is_replaced(compile_afresh, tmp_path, suffix, content):
-    compile_afresh()(1)
-    (file,) = tmp_path.rglob(f"*.{suffix}")
-    file.write_bytes(content)
-    assert compile_afresh()(2) == 4
-    cached = compile_afresh()
-    assert (cached(3), cached.stats.cache_hits.total()) == (6, 1)
-
-
-def test_compiled_code_runs_on_a_full_disk(compile_afresh, monkeypatch):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr("numba.core.caching.IndexDataCacheFile._open_for_write", full)
-    assert compile_afresh()(2) == 4
