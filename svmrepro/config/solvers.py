@@ -10,6 +10,7 @@ from typing import Any
 from svmrepro.common.text import suggest
 from svmrepro.common.validation import check_keys, choice
 from svmrepro.errors import InputError
+from svmrepro.harness.code_versions import forget_edited_modules
 from svmrepro.harness.plan import Setting, plan_settings
 from svmrepro.harness.recipes import (
     C_PARAMETER,
@@ -36,18 +37,20 @@ _UNSUPPORTED_FIELDS = {
 
 def with_checked_solvers(config: SweepConfig) -> SweepConfig:
     """Import the solvers' classes, fill in `C_parameter`, and check every setting's parameters."""
+    forget_edited_modules()
     recipes = {name: _checked_recipe(f"solver.{name}", r) for name, r in config.solver.items()}
     config = config.model_copy(update={"solver": recipes})
     for name, axes in config.grid.items():
         _check_grid(f"grid.{name}", axes, build(recipes[name]).get_params())
     if config.metric is not None:
         _check_metric(config.metric)
-    for setting in (one for row in plan_settings(config) for one in row.candidates or [row]):
+    rows = plan_settings(config)
+    for setting in (one for row in rows for one in row.candidates or [row]):
         try:
             _check_setting(setting)
         except (ValueError, TypeError) as error:
             raise InputError(f"solver.{setting.solver}: {error}") from error
-    return config
+    return config.model_copy(update={"repeats": 1}) if all(r.trains_once for r in rows) else config
 
 
 def _check_metric(metric: str) -> None:

@@ -53,8 +53,7 @@ def read_sweep_config(keys: dict) -> SweepConfig:
                 f"grid.{name} is not a solver of this sweep. Write grid.SOLVER.PARAMETER=[...]. "
                 f"{suggest(name, config.solver)}"
             )
-    has_test_file = config.dataset.get("test_path") is not None
-    return config.model_copy(update={"repeats": 1}) if has_test_file else config
+    return config
 
 
 def _check_solver_layout(solvers: dict) -> None:

@@ -4,16 +4,16 @@ import copy
 import inspect
 import io
 import sys
-from pathlib import Path
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 import numpy as np
 from sklearn.base import clone
 
-from svmrepro.common.hashing import checksum, digest
+from svmrepro.common.hashing import digest
 from svmrepro.errors import InputError
+from svmrepro.harness.code_versions import code_of_modules
 from svmrepro.harness.recipes import DESCRIPTION, OBJECT, TARGET, LiveObject, Recipe, build
 
 # The classes of these packages can be imported wherever a trial runs.
@@ -104,14 +104,7 @@ def _fingerprint(value: Any) -> str:
     pickler = _StablePickler(content)
     pickler.dump(value)
     # A pickle holds the code of a notebook's class, but only the name of an imported one.
-    modules = {name: _module_version(name) for name in pickler.modules - {"__main__"}}
-    return digest([content.getvalue().hex(), modules])[:16]
-
-
-def _module_version(name: str) -> list[str]:
-    source = Path(getattr(sys.modules.get(name), "__file__", None) or "")
-    version = getattr(sys.modules.get(name.partition(".")[0]), "__version__", "")
-    return [checksum(source.read_bytes()) if source.is_file() else "", str(version)]
+    return digest([content.getvalue().hex(), code_of_modules(pickler.modules)])[:16]
 
 
 class _StablePickler(cloudpickle.Pickler):
@@ -123,7 +116,9 @@ class _StablePickler(cloudpickle.Pickler):
 
     def persistent_id(self, part: Any) -> bytes | None:
         if isinstance(part, type | FunctionType):
-            self.modules.add(str(part.__module__))
+            self.modules.update(str(one.__module__) for one in getattr(part, "__mro__", [part]))
+        if isinstance(part, ModuleType):
+            self.modules.add(part.__name__)
         if type(part) is not str:
             return None
         # cloudpickle gives each class a random name. Other text is spelt out every time, since

@@ -11,6 +11,7 @@ from svmrepro.columns.cells import in_order
 from svmrepro.columns.metrics import ACCURACIES, ACCURACY
 from svmrepro.common.hashing import digest
 from svmrepro.errors import InputError
+from svmrepro.harness.randomness import unseeded, uses_seed
 from svmrepro.harness.recipes import C_PARAMETER, Recipe, build, locate, to_cell
 from svmrepro.harness.settings import KERNEL_KEYS, SweepConfig
 
@@ -41,6 +42,8 @@ class Setting:
     candidates, inner_folds
         With the key `tune`, a solver has one setting, without any axis. Each of its trials
         chooses among `candidates` by cross-validation on this many folds of its training set.
+    trains_once : bool
+        Whether every repeat would equal the first: a solver without randomness on a test file.
     """
 
     solver: str
@@ -52,15 +55,12 @@ class Setting:
     metric: str = ACCURACY
     candidates: tuple["Setting", ...] = ()
     inner_folds: int = 0
+    trains_once: bool = False
 
     def estimator(self, random_state: int, X_train: Any = None) -> Any:
         """The unfitted estimator. The scale rule's gamma is computed if `X_train` is given."""
-        seeds = dict.fromkeys(self.seeded, random_state)
-        estimator = build(self.recipe).set_params(**build(self.from_sweep))
-        # A grid may replace the part of a Pipeline that was to be seeded, or bring a new one.
-        if any(isinstance(value, dict) for value in self.from_sweep.values()):
-            seeds = dict.fromkeys(_unseeded(estimator.get_params()), random_state)
-        estimator.set_params(**seeds)
+        estimator, seeded = self._before_seeding()
+        estimator.set_params(**dict.fromkeys(seeded, random_state))
         # These are imported late, so that planning does not wait for the estimators' libraries.
         if self.computes_gamma and X_train is not None:
             from svmrepro.estimators.base import scale_gamma
@@ -72,6 +72,17 @@ class Setting:
             estimator.set_params(scoring=Scorer(self.metric))
         return estimator
 
+    def _before_seeding(self) -> tuple[Any, tuple[str, ...]]:
+        estimator = build(self.recipe).set_params(**build(self.from_sweep))
+        # A grid may replace the part of a Pipeline that was to be seeded, or bring a new one.
+        if any(isinstance(value, dict) for value in self.from_sweep.values()):
+            return estimator, unseeded(estimator.get_params())
+        return estimator, self.seeded
+
+    def is_random(self) -> bool:
+        """Whether a trial's random state may change the model that the same rows give."""
+        return uses_seed(*self._before_seeding())
+
     def columns(self) -> dict[str, Any]:
         """The cells that identify this setting in a table. σ² is there even if γ was given."""
         cells = {"solver": self.solver, PENALTY.column: None, SIGMA2.column: None} | self.params
@@ -82,7 +93,15 @@ class Setting:
     def identity(self) -> list:
         """Plain data that differ between any two settings whose trials have different outcomes."""
         metric = self.metric if self.candidates or self.metric not in ACCURACIES else None
-        tuning = [self.inner_folds, [[one.params, one.identity()] for one in self.candidates]]
+        # An empty cell belongs to the axis of another solver, which may come and go.
+        grid = [
+            [
+                {column: cell for column, cell in one.params.items() if cell is not None},
+                one.identity(),
+            ]
+            for one in self.candidates
+        ]
+        tuning = [self.inner_folds, grid]
         return [self.solver, self.recipe, self.from_sweep, self.computes_gamma, metric, tuning]
 
     def recipes(self) -> list:
@@ -110,7 +129,7 @@ class Trial:
 def plan_settings(config: SweepConfig) -> list[Setting]:
     """The settings in the order of the tables: by solver, then by the axes from last to first."""
     by_solver = [solver_settings(name, config) for name in config.solver]
-    _check_count(sum(map(len, by_solver)) * config.repeats)
+    _check_count(sum(1 if s.trains_once else config.repeats for grid in by_solver for s in grid))
     if not config.tune:
         return [setting for settings in by_solver for setting in settings]
     return [
@@ -124,7 +143,7 @@ def solver_settings(name: str, config: SweepConfig) -> list[Setting]:
     recipe, kernel, grid = config.solver[name], config.kernel, config.grid.get(name, {})
     estimator = build(recipe)
     defaults = {k: v for k, v in _open_parameters(estimator, recipe).items() if k not in grid}
-    seeded = _unseeded(defaults)
+    seeded = unseeded(defaults)
     # Each step takes its parameters out of `defaults`, so that nothing else sets them as well.
     shared = _own_search(estimator, defaults, config) if searches_itself(estimator) else {}
     width = GAMMA if kernel.gamma else SIGMA2
@@ -141,7 +160,7 @@ def solver_settings(name: str, config: SweepConfig) -> list[Setting]:
     for parameter, values in grid.items():
         by_cell, column = {to_cell(value): value for value in values}, PARAMETER_PREFIX + parameter
         axes.append([(column, cell, parameter, by_cell[cell]) for cell in in_order(by_cell)])
-    _check_count(math.prod(map(len, axes)) * config.repeats)
+    _check_count(math.prod(map(len, axes)) * (1 if config.has_test_file else config.repeats))
     offered = {
         "kernel": kernel.name,
         "degree": kernel.degree,
@@ -162,6 +181,8 @@ def solver_settings(name: str, config: SweepConfig) -> list[Setting]:
         for column, cell, parameter, value in reversed(combination):
             params[column], from_sweep[parameter] = cell, value
         settings.append(Setting(name, params, recipe, from_sweep, seeded, computes_gamma, metric))
+    if config.has_test_file and not any(setting.is_random() for setting in settings):
+        return [replace(setting, trains_once=True) for setting in settings]
     return settings
 
 
@@ -189,14 +210,6 @@ def _own_search(estimator: Any, defaults: dict[str, Any], config: SweepConfig) -
     return taken
 
 
-def _unseeded(parameters: dict[str, Any]) -> tuple[str, ...]:
-    return tuple(
-        key
-        for key in sorted(parameters)
-        if key.rpartition("__")[2] == "random_state" and parameters[key] is None
-    )
-
-
 def interleave(settings: list[Setting], seed: int, repeats: int) -> list[Trial]:
     """The trials in training order.
 
@@ -207,11 +220,14 @@ def interleave(settings: list[Setting], seed: int, repeats: int) -> list[Trial]:
     by_point = defaultdict(list)
     for setting in settings:
         by_point[tuple(setting.params.items())].append(setting)
-    return [
+    in_order_of_turns = (
         Trial(group[(repeat + turn * (-1) ** (repeat // len(group))) % len(group)], seed, repeat)
         for repeat in range(repeats)
         for group in by_point.values()
         for turn in range(len(group))
+    )
+    return [
+        trial for trial in in_order_of_turns if not (trial.repeat and trial.setting.trains_once)
     ]
 
 

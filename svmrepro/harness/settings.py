@@ -124,6 +124,11 @@ class SweepConfig(Record):
         balanced = self.class_weight == "balanced" and self.dataset.get("folds") != "loo"
         return self.metric or (BALANCED_ACCURACY if balanced else ACCURACY)
 
+    @property
+    def has_test_file(self) -> bool:
+        """Whether every repeat has the same rows, so that only a solver's seed can vary."""
+        return self.dataset.get("test_path") is not None
+
     @field_validator("dataset")
     @classmethod
     def _check_dataset(cls, dataset: dict) -> dict:

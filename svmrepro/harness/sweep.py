@@ -52,14 +52,15 @@ class Sweep:
                 f"Warning: the file system of {job.output} has no locks, so nothing keeps a second "
                 "run out of that folder. Start only one at a time.",
             )
-        outcomes = {setting: self._reusable(key) for setting, key in self._keys.items()}
+        outcomes = {setting: self._reusable(setting, key) for setting, key in self._keys.items()}
         with nullcontext(workers) if workers else open_workers(job.placement) as available:
             train_missing(job.config, self._dataset, outcomes, available, console, self._save)
         write_run(job.output, assemble(job.config, job.paper, self._dataset, outcomes))
         return read_run(job.output)
 
-    def _reusable(self, key: str) -> dict[int, Outcome]:
-        stored = self._store.load(key, self._job.config.repeats) if self._job.resume else {}
+    def _reusable(self, setting: Setting, key: str) -> dict[int, Outcome]:
+        repeats = 1 if setting.trains_once else self._job.config.repeats
+        stored = self._store.load(key, repeats) if self._job.resume else {}
         return {repeat: outcome for repeat, outcome in stored.items() if outcome.status != FAILED}
 
     def _save(self, finished: Finished) -> None:

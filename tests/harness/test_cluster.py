@@ -105,7 +105,6 @@ def test_a_cluster_serves_sweep_after_sweep_but_not_other_code(
 
     (module,) = user_dir.glob("*.py")
     module.write_text(module.read_text().replace("boom", "edited"))
-    code_versions.outside_code.cache_clear()
     (user_dir / "fault").touch()
     assert "edited" in sweep(there, "solver=probe", config_dir=user_dir)[1]
 

@@ -160,7 +160,6 @@ def test_changed_settings_are_not_reused(sweep, change):
 def test_changed_code_is_not_reused(sweep, user_dir, tmp_path, monkeypatch):
     def reuses():
         code_versions.own_code.cache_clear()
-        code_versions.outside_code.cache_clear()
         return "Reused" in sweep("solver=probe", config_dir=user_dir)[1]
 
     package = tmp_path / "package"

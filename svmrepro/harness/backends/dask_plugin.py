@@ -1,7 +1,6 @@
 """What a Dask worker is sent once a sweep, and how it runs a batch."""
 
 import functools
-import importlib
 import os
 import pickle
 import sys
@@ -15,7 +14,7 @@ from distributed import WorkerPlugin, get_worker
 from svmrepro.common.hashing import digest
 from svmrepro.datasets import Dataset
 from svmrepro.errors import InputError
-from svmrepro.harness import code_versions, recipes
+from svmrepro.harness import code_versions
 from svmrepro.harness.backends.scheduler import run_batch
 from svmrepro.harness.measure.outcome import Outcome
 from svmrepro.harness.plan import Trial
@@ -36,7 +35,7 @@ class SweepPlugin(WorkerPlugin):
         self._pickled = pickle.dumps(dataset)
         self._targets = targets
         self._code = code_versions.code_versions(targets)
-        self._modules = _users_modules(config_dir) if config_dir else {}
+        self._modules = _users_modules(targets, config_dir) if config_dir else {}
 
     @functools.cached_property
     def dataset(self) -> Dataset:
@@ -57,15 +56,12 @@ class SweepPlugin(WorkerPlugin):
         return pickle.loads(self._pickled)
 
     def _install(self, folder: Path) -> None:
-        for name, (file, source) in self._modules.items():
+        for file, source in self._modules.values():
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             (folder / file).write_bytes(source)
-            # The worker may hold the version of an earlier sweep.
-            sys.modules.pop(name, None)
         sys.path.insert(0, str(folder))
-        importlib.invalidate_caches()
-        recipes.locate.cache_clear()
-        code_versions.outside_code.cache_clear()
+        # The worker may hold the versions of an earlier sweep.
+        code_versions.forget_modules(self._modules)
 
 
 def run_on_worker(plugin_name: str, batch: list[Trial]) -> list[Outcome]:
@@ -86,13 +82,16 @@ def version_mismatch(address: str, name: str, theirs: str | None, ours: str) -> 
     )
 
 
-def _users_modules(config_dir: Path) -> dict[str, tuple[str, bytes]]:
-    """The file and source of each module that was imported from the user's folder, by name."""
+def _users_modules(targets: list[str], config_dir: Path) -> dict[str, tuple[str, bytes]]:
+    """The file and source of each module in the user's folder that a solver may need, by name."""
+    needed = (module for target in targets for module in code_versions.modules_of(target))
+    imported = {
+        name: getattr(module, "__file__", None) for name, module in sys.modules.copy().items()
+    }
     modules = {}
-    for name, module in list(sys.modules.items()):
+    for name, found in (imported | code_versions.source_files(needed)).items():
         stem = name.replace(".", "/")
         for file in (f"{stem}.py", f"{stem}/__init__.py"):
-            path = config_dir / file
-            if getattr(module, "__file__", None) == str(path) and stem.split("/")[0] != "svmrepro":
-                modules[name] = file, path.read_bytes()
+            if str(found) == str(config_dir / file) and stem.split("/")[0] != "svmrepro":
+                modules[name] = file, (config_dir / file).read_bytes()
     return modules
