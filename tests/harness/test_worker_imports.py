@@ -26,7 +26,7 @@ print(json.dumps([before_training, files]))
 # These check input, word messages or hash code. None of them can change a number.
 NOT_NUMERICAL = {
     *("errors.py", "locations.py", "common/__init__.py", "common/text.py", "common/validation.py"),
-    *("harness/__init__.py", "harness/code_versions.py", "harness/settings.py"),
+    *("common/files.py", "harness/__init__.py", "harness/code_versions.py", "harness/settings.py"),
 }
 
 
