@@ -49,7 +49,9 @@ def parse_overrides(words: list[str], multirun: bool = False) -> list[Overrides]
     texts, alternatives = {}, []
     for word in words:
         key, equals, value = word.partition("=")
-        if equals and key.lstrip("+") in _TEXT_KEYS:
+        # For generated data, this key holds a distribution and not a label.
+        is_label = key.lstrip("+") == "dataset.positive" and not value.startswith(("[", "{", "${"))
+        if equals and (is_label or key.lstrip("+") in _TEXT_KEYS):
             texts[key.lstrip("+")] = value
         else:
             alternatives.append(_alternatives(word, multirun))

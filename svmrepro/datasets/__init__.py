@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from svmrepro.common.validation import validated
 from svmrepro.datasets.base import Dataset, Split
+from svmrepro.datasets.protocols import Protocol
 from svmrepro.datasets.settings import (
     PLAIN_FILE,
+    READING_RULES,
     DatasetSettings,
     FileSettings,
     FirstReleaseSettings,
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 __all__ = [
     "DataSummary",
     "Dataset",
+    "Protocol",
     "Split",
     "bayes_accuracy",
     "bayes_margin",
@@ -54,9 +57,10 @@ def load_dataset(dataset: dict, saved: DataSummary | None = None) -> Dataset:
     With the summary of a `saved` run, a file is read by the rules of the release that saved it.
     """
     settings = parse_dataset(dataset)
-    if isinstance(settings, FileSettings) and saved and saved.row_numbers is None:
+    rules = saved.rules if saved else READING_RULES
+    if isinstance(settings, FileSettings) and rules == 1:
         settings = FirstReleaseSettings.model_construct(**dict(settings))
-    loaded = _build(settings)
+    loaded = _build(settings) if _is_generated(dataset) else _build(settings, rules)
     loaded.require_memory()
     return loaded
 
@@ -105,10 +109,10 @@ def _is_generated(dataset: dict) -> bool:
     return _CLASSES.get(dataset["kind"], "").startswith("synthetic.")
 
 
-def _build(settings: DatasetSettings) -> Any:
+def _build(settings: DatasetSettings, *rules: int) -> Any:
     if settings.kind == "memory":
         raise InputError(
             "dataset=memory stands for data that a Python program passes to svmrepro.run, and "
             "a run does not save them. To read a file, give dataset=file dataset.path=FILE."
         )
-    return pkgutil.resolve_name(f"{__name__}.{_CLASSES[settings.kind]}")(settings)
+    return pkgutil.resolve_name(f"{__name__}.{_CLASSES[settings.kind]}")(settings, *rules)

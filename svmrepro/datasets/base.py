@@ -1,9 +1,11 @@
 """What the harness needs of any data set."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from svmrepro.datasets.protocols import Protocol
 from svmrepro.datasets.summary import DataSummary
 from svmrepro.errors import InputError
 
@@ -15,12 +17,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Split:
-    """One repeat's data, ready to train on. The features are dense arrays or sparse matrices."""
+    """One repeat's data, ready to train on. The features are dense arrays or sparse matrices.
+
+    For real data, `train_rows` and `test_rows` give each row's place among the data rows of its
+    file, from 0.
+    """
 
     X_train: Any
     y_train: "np.ndarray"
     X_test: Any
     y_test: "np.ndarray"
+    train_rows: "np.ndarray | None" = None
+    test_rows: "np.ndarray | None" = None
 
 
 class Dataset(ABC):
@@ -32,13 +40,19 @@ class Dataset(ABC):
         A hash of everything but the seed and the repeat number that decides a split.
     labels : list
         The classes, as they appear in a split.
-    fixed_repeats : int or None
-        The number of repeats, if the data decide it. Leave-one-out has one for each row.
+    positive
+        The entry of `labels` that scores such as recall speak of. None for more than two classes.
+    protocol : Protocol
     """
 
     fingerprint: str
     labels: list
-    fixed_repeats: int | None = None
+    positive: Any = 1
+    protocol = Protocol()
+
+    @property
+    def fixed_repeats(self) -> int | None:
+        return self.protocol.fixed_repeats
 
     @abstractmethod
     def split(self, seed: int, repeat: int) -> Split:
@@ -61,6 +75,11 @@ class Dataset(ABC):
     def prepare(self, train: "Rows", test: "Rows") -> Split:
         """Make a split of two parts of `training_rows`, fitting every step to the first alone."""
         return Split(train.numbers, train.y, test.numbers, test.y)
+
+    def inner_splits(self, rows: "Rows", n_folds: int, random_state: int) -> Iterator[Split]:
+        """The folds of `training_rows` that tune a solver, each imputed and scaled on its own."""
+        for train, held_out in self.protocol.inner_folds(rows, n_folds, random_state):
+            yield self.prepare(rows.take(train), rows.take(held_out))
 
     def summary(self) -> DataSummary | None:
         """Return what was read, or None for generated data."""

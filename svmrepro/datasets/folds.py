@@ -8,11 +8,11 @@ from scipy import sparse
 
 from svmrepro.common.hashing import digest
 from svmrepro.datasets import preprocessing
-from svmrepro.datasets.base import Dataset, Split, require_memory_in_each
-from svmrepro.datasets.protocols import check_holdout, divide
+from svmrepro.datasets.base import Dataset, Split, label_key, require_memory_in_each
 from svmrepro.datasets.samples import Remarks, Rows, Samples, Schema
-from svmrepro.datasets.settings import LEAVE_ONE_OUT, RealSettings
+from svmrepro.datasets.settings import LEAVE_ONE_OUT, READING_RULES, RealSettings
 from svmrepro.datasets.summary import DataSummary
+from svmrepro.errors import InputError
 
 # How many copies of the prepared data exist at once while a split is made. The previous repeat's
 # split, which a worker still holds, is one of them.
@@ -25,33 +25,38 @@ class Real(Dataset):
     """Real data. `sources` names the training data and any test data."""
 
     def __init__(
-        self, settings: RealSettings, sources: list[str], samples: Samples, remarks: Remarks
+        self,
+        settings: RealSettings,
+        sources: list[str],
+        samples: Samples,
+        remarks: Remarks,
+        rules: int = READING_RULES,
     ) -> None:
         self._settings, self._train, self._test = settings, samples.train, samples.test
         self._schema, self._words = samples.schema, samples.words
-        sizes = np.bincount(self._train.codes)
-        self.labels = self._train.classes[np.flatnonzero(sizes)].tolist()
-        if settings.test_size is not None:
-            check_holdout(self.labels, sizes[sizes > 0].tolist(), settings.test_size)
-        if settings.folds == LEAVE_ONE_OUT:
-            self.fixed_repeats = len(self._train.codes)
+        counts = np.bincount(self._train.codes)
+        self.labels = self._train.classes[np.flatnonzero(counts)].tolist()
+        sizes = counts[counts > 0].tolist()
+        self.positive = self._choose_positive(sizes, rules)
+        self._summary = self._summarise(sources, samples, sizes, remarks, rules)
+        self.protocol = self._summary.protocol
+        self.protocol.check(self._summary.classes)
         contents = [_hash_rows(rows) for rows in (samples.train, samples.test) if rows]
-        protocol = None if samples.test else settings.test_size or settings.folds
-        # Saved runs have hashed these two scalings as true and false.
+        # Saved runs have hashed these two scalings as true and false, and no positive class.
         scale = {"standard": True, "none": False}.get(settings.scale, settings.scale)
-        self.fingerprint = digest([contents, protocol, scale])
-        self._summary = self._summarise(sources, samples, sizes[sizes > 0].tolist(), remarks)
+        positive = [self.positive] * (self.positive not in (None, _one_or_last(self.labels)))
+        self.fingerprint = digest([contents, self.protocol.identity, scale, *positive])
 
     def split(self, seed: int, repeat: int) -> Split:
         if self._test is not None:
             return self.prepare(self._train, self._test)
-        train, test = divide(self._train.codes, self._settings, seed, repeat)
+        train, test = self.protocol.outer_fold(self._train, seed, repeat)
         return self.prepare(self._train.take(train), self._train.take(test))
 
     def training_rows(self, seed: int, repeat: int) -> Rows:
         if self._test is not None:
             return self._train
-        return self._train.take(divide(self._train.codes, self._settings, seed, repeat)[0])
+        return self._train.take(self.protocol.outer_fold(self._train, seed, repeat)[0])
 
     def prepare(self, train: Rows, test: Rows) -> Split:
         return preprocessing.prepare(train, test, self._settings.scale)
@@ -101,12 +106,32 @@ class Real(Dataset):
         """An unfitted scikit-learn transformer that prepares `table` as a split is prepared."""
         return preprocessing.transformer(self._train, self._schema, self._settings.scale)
 
+    def _choose_positive(self, sizes: list[int], rules: int) -> Any:
+        typed = self._settings.positive
+        if len(self.labels) != 2:
+            if typed is not None:
+                raise InputError(
+                    f"dataset.positive needs two classes, but there are {len(self.labels)}."
+                )
+            return None
+        if typed is not None:
+            try:
+                return self.label_of(typed)
+            except InputError as error:
+                raise InputError(f"dataset.positive: {error}") from error
+        if rules < 3:
+            return _one_or_last(self.labels)
+        named = (label for label in self.labels if label_key(label) in (1, "true"))
+        return next(named, self.labels[sizes[1] <= sizes[0]])
+
     def _summarise(
-        self, sources: list[str], samples: Samples, sizes: list[int], remarks: Remarks
+        self, sources: list[str], samples: Samples, sizes: list[int], remarks: Remarks, rules: int
     ) -> DataSummary:
         train, test, axes, settings = samples.train, samples.test, samples.axes, self._settings
         suffix = "" if settings.scale == "none" else " (scaled)"
+        n_folds = len(train.codes) if settings.folds == LEAVE_ONE_OUT else int(settings.folds)
         return DataSummary(
+            rules=rules,
             source=sources[0],
             test_source=sources[1] if test else None,
             rows=len(train.codes),
@@ -114,7 +139,8 @@ class Real(Dataset):
             features=train.numbers.shape[1] + train.categories.shape[1],
             label=samples.label,
             classes=[(str(y), size) for y, size in zip(self.labels, sizes, strict=True)],
-            folds=None if test or settings.test_size else self.fixed_repeats or int(settings.folds),
+            positive=None if self.positive is None else str(self.positive),
+            folds=None if test or settings.test_size else n_folds,
             leave_one_out=settings.folds == LEAVE_ONE_OUT,
             test_size=settings.test_size,
             notes=remarks.notes + self._scaling_notes(),
@@ -142,6 +168,10 @@ def feature_frame(columns: list[np.ndarray], schema: Schema) -> Any:
 
     series = (pd.Series(column, dtype=column.dtype) for column in columns)
     return pd.DataFrame(dict(zip(schema.headings(), series, strict=True)))
+
+
+def _one_or_last(labels: list) -> Any:
+    return 1 if 1 in labels else labels[-1]
 
 
 def _hash_rows(rows: Rows) -> list:

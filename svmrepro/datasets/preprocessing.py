@@ -29,7 +29,7 @@ def prepare(train: Rows, test: Rows, scale: str) -> Split:
         parts[0] if sparse.issparse(parts[0]) else np.ascontiguousarray(np.hstack(parts))
         for parts in zip(*blocks, strict=True)
     )
-    return Split(X_train, train.y, X_test, test.y)
+    return Split(X_train, train.y, X_test, test.y, train.index, test.index)
 
 
 def prepared_width(rows: Rows) -> int:

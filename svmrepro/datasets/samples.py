@@ -19,23 +19,27 @@ class Rows:
         Each word's index among the sorted words of its column.
     codes : ndarray of shape (n_rows,)
         Each row's index in `classes`, the sorted labels.
+    index : ndarray of shape (n_rows,)
+        Each row's place among the data rows of its file, from 0. Skipped rows count too.
     """
 
     numbers: Any
     categories: np.ndarray
     codes: np.ndarray
     classes: np.ndarray
+    index: np.ndarray
 
     @classmethod
     def of_numbers(cls, X: Any, codes: np.ndarray, classes: np.ndarray) -> "Rows":
-        return cls(X, np.empty((len(codes), 0)), codes, classes)
+        return cls(X, np.empty((len(codes), 0)), codes, classes, np.arange(len(codes)))
 
     @property
     def y(self) -> np.ndarray:
         return self.classes[self.codes]
 
     def take(self, rows: np.ndarray) -> "Rows":
-        return Rows(self.numbers[rows], self.categories[rows], self.codes[rows], self.classes)
+        features = self.numbers[rows], self.categories[rows]
+        return Rows(*features, self.codes[rows], self.classes, self.index[rows])
 
 
 @dataclass

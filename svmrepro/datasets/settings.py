@@ -35,8 +35,14 @@ VERBATIM_KEYS = (
     *("drop", "keep", "categorical", "sep", "decimal", "na_values"),
 )
 LEAVE_ONE_OUT = "loo"
+# A saved run is verified and refitted on its data as they were read when it was saved.
+#   1  Row numbers are features, ARFF is delimited text below titles, a precomputed kernel is
+#      features, and a final full stop tells two labels apart.
+#   2  Identifiers are features, and the positive class is 1 or else the last in sorted order.
+#   3  As docs/data.md describes.
+READING_RULES = 3
 # These are saved only if they differ from their defaults, so that they rename no output folder.
-_OPTIONAL_KEYS = ("test_size", "keep", "exact_labels", "na_values")
+_OPTIONAL_KEYS = ("test_size", "keep", "exact_labels", "na_values", "positive")
 _CHARACTERS = {"comma": ",", "point": ".", "semicolon": ";", "space": " ", "tab": "\t", "\\t": "\t"}
 
 
@@ -170,6 +176,10 @@ def _name_or_position(value: Any, info: ValidationInfo) -> str | None:
     return _text(str(value) if type(value) is int else value, info)
 
 
+def _class_name(value: Any, info: ValidationInfo) -> str | None:
+    return _text(str(value) if isinstance(value, int | float) else value, info)
+
+
 def _column_list(value: Any, info: ValidationInfo) -> list[str]:
     if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
         quote = '"' if '"' in value else "'"
@@ -244,6 +254,7 @@ class RealSettings(DatasetSettings):
     folds: Annotated[int | Literal["loo"], BeforeValidator(_folds)]
     scale: Literal["standard", "minmax", "none"]
     test_size: Annotated[float | None, BeforeValidator(_share)] = None
+    positive: Annotated[str | None, BeforeValidator(_class_name)] = None
 
     @model_validator(mode="after")
     def _check_protocol(self) -> Self:

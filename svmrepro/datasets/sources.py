@@ -28,23 +28,23 @@ from svmrepro.errors import InputError
 class Bundled(Real):
     """One of scikit-learn's small data sets. It is read as a table, so that `drop` applies."""
 
-    def __init__(self, settings: BundledSettings) -> None:
+    def __init__(self, settings: BundledSettings, rules: int) -> None:
         bunch = getattr(sklearn.datasets, f"load_{settings.source}")()
         frame = pd.DataFrame(bunch.data, columns=bunch.feature_names)
         frame["class"] = bunch.target_names[bunch.target]
         as_file = _as_file(settings)
         grid = frame_grid(settings.source, frame, as_file)
         samples = table_samples(grid, None, as_file, remarks := Remarks())
-        super().__init__(settings, [settings.source], samples, remarks)
+        super().__init__(settings, [settings.source], samples, remarks, rules)
 
 
 class File(Real):
     """A file in any supported format, with or without a test file."""
 
-    def __init__(self, settings: FileSettings) -> None:
+    def __init__(self, settings: FileSettings, rules: int) -> None:
         samples = read_files(settings, remarks := Remarks())
         names = [Path(path).name for path in (settings.path, settings.test_path) if path]
-        super().__init__(settings, names, samples, remarks)
+        super().__init__(settings, names, samples, remarks, rules)
 
 
 class InMemory(Real):

@@ -1,7 +1,12 @@
 """What was read from a real data set, as a record for the manifest and as lines for the user."""
 
+from typing import Any
+
+from pydantic import model_validator
+
 from svmrepro.common.text import count, listing
 from svmrepro.common.validation import Record
+from svmrepro.datasets.protocols import Folds, Holdout, LeaveOneOut, Protocol, SeparateFile
 
 
 class DataSummary(Record):
@@ -21,12 +26,16 @@ class DataSummary(Record):
         The label column's name, or else its position.
     classes
         Each class's label and number of rows.
+    positive
+        The positive class of two. None for more classes, and in a run with `rules` below 3.
     notes, warnings
         Sentences about what the reader guessed, skipped or changed, and about likely mistakes.
     leaks
         The warnings about columns that may give the label away.
     row_numbers
-        The columns that were left out for numbering the rows. None in a run of the first release.
+        The columns that were left out for numbering the rows.
+    rules
+        The version of the rules by which the data were read. See `READING_RULES`.
     axes
         The features' names, if there are just two numeric ones and so the data can be plotted.
     """
@@ -46,31 +55,35 @@ class DataSummary(Record):
     test_size: float | None = None
     leaks: list[str] = []  # noqa: RUF012 (pydantic copies a default)
     row_numbers: list[str] | None = None
+    positive: str | None = None
+    rules: int
+
+    @model_validator(mode="before")
+    @classmethod
+    def _infer_rules(cls, fields: Any) -> Any:
+        """Rules 1 and 2 were not recorded, but only rules 2 looked for row numbers."""
+        if isinstance(fields, dict):
+            return {"rules": 1 if fields.get("row_numbers") is None else 2} | fields
+        return fields
+
+    @property
+    def protocol(self) -> Protocol:
+        if self.test_source:
+            return SeparateFile(self.test_source)
+        if self.test_size:
+            return Holdout(self.test_size)
+        return LeaveOneOut(self.rows) if self.leave_one_out else Folds(self.folds or 0)
 
     @property
     def overlap(self) -> float:
-        """Test rows ÷ training rows, where repeats reuse the same rows, and otherwise 0."""
-        if self.test_size:
-            return self.test_size / (1 - self.test_size)
-        return 1 / (self.folds - 1) if self.folds else 0
-
-    @property
-    def protocol(self) -> str:
-        """What the solvers are tested on, in words."""
-        if self.test_source:
-            return self.test_source
-        if self.test_size:
-            return f"stratified holdouts of {100 * self.test_size:g}% of the rows"
-        if self.leave_one_out:
-            return "each row in turn (leave-one-out)"
-        return f"{self.folds} stratified folds"
+        return self.protocol.overlap
 
 
 def describe(summary: DataSummary) -> list[str]:
     """The summary as lines of plain text, without its warnings."""
     classes = [f"{label} ({size:,})" for label, size in summary.classes]
     if summary.test_rows is None:
-        protocol = f"Tested on {summary.protocol}, the same for every solver."
+        protocol = f"Tested on {summary.protocol.description}, the same for every solver."
     else:
         protocol = f"Tested on {summary.test_source}: {count(summary.test_rows, 'row')}."
     return [

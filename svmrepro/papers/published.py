@@ -95,7 +95,7 @@ def _judged_rows(name: str, run: SavedRun) -> Iterator[dict[str, Any]]:
             or (data.source if data else run.config.dataset["name"]),
             **({"kernel": figure["kernel"]} if "kernel" in figure else {}),
             **setting | widths,
-            "protocol": data.protocol if data else "generated data",
+            "protocol": data.protocol.description if data else "generated data",
             "quantity": figure.get("quantity") or ACCURACY,
             "repeats": int(figure.get("repeats") or 1),
             "paper": figure["paper"],

@@ -148,7 +148,9 @@ def _dataset_table(study: StudyAnalysis) -> Table:
     for name, sweep in study.sweeps.items():
         if data := sweep.data:
             sizes = [data.rows, data.features, len(data.classes)]
-            rows.append(Row([name, data.protocol, *(f"{n:,}" for n in (*sizes, sweep.repeats))]))
+            rows.append(
+                Row([name, data.protocol.description, *(f"{n:,}" for n in (*sizes, sweep.repeats))])
+            )
         else:
             n_train = sweep.run.config.dataset["n_train"]
             rows.append(Row([name, "fresh samples", f"{n_train:,}", "", "2", f"{sweep.repeats:,}"]))

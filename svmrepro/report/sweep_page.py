@@ -80,7 +80,7 @@ def _size(analysis: Analysis) -> str:
     if "n_train" in dataset:
         return f"{text} of {dataset['n_train']:,} training and {dataset['n_test']:,} test samples."
     if analysis.data and (analysis.data.leave_one_out or analysis.data.test_size):
-        return f"{text}, tested by {analysis.data.protocol}."
+        return f"{text}, tested by {analysis.data.protocol.description}."
     return (
         f"{text}, each tested on one of {analysis.folds} folds." if analysis.folds else f"{text}."
     )

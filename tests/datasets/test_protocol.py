@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from sklearn import datasets
+from sklearn.model_selection import StratifiedKFold
 
 from svmrepro.config import sweep_jobs
 from svmrepro.datasets import DataSummary, describe, load_dataset
@@ -126,3 +127,62 @@ def test_presets_hold_scikit_learns_rows(name):
     X, y = np.vstack([split.X_train, split.X_test]), [*split.y_train, *split.y_test]
     expected = zip(bunch.data.tolist(), bunch.target_names[bunch.target], strict=True)
     assert sorted(zip(X.tolist(), y, strict=True)) == sorted(expected)
+
+
+@pytest.mark.parametrize("keys", [{"folds": 5}, {"folds": "loo"}, {"test_size": 0.3}])
+def test_classes_of_one_or_two_rows_run_under_every_protocol(load, keys, recwarn):
+    dataset = load(table("x,y", np.arange(23) / 8, "ab" * 10 + "cdd"), **keys)
+    (warning,) = dataset.summary().warnings
+    assert "row 22, column y: the class 'c' has 1 row" in warning
+    splits = [dataset.split(0, repeat) for repeat in range(23)]
+    assert {label for split in splits for label in split.y_test} == set("abcd")
+    assert all({"a", "b"} <= set(split.y_train) for split in splits)
+    assert not recwarn
+
+
+def test_rows_keep_their_numbers_past_skipped_rows(load):
+    labels = ["", *"ab" * 4, "?", *"ab" * 4]
+    dataset = load("Ward 7\n" + table("x,y", np.arange(18) / 8, labels))
+    rows = dataset.training_rows(0, 1)
+    for split in (dataset.split(0, 1), *dataset.inner_splits(rows, 2, 0)):
+        assert (8 * split.X_train[:, 0]).tolist() == split.train_rows.tolist()
+        assert (8 * split.X_test[:, 0]).tolist() == split.test_rows.tolist()
+
+
+@pytest.mark.parametrize(
+    ("labels", "typed", "positive"),
+    [
+        (["cancer", "healthy", "healthy"], None, "cancer"),
+        (["cancer", "healthy", "healthy"], "HEALTHY", "healthy"),
+        ([1, 1, 2], None, 1),
+        ([1, 1, 0], 0, 0),
+        ([2, 4, 4], None, 2),
+        (["TRUE", "TRUE", "FALSE"], None, "TRUE"),
+        (["no", "yes"], None, "yes"),
+        (["a", "b", "c"], None, None),
+    ],
+)
+def test_the_positive_class_is_the_named_one_or_1_or_the_rarer(load, labels, typed, positive):
+    content = table("x,y", range(2 * len(labels)), labels * 2)
+    dataset = load(content, positive=typed)
+    assert dataset.positive == positive
+    assert dataset.summary().positive == (None if positive is None else str(positive))
+    assert (dataset == load(content)) == (typed is None)
+
+
+def test_a_positive_class_that_cannot_be_is_refused(load):
+    with pytest.raises(InputError, match=r"dataset.positive: There is no class 'c'"):
+        load(table("x,y", range(4), "ab" * 2), positive="c")
+    with pytest.raises(InputError, match="needs two classes, but there are 3"):
+        load(table("x,y", range(6), "abc" * 2), positive="c")
+
+
+def test_the_folds_of_a_seed_are_scikit_learns():
+    dataset = preset("dataset=wine", "dataset.folds=5")
+    y = datasets.load_wine().target
+    state = int(np.random.SeedSequence(3, spawn_key=(1,)).generate_state(1)[0])
+    folds = list(StratifiedKFold(5, shuffle=True, random_state=state).split(y, y))
+    assert dataset.split(3, 7).test_rows.tolist() == folds[2][1].tolist()
+    rows = dataset.training_rows(3, 7)
+    inner = StratifiedKFold(3, shuffle=True, random_state=9).split(rows.y, rows.y)
+    np.testing.assert_equal(dataset.protocol.inner_folds(rows, 3, 9), list(inner))

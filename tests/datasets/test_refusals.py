@@ -63,7 +63,7 @@ CASES = {
     "counts": ("".join(f"0.5,{i // 2}\n" for i in range(99)), {}, ["continuous"]),
     "single class": (TABLE.replace("B", "m"), {}, ["single class, M", "dataset.label"]),
     "small class": (TABLE, {"folds": 3}, ["'B' has 2 rows", "3 folds", "dataset.folds=2"]),
-    "mistyped class": (TABLE + "1,1,N\n", {}, ["row 6, column kind", "'N' has 1 row"]),
+    "no second class to learn": (TABLE.replace("B", "M", 1), {}, ["'B' has 1 row"]),
     "comma two ways": (column("1,250", "3,500"), {}, ["row 2, column x", "dataset.decimal"]),
     "point two ways": (column("1.250", "3.500"), {}, ["two ways", "1.250", "1250"]),
     "point two ways, tabs": (column("850", "3.500", sep="\t"), {}, ["row 3", "two ways"]),

@@ -13,7 +13,7 @@ from svmrepro.datasets.base import label_key
 from svmrepro.datasets.files.cells import quoted
 from svmrepro.datasets.files.grid import Column, Grid
 from svmrepro.datasets.samples import Remarks
-from svmrepro.datasets.settings import LEAVE_ONE_OUT, FileSettings
+from svmrepro.datasets.settings import FileSettings
 from svmrepro.errors import InputError
 
 MAX_CLASSES = 1000
@@ -160,15 +160,8 @@ def _check_sizes(
     )
     if n_rows == 1 and first == 0 and not grid.has_header:
         fact += " (if that row is a header, give dataset.header=true)"
-    mend = "correct or delete the class's rows, or choose another dataset.label."
-    if len(labels.codes) > 1:
-        remarks.warnings += [f"{fact}."] * (n_rows == 1)
-    elif settings.test_size is not None or settings.folds == LEAVE_ONE_OUT:
-        if n_rows == 1:
-            raise InputError(f"{fact}, but needs one to train on and one to test. Please {mend}")
-    elif n_rows < int(settings.folds):
-        lower = f"Give dataset.folds={n_rows}" if n_rows > 1 else "No dataset.folds is low enough"
-        raise InputError(f"{fact}, fewer than the {settings.folds} folds. {lower}; or {mend}")
+    if n_rows == 1:
+        remarks.warnings.append(f"{fact}, so it cannot be both learned and tested.")
 
 
 def _check_test_classes(grid: Grid, labels: Labels, remarks: Remarks) -> None:

@@ -61,9 +61,9 @@ def table_samples(
         numbers, worded = read_features(one, is_words, settings, remarks, None if rows else values)
         words = words or [sorted(set(column.words()[1]) - column.missing) for column in worded]
         ranks = [_ranks(column, known) for column, known in zip(worded, words, strict=True)]
-        rows.append(
-            Rows(_stack(numbers, len(codes)), _stack(ranks, len(codes)), codes, labels.classes)
-        )
+        index = np.searchsorted((test if rows and test else train).rows, one.rows)
+        stacked = _stack(numbers, len(codes)), _stack(ranks, len(codes))
+        rows.append(Rows(*stacked, codes, labels.classes, index))
         _note_gaps(one, remarks)
     _remark_on_features(features, values, words, rows, remarks)
     can_be_plotted = is_words == [False, False]
