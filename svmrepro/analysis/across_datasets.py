@@ -1,7 +1,8 @@
 """Ranks and tests over many data sets.
 
 The methods are those of Demšar's "Statistical Comparisons of Classifiers over Multiple Data Sets".
-A `scores` frame has a row for each data set and a column for each solver. Higher is better.
+A `scores` frame has a row for each data set and a column for each solver. `failed` has the same
+shape, and says where some of a solver's fits failed.
 """
 
 import math
@@ -12,9 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from svmrepro.columns import ranking
+
 ALPHA = 0.05
-# Equal scores and equal differences must tie, although they were summed in another order.
-_DECIMALS = 9
 
 
 class Friedman(NamedTuple):
@@ -22,37 +23,58 @@ class Friedman(NamedTuple):
     p: float
 
 
-def ranks(scores: pd.DataFrame) -> pd.DataFrame:
-    """Rank the solvers on each data set from 1, the best. Tied solvers share their mean rank."""
-    return scores.round(_DECIMALS).rank(axis=1, ascending=False)
+def ranks(scores: pd.DataFrame, failed: pd.DataFrame) -> pd.DataFrame:
+    """Rank the solvers on each data set."""
+    rows = list(map(ranking.ranks, scores.to_numpy(), failed.to_numpy()))
+    return pd.DataFrame(rows, scores.index, scores.columns)
 
 
-def mean_ranks(scores: pd.DataFrame) -> pd.DataFrame:
+def mean_ranks(ranked: pd.DataFrame) -> pd.DataFrame:
     """Return `solver` and `mean_rank`, the best first."""
-    means = ranks(scores).mean().sort_values(kind="stable")
+    means = ranked.mean().sort_values(kind="stable")
     return pd.DataFrame({"solver": means.index, "mean_rank": means.to_numpy()})
 
 
-def friedman(scores: pd.DataFrame) -> Friedman | None:
+def friedman(ranked: pd.DataFrame) -> Friedman | None:
     """Test whether all solvers rank alike. That takes three solvers and two data sets."""
-    if scores.shape[1] < 3 or len(scores) < 2:
+    if ranked.shape[1] < 3 or len(ranked) < 2:
         return None
-    ranked = ranks(scores).to_numpy()
-    if np.ptp(ranked) == 0:  # SciPy's correction for ties would divide by zero
+    if np.ptp(ranked.to_numpy()) == 0:  # SciPy's correction for ties would divide by zero
         return Friedman(0.0, 1.0)
-    return Friedman(*map(float, stats.friedmanchisquare(*ranked.T)))
+    return Friedman(*map(float, stats.friedmanchisquare(*ranked.to_numpy().T)))
 
 
-def pairs(scores: pd.DataFrame) -> pd.DataFrame:
-    """Test each solver against each lower-ranked one, by Wilcoxon's signed ranks."""
+def pairs(scores: pd.DataFrame, failed: pd.DataFrame) -> pd.DataFrame:
+    """Test each solver against each lower-ranked one, by Wilcoxon's signed ranks.
+
+    `ahead` says whether the test favours `solver`. It weighs the sizes of the differences, and so
+    may favour the lower-ranked one.
+    """
     rows = []
-    for solver, other in combinations(mean_ranks(scores)["solver"], 2):
-        gaps = (scores[solver] - scores[other]).round(_DECIMALS).to_numpy()
-        testable = len(gaps) > 1 and gaps.any()
-        p = float(stats.wilcoxon(gaps, zero_method="zsplit").pvalue) if testable else 1.0
-        rows.append((solver, other, (gaps > 0).sum(), (gaps == 0).sum(), (gaps < 0).sum(), p))
-    table = pd.DataFrame(rows, columns=["solver", "other", "wins", "ties", "losses", "p"])
+    for pair in map(list, combinations(mean_ranks(ranks(scores, failed))["solver"], 2)):
+        gaps = ranking.leads(scores[pair].T, failed[pair].T)
+        counts = (gaps > 0).sum(), (gaps == 0).sum(), (gaps < 0).sum()
+        rows.append((*pair, *counts, *wilcoxon(gaps)))
+    table = pd.DataFrame(rows, columns=["solver", "other", "wins", "ties", "losses", "p", "ahead"])
     return table.assign(p_holm=holm(table["p"].to_numpy(dtype=float)))
+
+
+def wilcoxon(gaps: np.ndarray) -> tuple[float, bool]:
+    """The exact two-sided p of the signed ranks, and whether the positive gaps outweigh the rest.
+
+    Gaps of zero take the lowest ranks, and count for neither side. SciPy's value is exact only
+    without ties, and depends on its version.
+    """
+    # Tied gaps share a mean rank, which is whole when it is doubled.
+    doubled = (2 * stats.rankdata(abs(gaps))).astype(int)
+    above, below = doubled[gaps > 0].sum(), doubled[gaps < 0].sum()
+    # The chance of each sum up to the smaller one, if every gap had a random sign.
+    chances = np.zeros(min(above, below) + 1)
+    chances[0] = 1
+    for rank in doubled[gaps != 0]:
+        chances[rank:] += chances[:-rank]
+        chances /= 2
+    return min(1.0, 2 * float(chances.sum())), bool(above > below)
 
 
 def holm(p: np.ndarray) -> np.ndarray:

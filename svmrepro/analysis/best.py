@@ -1,46 +1,46 @@
 """Each solver's best setting, and the paired differences between those settings."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
+from svmrepro.analysis.choices import chosen_column
 from svmrepro.analysis.summary import (
     SCORES,
     axes_of,
     finished,
     margin,
+    scored,
     sort_by,
     standard_error,
-    usable,
 )
-from svmrepro.columns.axes import axis_columns, setting_columns
+from svmrepro.columns.axes import setting_columns
+from svmrepro.columns.ranking import ranks, winners
+from svmrepro.harness.grids import Grid
 
-TIE = 1e-9  # equal scores may differ by this much when they are summed in another order
 _DIFFERENCE_COLUMNS = ["solver", "rival", "quantity", "difference", "low", "high", "n_pairs"]
 
 
-def best_settings(summary: pd.DataFrame, score: str) -> pd.DataFrame:
-    """Return the summary's best row for each solver that has a usable one, the highest score first.
+def best_settings(
+    summary: pd.DataFrame, score: str, trials: pd.DataFrame, grids: Mapping[str, Grid]
+) -> pd.DataFrame:
+    """Return the summary's best row for each solver that has a score, in the order of rank.
 
-    A setting whose status is not "ok" is taken only if the solver has no other, and ranks last.
-    A tie goes to a setting inside the grid, and then to the smallest values of the estimator's
-    parameters, which for C and γ give the smoothest classifier.
+    A tie goes to a setting whose status is "ok", then to one inside the grid, and then to the
+    smallest values of the estimator's parameters, which for C and γ give the smoothest classifier.
     """
-    summary = summary.assign(edge=_edges(summary))
+    summary = summary.assign(edge=_edges(summary, trials, grids), marked=summary["status"] != "ok")
     parameters = [a.converted[0] if a.converted else a.column for a in axes_of(summary)]
     chosen = []
-    for _, settings in usable(summary).groupby("solver", sort=False):
-        ok = settings[settings["status"] == "ok"]
-        settings = ok if len(ok) else settings
-        tied = settings[settings[score] >= settings[score].max() - TIE]
+    for _, settings in scored(summary).groupby("solver", sort=False):
+        tied = settings.iloc[winners(settings[score], settings["n_failed"] > 0)]
         tied = tied.assign(on_edge=tied["edge"].notna())
-        chosen.append(sort_by(tied, ["on_edge", *parameters]).index[0])
+        chosen.append(sort_by(tied, ["marked", "on_edge", *parameters]).index[0])
     best = summary.loc[chosen]
-    order = best.assign(not_ok=best["status"] != "ok", behind=-best[score].round(9))
-    return best.loc[order.sort_values(["not_ok", "behind"], kind="stable").index]
+    return best.iloc[np.lexsort([best["marked"], ranks(best[score], best["n_failed"] > 0)])]
 
 
 def paired_differences(
@@ -49,6 +49,9 @@ def paired_differences(
     """Subtract from each solver's scores those of each lower-ranked one, repeat by repeat."""
     chosen = finished(trials).merge(best[setting_columns(best)]).set_index("repeat")
     by_solver = {solver: chosen[chosen["solver"] == solver] for solver in best["solver"]}
+    if math.isnan(overlap):
+        # The repeats differ in the solver's seed alone, so nothing pairs them.
+        by_solver = {s: own[list(scores)].mean().to_frame().T for s, own in by_solver.items()}
     rows = []
     for solver, rival in combinations(by_solver, 2):
         for score in scores:
@@ -58,18 +61,22 @@ def paired_differences(
     return pd.DataFrame(rows, columns=_DIFFERENCE_COLUMNS)
 
 
-def _edges(summary: pd.DataFrame) -> list[str | None]:
-    """Name the ends of its solver's grid at which each setting lies, such as "largest C"."""
-    ends = [np.full(len(summary), "")]
-    for column in axis_columns(summary):
-        # An axis with words, such as None for no limit, has no edge.
-        is_word = summary[column].map(lambda cell: isinstance(cell, str))
-        values = summary[column].mask(is_word.groupby(summary["solver"]).transform("any"))
-        values = values.astype(float)
-        grids = values.groupby(summary["solver"])
-        low, high = grids.transform("min"), grids.transform("max")
-        # A single value has no edge, and nothing lies beyond infinity.
-        swept = (low < high) & (values < math.inf)
-        at_ends = [swept & (values == low), swept & (values == high)]
-        ends.append(np.select(at_ends, [f"smallest {column}", f"largest {column}"], ""))
-    return [", ".join(filter(None, row)) or None for row in zip(*ends, strict=True)]
+def _edges(
+    summary: pd.DataFrame, trials: pd.DataFrame, grids: Mapping[str, Grid]
+) -> list[str | None]:
+    """Name the open ends of its solver's grid at which each setting lies, such as "largest C".
+
+    A tuned solver lies at an end that tuning chose in most repeats.
+    """
+    ends, edges = {solver: grid.open_ends() for solver, grid in grids.items()}, []
+    for setting in summary.to_dict("records"):
+        found = []
+        for end, column, value in ends[setting["solver"]]:
+            if pd.notna(setting.get(column)):
+                is_at_end = setting[column] == value
+            else:
+                own = finished(trials[trials["solver"] == setting["solver"]])
+                is_at_end = np.mean(own.get(chosen_column(column)) == value) > 0.5
+            found += [f"{end} {column}"] * bool(is_at_end)
+        edges.append(", ".join(found) or None)
+    return edges

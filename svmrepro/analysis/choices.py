@@ -1,12 +1,45 @@
-"""What the searches inside a sweep's trials chose."""
+"""What each solver could choose from, and what the searches inside a sweep's trials chose."""
 
 from collections import Counter
 
 import pandas as pd
 
 from svmrepro.analysis.summary import finished
-from svmrepro.columns.axes import AXES, CHOSEN_PREFIX, GAMMA, PARAMETER_PREFIX, SIGMA2
-from svmrepro.columns.cells import frame_of
+from svmrepro.columns.axes import (
+    AXES,
+    CHOSEN_PREFIX,
+    GAMMA,
+    PARAMETER_PREFIX,
+    PENALTY,
+    SIGMA2,
+    axis,
+    axis_columns,
+)
+from svmrepro.columns.cells import frame_of, in_order
+from svmrepro.harness.grids import Grid
+from svmrepro.harness.recipes import C_PARAMETER, to_cell
+from svmrepro.harness.settings import SweepConfig
+
+
+def inferred_grid(config: SweepConfig, solver: str, trials: pd.DataFrame) -> Grid:
+    """The grid of a run whose manifest has none."""
+    own = trials[trials["solver"] == solver]
+    if not config.tune:
+        return Grid.of({column: in_order(own[column].tolist()) for column in axis_columns(own)})
+    offered = {
+        PENALTY.column: config.C if config.solver[solver].get(C_PARAMETER) else [],
+        (GAMMA if config.kernel.gamma else SIGMA2).column: config.kernel.widths or [],
+        **{PARAMETER_PREFIX + key: values for key, values in config.grid.get(solver, {}).items()},
+    }
+    taken = own.dropna(axis=1, how="all")
+    return Grid.of(
+        {c: in_order(map(to_cell, v)) for c, v in offered.items() if chosen_column(c) in taken}
+    )
+
+
+def chosen_column(column: str) -> str:
+    """The column of trials.csv that holds what was chosen on an axis."""
+    return CHOSEN_PREFIX + axis(column).name
 
 
 def chosen_settings(trials: pd.DataFrame) -> pd.DataFrame:

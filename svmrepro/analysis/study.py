@@ -22,38 +22,44 @@ class StudyAnalysis:
     def metric(self) -> Metric:
         return self.first.metric
 
-    @cached_property
-    def datasets(self) -> pd.DataFrame:
-        """The score of each solver's best setting on each data set; NaN if it has none."""
-        solvers, score = pd.Index(self.first.run.config.solver, name="solver"), self.metric.column
-        columns = {score: "score", f"{score}_sd": "sd"}
-        by_dataset = {
-            name: sweep.best.set_index("solver").reindex(solvers)[list(columns)].astype(float)
-            for name, sweep in self.sweeps.items()
-        }
-        return pd.concat(by_dataset, names=["dataset"]).rename(columns=columns).reset_index()
-
-    @cached_property
-    def scores(self) -> pd.DataFrame:
-        """The scores that are compared: a row for each data set, and a column for each solver.
-
-        A solver with no score at all is left out, and then each data set where another has none.
-        """
-        table = self.datasets.pivot(index="dataset", columns="solver", values="score")
-        table = table.loc[list(self.sweeps), list(self.first.run.config.solver)]
-        return table.dropna(axis=1, how="all").dropna()
-
     @property
-    def is_comparable(self) -> bool:
-        return len(self.scores) > 0 and self.scores.shape[1] > 1
+    def solvers(self) -> list[str]:
+        return list(self.first.run.config.solver)
 
     @cached_property
-    def ranks(self) -> pd.DataFrame:
-        return across_datasets.mean_ranks(self.scores).dropna()
+    def best(self) -> pd.DataFrame:
+        """Each solver's best setting, by `dataset` and `solver`. It is NaN if all fits failed."""
+        solvers = pd.Index(self.solvers, name="solver")
+        each = {
+            name: one.best.set_index("solver").reindex(solvers) for name, one in self.sweeps.items()
+        }
+        return pd.concat(each, names=["dataset"])
+
+    def by_dataset(self, column: str) -> pd.DataFrame:
+        """A column of `best`, with a row for each data set and a column for each solver."""
+        values = self.best[column].to_numpy(float).reshape(len(self.sweeps), -1)
+        return pd.DataFrame(values, list(self.sweeps), self.solvers)
+
+    @cached_property
+    def failed(self) -> pd.DataFrame:
+        return self.by_dataset("n_failed") != 0
+
+    def ranks(self, metric: Metric) -> pd.DataFrame:
+        return across_datasets.ranks(self.by_dataset(metric.column), self.failed)
+
+    @cached_property
+    def mean_ranks(self) -> pd.DataFrame:
+        return across_datasets.mean_ranks(self.ranks(self.metric))
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        return across_datasets.pairs(self.scores if self.is_comparable else self.scores.iloc[:, :0])
+        return across_datasets.pairs(self.by_dataset(self.metric.column), self.failed)
 
     def csv_tables(self) -> dict[str, pd.DataFrame]:
-        return {"datasets.csv": self.datasets, "ranks.csv": self.ranks, "pairs.csv": self.pairs}
+        names = {self.metric.column: "score", f"{self.metric.column}_sd": "sd"}
+        datasets = self.best[list(names)].astype(float).rename(columns=names)
+        return {
+            "datasets.csv": datasets.reset_index(),
+            "ranks.csv": self.mean_ranks,
+            "pairs.csv": self.pairs.drop(columns="ahead"),
+        }

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import bdtr, stdtrit
 
 from svmrepro.columns.axes import Axis, axis, axis_columns, setting_columns
 from svmrepro.columns.cells import frame_of, holds_cells, in_order
@@ -17,7 +17,6 @@ from svmrepro.columns.metrics import ACCURACIES, ACCURACY
 SCORES = list(ACCURACIES)  # every run has these, and its metric may be a third
 # The statuses of a trial besides "ok", the gravest first.
 PROBLEMS = ["failed", "not_converged", "inexact", "saturated", "one_class"]
-Z95 = 1.96
 
 _MUST_BE_THE_MAJORITY = {"saturated", "one_class"}
 
@@ -62,7 +61,6 @@ def summarize(trials: pd.DataFrame, overlap: float, scores: Sequence[str] = SCOR
     summary = summary.assign(**converted, time_normalized=summary["seconds"] / unit_time(summary))
     first = [*setting_columns(trials), ACCURACY, f"{ACCURACY}_se", "seconds", "time_basis"]
     first += ["time_normalized", "status", *converted]
-    # The columns of the first release keep their places.
     last = [f"{score}{end}" for score in scores if score not in SCORES for end in ("", "_se")]
     last += [f"{score}_sd" for score in scores]
     return summary[[*first, *summary.columns.drop([*first, *last]), *last]]
@@ -72,7 +70,7 @@ def standard_error(scores: pd.Series, overlap: float) -> float:
     """Return the standard error of the mean score, with Nadeau and Bengio's correction.
 
     `overlap` is the number of test samples over that of training samples where the repeats share
-    one data set, and 0 where each repeat has fresh data.
+    one data set, 0 where each repeat has fresh data, and NaN where all test on the same rows.
     """
     return scores.std() * np.sqrt(1 / len(scores) + overlap) if len(scores) > 1 else np.nan
 
@@ -96,14 +94,25 @@ def is_saturated(setting: Any) -> Any:
     return 2 * setting["n_saturated"] > n_finished(setting)
 
 
-def usable(summary: pd.DataFrame) -> pd.DataFrame:
-    """Keep the settings whose numbers are shown: some fits finished, and at most half saturated."""
-    return summary[~is_saturated(summary) & (n_finished(summary) > 0)]
+def scored(summary: pd.DataFrame) -> pd.DataFrame:
+    """Keep the settings of which some fits finished."""
+    return summary[n_finished(summary) > 0]
 
 
 def unit_time(summary: pd.DataFrame) -> float:
-    """Return the time in seconds that is normalised to 1."""
-    return usable(summary)["seconds"].min()
+    """Return the time in seconds that is normalised to 1. A saturated fit is no fair measure."""
+    seconds = summary["seconds"]
+    return np.nan_to_num(seconds[~is_saturated(summary)].min(), nan=seconds.min())
+
+
+def median_interval(values: pd.Series) -> tuple[float, float]:
+    """Two of the values that enclose the median with at least 95% confidence, in any distribution.
+
+    These are the limits of the sign test. Fewer than six values have none.
+    """
+    ordered, n = np.sort(values.dropna()), values.count()
+    rank = np.count_nonzero(bdtr(np.arange(n), n, 0.5) <= 0.025)
+    return (ordered[rank - 1], ordered[-rank]) if rank else (np.nan, np.nan)
 
 
 def _statistics(
@@ -114,9 +123,8 @@ def _statistics(
     for score in scores:
         row |= {score: done[score].mean(), f"{score}_se": standard_error(done[score], overlap)}
         row[f"{score}_sd"] = done[score].std()
-    # These quantiles enclose the median with 95% confidence, whatever the times' distribution.
-    reach = min(0.5, Z95 / 2 / np.sqrt(max(len(done), 1)))
-    low, median, high = done[f"{basis}_seconds"].quantile([0.5 - reach, 0.5, 0.5 + reach])
+    seconds = done[f"{basis}_seconds"]
+    median, (low, high) = seconds.median(), median_interval(seconds)
     statuses = trials["status"].tolist()
     marking = (
         problem

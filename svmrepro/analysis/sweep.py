@@ -1,5 +1,6 @@
 """All that is computed from one saved sweep, for its tables, sentences and figures to share."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,11 +9,14 @@ from typing import NamedTuple
 import pandas as pd
 
 from svmrepro.analysis.best import best_settings, paired_differences
-from svmrepro.analysis.summary import SCORES, axes_of, sort_by, summarize, usable
+from svmrepro.analysis.choices import inferred_grid
+from svmrepro.analysis.summary import SCORES, axes_of, is_saturated, scored, sort_by, summarize
 from svmrepro.analysis.variances import coefficient_variances
 from svmrepro.columns.axes import GAMMA, SIGMA2, axis_columns, other_width, setting_columns
 from svmrepro.columns.metrics import Metric
 from svmrepro.datasets import DataSummary, bayes_accuracy
+from svmrepro.datasets.protocols import Protocol
+from svmrepro.harness.grids import Grid
 from svmrepro.harness.storage.run_folder import SavedRun
 
 
@@ -42,12 +46,18 @@ class Analysis:
     best: pd.DataFrame
     differences: pd.DataFrame
     variances: pd.DataFrame
-    comparison: pd.DataFrame | None = None  # a paper's figures, as `verdicts.compare` judged them
+    grids: dict[str, Grid]  # by solver
+    comparison: pd.DataFrame | None = None  # a paper's figures, to stand under ours
+    hides_saturated: bool = False  # as the UPSVM paper does, which prints N/A for them
 
     @property
     def data(self) -> DataSummary | None:
         """What was read from a real data set. Generated data have no such summary."""
         return self.run.manifest.data
+
+    @property
+    def protocol(self) -> Protocol:
+        return _protocol(self.run)
 
     @property
     def metric(self) -> Metric:
@@ -60,7 +70,17 @@ class Analysis:
     @property
     def overlaps(self) -> bool:
         """Whether the repeats share samples, so that the intervals are corrected."""
-        return _overlap(self.data) > 0
+        return self.protocol.overlap > 0
+
+    @property
+    def has_intervals(self) -> bool:
+        return self.repeats > 1 and not math.isnan(self.protocol.overlap)
+
+    @cached_property
+    def shown(self) -> pd.DataFrame:
+        """The settings whose numbers the tables and figures show."""
+        settings = scored(self.summary)
+        return settings[~is_saturated(settings)] if self.hides_saturated else settings
 
     @cached_property
     def metrics(self) -> list[Metric]:
@@ -119,9 +139,9 @@ class Analysis:
         settings = self.best[setting_columns(self.best)]
         return settings.merge(with_setting_types(self.run.confusions))
 
-    def only_usable(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Keep the frame's rows that belong to a usable setting."""
-        return frame.merge(usable(self.summary)[setting_columns(frame)]) if len(frame) else frame
+    def only_shown(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Keep the frame's rows that belong to a setting that is shown."""
+        return frame.merge(self.shown[setting_columns(frame)]) if len(frame) else frame
 
     def at_best(self, frame: pd.DataFrame, free_axes: Iterable[str]) -> pd.DataFrame:
         """Keep the rows that agree with their solver's best setting on all axes but these."""
@@ -136,10 +156,8 @@ class Analysis:
         best += ["seconds", "status", "edge"]
         best += [] if self.score in SCORES else [self.score, f"{self.score}_se"]
         best += [f"{score}_sd" for score in _scores(self.score)]
-        # The first release had no such column, and its folders must still verify.
-        unused = [] if summary["n_inexact"].any() else ["n_inexact"]
         frames = {
-            "summary.csv": _with_sigma2(summary.drop(columns=unused)),
+            "summary.csv": _with_sigma2(summary),
             "best.csv": _with_sigma2(self.best[best].reset_index(drop=True)),
             "differences.csv": self.differences,
             "comparison.csv": self.comparison,
@@ -155,23 +173,27 @@ def analyse(run: SavedRun, score: str | None = None) -> Analysis:
     trials = sort_by(trials, ["rank", "solver", *reversed(axis_columns(trials)), "repeat"])
     trials = trials.drop(columns="rank").reset_index(drop=True)
     data = run.manifest.data
-    overlap, scores = _overlap(data), _scores(score)
+    overlap, scores = _protocol(run).overlap, _scores(score)
     summary = summarize(trials, overlap, scores)
     summary = summary.astype(trials.dtypes[axis_columns(trials)].to_dict())
-    best = best_settings(summary, score)
+    grids = run.manifest.grids or {}
+    grids = {
+        s: grids.get(s) or inferred_grid(run.config, s, trials) for s in summary["solver"].unique()
+    }
+    best = best_settings(summary, score, trials, grids)
     differences = paired_differences(trials, best, overlap, scores)
     # Folds share most of their samples, so their planes would understate the variance.
     variances = coefficient_variances(trials.iloc[:0] if data else trials)
     title = data.source if data else run.config.dataset["name"]
-    return Analysis(run, title, score, trials, summary, best, differences, variances)
+    return Analysis(run, title, score, trials, summary, best, differences, variances, grids)
 
 
 def _scores(score: str) -> list[str]:
     return list(dict.fromkeys([*SCORES, score]))
 
 
-def _overlap(data: DataSummary | None) -> float:
-    return data.overlap if data else 0
+def _protocol(run: SavedRun) -> Protocol:
+    return run.manifest.data.protocol if run.manifest.data else Protocol()
 
 
 def _with_sigma2(frame: pd.DataFrame) -> pd.DataFrame:

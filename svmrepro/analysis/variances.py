@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from svmrepro.analysis.summary import by_setting, finished
+from svmrepro.analysis.summary import by_setting, finished, margin
 from svmrepro.columns.axes import setting_columns
 from svmrepro.columns.cells import frame_of
 
@@ -25,6 +25,15 @@ def coefficient_variances(trials: pd.DataFrame) -> pd.DataFrame:
     ]
     columns = [*setting_columns(trials), "quantity", "variance", "log_se"]
     return frame_of(dict(zip(columns, row, strict=True)) for row in rows).reindex(columns=columns)
+
+
+def interval_factor(log_se: pd.Series, repeats: int) -> pd.Series:
+    """By how much a variance is divided and multiplied for the ends of its 95% interval.
+
+    Few values understate their kurtosis, so it is taken to be at least that of a normal sample.
+    """
+    spread = np.maximum(repeats * log_se**2, 2) / max(repeats - 2, 1)
+    return np.exp(margin(np.sqrt(spread), repeats))
 
 
 def _variance(values: np.ndarray) -> tuple[float, float]:

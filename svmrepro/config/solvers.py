@@ -11,6 +11,7 @@ from svmrepro.common.text import suggest
 from svmrepro.common.validation import check_keys, choice
 from svmrepro.errors import InputError
 from svmrepro.harness.code_versions import forget_edited_modules
+from svmrepro.harness.grids import check_parameters
 from svmrepro.harness.plan import Setting, plan_settings
 from svmrepro.harness.recipes import (
     C_PARAMETER,
@@ -80,8 +81,6 @@ def _check_grid(key: str, axes: dict[str, list], parameters: dict[str, Any]) -> 
 
 
 def _check_setting(setting: Setting) -> None:
-    from sklearn.base import BaseEstimator
-
     from svmrepro.harness.measure.scoring import require_responses
 
     estimator = setting.estimator(random_state=0)
@@ -91,14 +90,7 @@ def _check_setting(setting: Setting) -> None:
             "C=inf is the hard margin, which only the solvers built on svmrepro.SVM have. "
             "Give a finite C, or choose solver=smo."
         )
-    # scikit-learn has no public way to check parameters short of fitting. Our estimators override
-    # its private check. The one that others inherit needs a table of constraints, which many lack.
-    for part in (estimator, *estimator.get_params().values()):
-        if isinstance(part, BaseEstimator) and (
-            hasattr(part, "_parameter_constraints")
-            or type(part)._validate_params is not BaseEstimator._validate_params
-        ):
-            part._validate_params()
+    check_parameters(estimator)
 
 
 def _checked_recipe(key: str, recipe: Recipe) -> Recipe:

@@ -79,6 +79,11 @@ class SeparateFile(Protocol):
     def description(self) -> str:
         return self.source
 
+    @property
+    def overlap(self) -> float:
+        """NaN, for no interval: repeats show how the solver's seed matters, but not the rows."""
+        return math.nan
+
 
 @dataclass(frozen=True)
 class Folds(Protocol):

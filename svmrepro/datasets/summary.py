@@ -74,10 +74,6 @@ class DataSummary(Record):
             return Holdout(self.test_size)
         return LeaveOneOut(self.rows) if self.leave_one_out else Folds(self.folds or 0)
 
-    @property
-    def overlap(self) -> float:
-        return self.protocol.overlap
-
 
 def describe(summary: DataSummary) -> list[str]:
     """The summary as lines of plain text, without its warnings."""

@@ -16,6 +16,7 @@ from svmrepro.harness.plan import Setting
 from svmrepro.harness.storage.manifest import Manifest
 from svmrepro.harness.storage.names import BOUNDARIES, CONFUSIONS, MANIFEST, POINTS, TRIALS
 from svmrepro.harness.storage.run_folder import SavedRun
+from svmrepro.harness.storage.table_rules import comparable_tables
 from svmrepro.harness.storage.tables import Outcomes, boundaries_table, drawn_settings
 
 # Where the last bits differ, an iterative solver takes another path and stops at another point
@@ -91,7 +92,7 @@ def _expected_boundaries(saved: pd.DataFrame | None, outcomes: Outcomes) -> pd.D
 
 def table_differences(folder: Path, expected: dict[str, pd.DataFrame]) -> Iterator[str]:
     """Compare the saved tables with those that the saved trials give."""
-    for name, frame in expected.items():
+    for name, frame in comparable_tables(folder, expected).items():
         try:
             saved = read_csv(folder / name, list(frame))
         except (OSError, ValueError) as error:
@@ -187,6 +188,9 @@ def _rows(frame: pd.DataFrame, columns: list[str]) -> Iterable[tuple]:
 def _within_tolerance(column: str, old: Any, new: Any, outcome: Outcome) -> bool:
     if old is None or new is None:
         return False
+    if column == "status":
+        # Under version 1 of the table rules, a search's choice was never marked as saturated.
+        return new == "saturated" and bool(outcome.chosen) and old in ("ok", "one_class")
     if size := outcome.score_denominators.get(column):
         changed = abs(old - new) * size / 100
         # Predictions change one whole sample at a time, so this finds an edit below the tolerance.

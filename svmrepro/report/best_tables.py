@@ -3,14 +3,15 @@
 import math
 from typing import Any
 
-from svmrepro.analysis.best import TIE
 from svmrepro.analysis.summary import axes_of, score_margin
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.columns.metrics import Metric
+from svmrepro.columns.ranking import TIE
 from svmrepro.common.text import count
 from svmrepro.report import wording
 from svmrepro.report.document import Block, Row, Table
-from svmrepro.report.tables import legend, problem_sign, score_line
+from svmrepro.report.protocol import tuned_name
+from svmrepro.report.tables import legend, ranked_text, score_line
 from svmrepro.report.wording import duration, solver_name
 
 _SIGNIFICANT = "*"
@@ -25,7 +26,7 @@ def best_tables(analysis: Analysis) -> list[Block]:
 
 def _best_table(analysis: Analysis) -> Table:
     best, settings = analysis.best, analysis.best.to_dict("records")
-    columns = {"Solver": [solver_name(solver) for solver in best["solver"]]}
+    columns = {"Solver": [tuned_name(analysis, solver) for solver in best["solver"]]}
     axes = axes_of(best.dropna(axis=1, how="all"))
     # Each solver may have parameters of its own, and a column for each would be mostly empty.
     if in_words := any(not axis.logarithmic for axis in axes):
@@ -36,14 +37,16 @@ def _best_table(analysis: Analysis) -> Table:
             columns[axis.converted[1]] = [wording.converted(axis, v) for v in best[axis.column]]
     for metric in analysis.metrics:
         columns[_header(metric)] = [
-            problem_sign(row)
-            + metric.number(row[metric.column])
-            + _plus_minus(metric, score_margin(row, metric.column))
+            ranked_text(
+                row,
+                metric.number(row[metric.column])
+                + _plus_minus(metric, score_margin(row, metric.column)),
+            )
             for row in settings
         ]
     columns["Time"] = [duration(seconds) for seconds in best["seconds"]]
     rows = [Row(cells) for cells in zip(*columns.values(), strict=True)]
-    subject = "Each solver after tuning" if analysis.is_tuned else "Each solver's best setting"
+    subject = "The solvers" if analysis.is_tuned else "Each solver's best setting"
     text_columns = 1 + in_words
     notes = [_interval_note(analysis, rows), legend(rows, text_columns)]
     notes += ["Accuracies are in per cent."] * (not analysis.metric.unit)
@@ -60,12 +63,12 @@ def _differences_table(analysis: Analysis) -> Table:
     notes = [_interval_note(analysis, rows)]
     if any(_SIGNIFICANT in cell for row in rows for cell in row.cells[1:]):
         notes.append(f"{_SIGNIFICANT}: the interval excludes 0.")
-    if analysis.repeats > 1 and not analysis.is_tuned:
+    if analysis.has_intervals and not analysis.is_tuned:
         notes.append("The intervals do not allow for the choice of the best settings.")
     ranked = analysis.differences[analysis.differences["quantity"] == analysis.score]
-    if (fewest := ranked["n_pairs"].min()) < analysis.repeats:
+    if analysis.has_intervals and (fewest := ranked["n_pairs"].min()) < analysis.repeats:
         notes.append(f"Failed fits leave a pair only {count(fewest, 'repeat')} in common.")
-    subject = "tuned solvers" if analysis.is_tuned else "best settings"
+    subject = "solvers" if analysis.is_tuned else "best settings"
     unit = "points" if analysis.metric.unit else "accuracies in points"
     caption = f"Paired differences between the {subject} ({unit})"
     header = ["Solvers", *map(_header, metrics)]
@@ -88,7 +91,7 @@ def _plus_minus(metric: Metric, half_width: float) -> str:
 
 
 def _interval_note(analysis: Analysis, rows: list[Row]) -> str:
-    if analysis.repeats == 1:
+    if not analysis.has_intervals:
         return ""
     corrected = f", corrected for {wording.overlapping(analysis.folds)}" * analysis.overlaps
     note = f"±: the 95% interval{corrected}."

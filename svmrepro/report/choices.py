@@ -1,20 +1,24 @@
 """How often tuning, or a solver's own search, chose each setting."""
 
-from numbers import Real
+from collections import defaultdict
 
-from svmrepro.analysis.choices import choice_counts, chosen_settings
+from svmrepro.analysis.choices import choice_counts
 from svmrepro.analysis.sweep import Analysis
-from svmrepro.columns.axes import GAMMA, PARAMETER_PREFIX, PENALTY, SIGMA2, axis
+from svmrepro.columns.axes import axis
 from svmrepro.common.text import count, listing
-from svmrepro.harness.recipes import C_PARAMETER
+from svmrepro.harness.grids import LARGEST, SMALLEST
 from svmrepro.report import wording
 from svmrepro.report.document import Block, Row, Table
+from svmrepro.report.protocol import is_untuned
 
+_BEYOND = {SMALLEST: "a smaller", LARGEST: "a larger"}
 _MOST_SETTINGS = 8
 
 
 def choice_tables(analysis: Analysis) -> list[Block]:
-    if (counts := choice_counts(analysis.at_best(analysis.trials, []))).empty:
+    trials = analysis.at_best(analysis.trials, [])
+    searched = [solver for solver in analysis.solvers if not is_untuned(analysis, solver)]
+    if (counts := choice_counts(trials[trials["solver"].isin(searched)])).empty:
         return []
     groups = []
     for solver, choices in counts.groupby("solver", sort=False):
@@ -33,56 +37,39 @@ def choice_tables(analysis: Analysis) -> list[Block]:
     return [Table("How often each setting was chosen", header, groups, 2)]
 
 
-def tuning_cautions(analysis: Analysis) -> list[str]:
-    return [*_edges(analysis), *_skipped(analysis)] if analysis.is_tuned else []
+def edge_caution(sweeps: dict[str, Analysis]) -> str:
+    """Say in one sentence how to widen the grids, for one sweep or for a study's by data set."""
+    found: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, sweep in sweeps.items():
+        # No wider grid can improve on a perfect score.
+        best = sweep.best[sweep.best[sweep.score] < sweep.metric.perfect].dropna(subset="edge")
+        for solver, edge in zip(best["solver"], best["edge"], strict=True):
+            for end, column in (part.split(" ", 1) for part in edge.split(", ")):
+                found[solver, f"{_BEYOND[end]} {axis(column).symbol}"].append(name)
+    steps: dict[str, list[str]] = defaultdict(list)
+    for (solver, step), names in found.items():
+        where = "every data set" if len(names) == len(sweeps) else listing(names, 4)
+        steps[solver].append(step + f" (on {where})" * (len(sweeps) > 1))
+    solvers: dict[str, list[str]] = defaultdict(list)
+    for solver, own in steps.items():
+        solvers[listing(own)].append(wording.solver_name(solver))
+    if not solvers:
+        return ""
+    is_tuned = any(sweep.is_tuned for sweep in sweeps.values())
+    subject = "tuning mostly chose a value" if is_tuned else "a best setting lies"
+    advice = "; ".join(f"{own} for {listing(names)}" for own, names in solvers.items())
+    return f"Warning: {subject} on the grid's edge, so a better one may lie outside. Try {advice}."
 
 
-def _edges(analysis: Analysis) -> list[str]:
-    """Name the ends of a grid that tuning chose in most repeats."""
-    advice, chosen = [], chosen_settings(analysis.trials)
-    improvable = analysis.best[analysis.best[analysis.score] < analysis.metric.perfect]
-    for solver in improvable["solver"]:
-        own, beyond = chosen[chosen["solver"] == solver], []
-        for column, values in _grid(analysis, solver).items():
-            if column in own and len(set(map(repr, values))) > 1 and all(map(_is_number, values)):
-                ends = {"a smaller": min(values), "a larger": max(values)}
-                beyond += [
-                    f"{word} {axis(column).symbol}"
-                    for word, end in ends.items()
-                    if end != float("inf") and (own[column] == end).mean() > 0.5
-                ]
-        advice += [f"{listing(beyond)} for {wording.solver_name(solver)}"] if beyond else []
-    warning = (
-        "Warning: tuning mostly chose a value on the grid's edge, so a better one may lie outside. "
-        f"Try {'; '.join(advice)}."
-    )
-    return [warning] if advice else []
-
-
-def _grid(analysis: Analysis, solver: str) -> dict[str, list]:
-    """The values that tuning could choose, by the column of `chosen_settings`."""
-    config = analysis.run.config
-    grid = {(GAMMA if config.kernel.gamma else SIGMA2).column: config.kernel.widths or []}
-    if config.solver[solver].get(C_PARAMETER):
-        grid[PENALTY.column] = config.C
-    for name, values in config.grid.get(solver, {}).items():
-        grid[name if name in (PENALTY.column, GAMMA.column) else PARAMETER_PREFIX + name] = values
-    return dict(sorted(grid.items(), key=lambda item: item[0] != PENALTY.column))
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
-def _skipped(analysis: Analysis) -> list[str]:
+def skipped_caution(analysis: Analysis) -> str:
     if "n_skipped" not in analysis.trials:
-        return []
+        return ""
     most = analysis.trials.dropna(subset="n_skipped").groupby("solver", sort=False)["n_skipped"]
     parts = [
         f"{count(int(n), 'setting')} of {wording.solver_name(str(solver))}"
         for solver, n in most.max().items()
     ]
-    return [
+    return (
         f"Warning: in a repeat, tuning left out up to {listing(parts)}, whose fits failed on an "
         "inner fold. Run without tune to see their errors."
-    ]
+    )

@@ -1,47 +1,48 @@
 """Which solver is best on these data: the conclusion and its cautions."""
 
 from svmrepro.analysis.baseline import baseline_score, is_about_as_good
-from svmrepro.analysis.best import TIE
-from svmrepro.analysis.summary import usable
+from svmrepro.analysis.summary import scored
 from svmrepro.analysis.sweep import Analysis
-from svmrepro.columns.axes import axis as axis_named
 from svmrepro.columns.metrics import ACCURACY, BALANCED_ACCURACY
+from svmrepro.columns.ranking import TIE, winners
 from svmrepro.common.text import listing
 from svmrepro.report import wording
-from svmrepro.report.choices import tuning_cautions
+from svmrepro.report.choices import edge_caution, skipped_caution
+from svmrepro.report.protocol import tuned_name
 from svmrepro.report.wording import duration, fixed, setting, solver_name
 
 # The classes count as unequal where the largest has this many times the samples of the smallest.
 _UNEQUAL = 1.5
-# What the status of a usable setting means.
+# What each status of a setting means.
 _STATUSES = {
     "failed": "some of its fits failed",
     "not_converged": "some of its fits did not converge",
     "inexact": "some of its fits were inexact",
+    "saturated": "most of its fits saturated",
     "one_class": "most of its fits predicted one class",
 }
-_BEYOND = {"smallest": "a smaller", "largest": "a larger"}
 
 
 def outcome(analysis: Analysis) -> str:
     """Say who leads, whether the lead is more than chance, and who trains fastest."""
     if analysis.best.empty:
-        return "There is no result: at every setting, all fits failed or most saturated."
+        return "There is no result: all fits failed."
     best, score, metric = analysis.best.to_dict("records"), analysis.score, analysis.metric
     first, fastest = best[0], min(best, key=lambda row: row["seconds"])
-    tied = [solver_name(row["solver"]) for row in best[1:] if abs(row[score] - first[score]) <= TIE]
+    leaders = winners(analysis.best[score], analysis.best["n_failed"] > 0)
+    tied = [solver_name(best[place]["solver"]) for place in leaders[1:]]
     shared = f", shared by {listing(tied)}" if tied else ""
-    subject = "solver after tuning" if analysis.is_tuned else "setting"
+    subject = f"setting is {setting(first)}"
+    subject = f"solver is {tuned_name(analysis, first['solver'])}" if analysis.is_tuned else subject
     sentences = [
-        f"The best {subject} is {setting(first)}, with a mean {metric.name} of "
-        f"{metric.text(first[score])}{shared}.",
+        f"The best {subject}, with a mean {metric.name} of {metric.text(first[score])}{shared}.",
         _reference(analysis),
         *_leads(analysis, first["solver"]),
     ]
     if len(best) > 1:
         name = solver_name(fastest["solver"])
         who = f"Of the solvers' best settings, that of {name} trains"
-        who = f"{name} is tuned and trained" if analysis.is_tuned else who
+        who = f"With any tuning counted, {name} trains" if analysis.is_tuned else who
         sentences.append(f"{who} fastest, in {duration(fastest['seconds'])}.")
     return " ".join(filter(None, sentences))
 
@@ -51,8 +52,8 @@ def cautions(analysis: Analysis) -> list[str]:
     if analysis.best.empty:
         return []
     notes = [f"Warning: {leak}" for leak in analysis.data.leaks] if analysis.data else []
-    notes += [majority_caution(analysis), _optimism(analysis), _edges(analysis)]
-    notes += [*tuning_cautions(analysis), *_passed_over(analysis), _coverage(analysis)]
+    notes += [majority_caution(analysis), _optimism(analysis), edge_caution({"": analysis})]
+    notes += [skipped_caution(analysis), *_problems(analysis), _coverage(analysis)]
     return list(filter(None, notes))
 
 
@@ -62,7 +63,7 @@ def majority_caution(analysis: Analysis) -> str:
         return ""
     baseline, metric, config = _baseline(analysis), analysis.metric, analysis.run.config
     if baseline is None or not is_about_as_good(
-        metric, baseline, analysis.best[metric.column].max()
+        metric, baseline, analysis.best[metric.column].iloc[0]
     ):
         return ""
     sizes = _test_sizes(analysis).values()
@@ -122,19 +123,16 @@ def _leads(analysis: Analysis, leader: str) -> list[str]:
         parts.append(f"is clearly ahead of {listing(rivals[ahead])}, by {lead}")
     if (level := ~ahead & ~behind).any():
         parts.append(f"cannot be told apart from {listing(rivals[level])}")
-    statuses = analysis.best.set_index("solver")["status"]
     sentences = [
-        f"{name} scores lower than {solver_name(rival)}, which ranks below it because "
-        f"{_STATUSES[statuses[rival]]}."
-        for rival in pairs.loc[behind, "rival"]
-        if statuses[rival] != "ok"
+        f"{name} scores lower than {rival}, which ranks below it because {_STATUSES['failed']}."
+        for rival in rivals[behind]
     ]
     lead = f"In {analysis.metric.name}, {name} {', and '.join(parts)}." if parts else ""
     return [lead, *sentences]
 
 
 def _optimism(analysis: Analysis) -> str:
-    if analysis.is_tuned or (choices := len(usable(analysis.summary))) < 2:
+    if analysis.is_tuned or (choices := len(scored(analysis.summary))) < 2:
         return ""
     has_grid = analysis.summary["solver"].duplicated().any()
     way_out = " For a score without that bias, add tune=5." if has_grid else ""
@@ -144,50 +142,32 @@ def _optimism(analysis: Analysis) -> str:
     )
 
 
-def _edges(analysis: Analysis) -> str:
-    # No wider grid can improve on a perfect score.
-    best = analysis.best[analysis.best[analysis.score] < analysis.metric.perfect].dropna(
-        subset="edge"
-    )
-    advice = []
-    for edge, settings in best.groupby("edge", sort=False):
-        ends = (end.split(" ", 1) for end in edge.split(", "))
-        values = listing(f"{_BEYOND[end]} {axis_named(column).symbol}" for end, column in ends)
-        advice.append(f"{values} for {listing(map(solver_name, settings['solver']))}")
-    if not advice:
-        return ""
-    return (
-        "Warning: a best setting lies on the grid's edge, so a better one may lie outside. "
-        f"Try {'; '.join(advice)}."
-    )
-
-
-def _passed_over(analysis: Analysis) -> list[str]:
-    """Name the solvers and settings that rank below their score because of their fits."""
+def _problems(analysis: Analysis) -> list[str]:
+    """Name the best settings that have a mark, and the higher scores that a failure demoted."""
     best, score = {row["solver"]: row for row in analysis.best.to_dict("records")}, analysis.score
     notes = []
-    for solver, settings in usable(analysis.summary).groupby("solver", sort=False):
+    for solver, settings in scored(analysis.summary).groupby("solver", sort=False):
         chosen, top = best[solver], settings.loc[settings[score].idxmax()].to_dict()
-        if chosen["status"] != "ok":
-            notes.append(
-                f"{solver_name(solver)} has problems at every setting, so it ranks below any "
-                f"solver without them. At its best setting, {_STATUSES[chosen['status']]}."
-            )
-        elif top[score] > chosen[score] + TIE:
+        if (status := chosen["status"]) != "ok":
+            demoted = "ranks below any solver without failures, because"
+            verdict = demoted if chosen["n_failed"] else "is ranked by its score, although"
+            notes.append(f"{setting(chosen)} {verdict} {_STATUSES[status]}.")
+        if top[score] > chosen[score] + TIE:
             notes.append(
                 f"{setting(top)} scores {analysis.metric.text(top[score])}, but is passed over "
-                f"because {_STATUSES[top['status']]}."
+                f"because {_STATUSES['failed']}."
             )
     if absent := [solver_name(solver) for solver in analysis.solvers if solver not in best]:
-        notes.append(f"No best setting for {listing(absent)}: all fits failed, or most saturated.")
+        notes.append(f"No best setting for {listing(absent)}: all fits failed.")
     return notes
 
 
 def _coverage(analysis: Analysis) -> str:
     repeats, folds = analysis.repeats, analysis.folds
-    if repeats == 1:
-        cause = "A test file gives" if analysis.data and analysis.data.test_rows else "This run has"
-        return f"{cause} one repeat, so there are no intervals, and any lead may be chance."
+    if not analysis.has_intervals:
+        has_file = analysis.data and analysis.data.test_source
+        cause = "A test file gives one set of test rows" if has_file else "This run has one repeat"
+        return f"{cause}, so there are no intervals, and any lead may be chance."
     if repeats < folds:
         return f"Only {repeats} of the {folds} folds were tested. Use repeats={folds}."
     return ""

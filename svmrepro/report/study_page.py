@@ -1,15 +1,18 @@
 """The page that compares solvers over many data sets."""
 
+from collections import defaultdict
+
 import pandas as pd
 
-from svmrepro.analysis.across_datasets import ALPHA, datasets_needed, friedman, ranks
+from svmrepro.analysis.across_datasets import ALPHA, datasets_needed, friedman
 from svmrepro.analysis.study import StudyAnalysis
 from svmrepro.common.text import count, listing
-from svmrepro.report import conclusion, notes
-from svmrepro.report.choices import tuning_cautions
+from svmrepro.report import conclusion, notes, protocol
+from svmrepro.report.choices import edge_caution, skipped_caution
 from svmrepro.report.document import Block, Bullets, Page, Paragraph, Row, Section, Table
 from svmrepro.report.output import report_files
 from svmrepro.report.sweep_page import Additions
+from svmrepro.report.tables import legend, ranked_text
 from svmrepro.report.wording import fixed, solver_name
 
 STUDY_FILES = report_files(
@@ -21,19 +24,21 @@ def study_page(study: StudyAnalysis, additions: Additions, links: bool = True) -
     """`links` adds a link to each data set's own report, which exists only in a folder."""
     findings: list[Block] = [*map(Paragraph, [*additions.findings, *_findings(study)])]
     cautions = [*additions.cautions, *_cautions(study)]
-    body = [*additions.sections, Section("Scores", [score_table(study), _dataset_table(study)])]
-    if study.is_comparable:
+    edges = map(Paragraph, filter(None, [edge_caution(study.sweeps)]))
+    scores = Section("Scores", [score_table(study), *edges, _dataset_table(study)])
+    body = [*additions.sections, scores]
+    if len(study.solvers) > 1:
         # matplotlib is slow to import, and `verify` draws nothing.
         from svmrepro.report.figures.ranks import critical_difference_figure
 
-        figure = critical_difference_figure(study.ranks, len(study.scores))
+        figure = critical_difference_figure(study)
         body.append(Section("Pairs of solvers", [_pair_table(study)]))
         body.append(Section("Ranks", [figure], in_terminal=False))
     if links:
         reports = {name: f"{name}/report.html" for name in study.sweeps}
         own = Paragraph("Each data set has a report of its own:", links=reports)
         body.append(Section("Reports", [own], in_terminal=False))
-    solvers = count(len(study.first.run.config.solver), "solver")
+    solvers = count(len(study.solvers), "solver")
     return Page(
         f"{solvers} on {count(len(study.sweeps), 'data set')}",
         Section("Conclusion", [*findings, *([Bullets(cautions)] if cautions else [])]),
@@ -42,59 +47,79 @@ def study_page(study: StudyAnalysis, additions: Additions, links: bool = True) -
 
 
 def score_table(study: StudyAnalysis) -> Table:
-    metric, solvers, rows = study.metric, list(study.first.run.config.solver), []
-    for name, own in study.datasets.groupby("dataset", sort=False):
-        cells = [
-            metric.number(score) + ("" if pd.isna(sd) else f" ± {metric.number(sd)}")
-            for score, sd in zip(own["score"], own["sd"], strict=True)
-        ]
-        places = ranks(own[["score"]].T).iloc[0].to_numpy()
-        best = [1 + at for at, place in enumerate(places) if place == pd.Series(places).min()]
-        rows.append(Row([str(name), *cells], bold=best))
-    means = study.ranks.set_index("solver")["mean_rank"].reindex(solvers)
-    groups = [rows, [Row(["Mean rank", *map(fixed, means)])]] if study.is_comparable else [rows]
-    chosen = "tuned on the training rows" if study.first.is_tuned else "at its best setting"
+    metric, rows = study.metric, []
+    ranks = study.ranks(metric)
+    for name, own in study.best.groupby("dataset", sort=False):
+        cells = []
+        for setting in own.to_dict("records"):
+            sd = setting[f"{metric.column}_sd"]
+            spread = "" if pd.isna(sd) else f" ± {metric.number(sd)}"
+            cells.append(ranked_text(setting, metric.number(setting[metric.column]) + spread))
+        leads = (ranks.loc[name] == ranks.loc[name].min()) & own["status"].notna().to_numpy()
+        rows.append(Row([str(name), *cells], bold=[at for at, it in enumerate(leads, 1) if it]))
+    mean_ranks = [[Row(["Mean rank", *map(fixed, ranks.mean())])]] * (len(study.solvers) > 1)
+    note = "Mean ± standard deviation over the repeats. The best of each row is in bold."
     return Table(
-        f"Test {metric.label} of each solver, {chosen}",
-        ["Data set", *map(solver_name, solvers)],
-        groups,
-        note="Mean ± standard deviation over the repeats. The best of each row is in bold.",
+        f"Test {metric.label} of each solver. {_protocol(study)}",
+        ["Data set", *map(solver_name, study.solvers)],
+        [rows, *mean_ranks],
+        note=f"{note} {legend(rows, 1)}".strip(),
     )
+
+
+def _protocol(study: StudyAnalysis) -> str:
+    """All that a reader needs to repeat the study, since the table may be published alone."""
+    tests, scales = defaultdict(list), defaultdict(list)
+    for name, sweep in study.sweeps.items():
+        tests[protocol.describe_tests(sweep)].append(name)
+        scales[sweep.run.config.dataset.get("scale", "none")].append(name)
+    first, config = study.first, study.first.run.config
+    sentences = [
+        f"Tested on {_by_dataset(tests)}. Seed: {config.seed}. Scaling: {_by_dataset(scales)}.",
+        f"Class weights: {config.class_weight}." * bool(config.class_weight),
+        protocol.describe_kernels(first),
+        protocol.describe_grids(first),
+        protocol.describe_choice(first),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _by_dataset(names: dict[str, list[str]]) -> str:
+    """Each text with the data sets that it holds for, unless it holds for all."""
+    parts = [f"{text} ({listing(own)})" for text, own in names.items()]
+    return "; ".join(parts if len(names) > 1 else names)
 
 
 def _findings(study: StudyAnalysis) -> list[str]:
-    if not study.is_comparable:
-        return ["No data set has scores of two solvers, so there is nothing to compare."]
-    (n_datasets, n_solvers), means = study.scores.shape, study.ranks["mean_rank"]
-    leaders = [solver_name(solver) for solver in study.ranks["solver"][means == means.min()]]
+    if len(study.solvers) < 2 or study.best["status"].isna().all():
+        return ["There are no scores of two solvers, so there is nothing to compare."]
+    means = study.mean_ranks.set_index("solver")["mean_rank"]
+    leaders = list(map(solver_name, means.index[means == means.min()]))
     overall = (
         f"{listing(leaders)} {'has' if len(leaders) == 1 else 'share'} the best mean rank in "
-        f"{study.metric.name} over {count(n_datasets, 'data set')}: {means.min():.2f}, where 1 is "
-        f"the best and {n_solvers} the worst."
+        f"{study.metric.name} over {count(len(study.sweeps), 'data set')}: {means.min():.2f}, "
+        f"where 1 is the best and {len(means)} the worst."
     )
-    if test := friedman(study.scores):
+    if test := friedman(study.ranks(study.metric)):
         found = "that the ranks differ" if test.p < ALPHA else "no difference among the ranks"
         overall += f" Friedman's test finds {found} (χ² = {test.statistic:.2f}, {_p(test.p)})."
     return [overall, _pair_findings(study)]
 
 
 def _pair_findings(study: StudyAnalysis) -> str:
-    n_datasets, n_solvers = study.scores.shape
+    n_datasets, n_solvers = len(study.sweeps), len(study.solvers)
     if n_datasets < (needed := datasets_needed(n_solvers)):
         return (
             f"There are too few data sets to conclude anything about which solver is better. With "
             f"{n_solvers} solvers, even one that wins everywhere needs {needed} data sets to pass "
             "Wilcoxon's test at the 5% level."
         )
-    sentences, scores = [], study.scores
+    sentences = []
     for pair in study.pairs[study.pairs["p_holm"] < ALPHA].itertuples():
-        # The sizes of the differences decide the test, and may favour the lower-ranked solver.
-        gaps = scores[pair.solver] - scores[pair.other]
-        leads = gaps.abs().rank()[gaps > 0].sum() > gaps.abs().rank()[gaps < 0].sum()
-        better, worse = (pair.solver, pair.other) if leads else (pair.other, pair.solver)
+        better, worse = (pair.solver, pair.other) if pair.ahead else (pair.other, pair.solver)
         sentences.append(
             f"{solver_name(better)} is better than {solver_name(worse)}: it wins on "
-            f"{pair.wins if leads else pair.losses} of {n_datasets} ({_p(pair.p_holm)})."
+            f"{pair.wins if pair.ahead else pair.losses} of {n_datasets} ({_p(pair.p_holm)})."
         )
     if len(sentences) < len(study.pairs):
         sentences.append(
@@ -111,28 +136,23 @@ def _cautions(study: StudyAnalysis) -> list[str]:
             "Each solver's best setting was chosen on the test folds. That flatters its score, "
             "and the more so the more settings it has. Add tune=5 to choose on the training rows."
         )
-    for solver, rows in study.datasets[study.datasets["score"].isna()].groupby("solver"):
-        left_out = "those data sets" if solver in study.scores else "that solver"
-        cautions.append(
-            f"{solver_name(str(solver))} has no usable setting on {listing(rows['dataset'])}, "
-            f"because its fits failed or saturated. The ranks and tests leave out {left_out}."
-        )
+    for solver, failed in study.failed.items():
+        if failed.any():
+            cautions.append(
+                f"Fits of {solver_name(str(solver))} failed on {listing(failed.index[failed])}, so "
+                "it ranks there below every solver without failures."
+            )
     doubtful = [
         f"{solver_name(row.solver)} on {name} ({row.status})"
         for name, sweep in sweeps.items()
-        for row in sweep.best[sweep.best["status"] != "ok"].itertuples()
+        for row in sweep.best[~sweep.best["status"].isin(["ok", "failed"])].itertuples()
     ]
     if doubtful:
         cautions.append(f"Some scores rest on fits with a problem: {listing(doubtful)}.")
-    if edged := [name for name, sweep in sweeps.items() if sweep.best["edge"].notna().any()]:
-        cautions.append(
-            f"A best setting lies on the edge of its grid on {listing(edged)}, so a wider grid may "
-            "score higher."
-        )
     by_content: dict[str, list[str]] = {}
     for name, sweep in sweeps.items():
         own = [*(sweep.data.leaks if sweep.data else ()), conclusion.majority_caution(sweep)]
-        own += tuning_cautions(sweep)
+        own.append(skipped_caution(sweep))
         cautions += [f"{name}: {caution}" for caution in own if caution]
         by_content.setdefault(str([*sweep.run.manifest.data_hashes.values()]), []).append(name)
     cautions += [

@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from svmrepro.analysis.summary import usable
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.common.text import count
 from svmrepro.datasets import describe
 from svmrepro.datasets.base import label_key
-from svmrepro.report import conclusion, notes, tables
+from svmrepro.report import conclusion, notes, protocol, tables
 from svmrepro.report.best_tables import best_tables
 from svmrepro.report.choices import choice_tables
 from svmrepro.report.confusion import confusion_tables
 from svmrepro.report.document import Block, Bullets, Page, Paragraph, Picture, Section
-from svmrepro.report.kernels import describe_kernels
 from svmrepro.report.output import report_files
 
 SWEEP_FILES = report_files(
@@ -36,10 +34,14 @@ def sweep_page(analysis: Analysis, additions: Additions) -> Page:
     cautions = [*additions.cautions, *notes.run_cautions([analysis])]
     cautions += conclusion.cautions(analysis)
     description = [
-        _size(analysis),
-        *_tuning(analysis),
+        f"{count(len(analysis.trials), 'trial')}, tested on {protocol.describe_tests(analysis)}.",
         *_positive_class(analysis),
-        describe_kernels(analysis),
+        protocol.describe_kernels(analysis),
+        # Without tuning, the tables show the grids.
+        *(
+            [protocol.describe_grids(analysis), protocol.describe_choice(analysis)]
+            * analysis.is_tuned
+        ),
         *additions.remarks,
     ]
     return Page(
@@ -49,9 +51,7 @@ def sweep_page(analysis: Analysis, additions: Additions) -> Page:
             *additions.sections,
             Section("Sweep", [Paragraph(" ".join(description))]),
             Section("Tables", _tables(analysis)),
-            Section(
-                "Tuned solvers" if analysis.is_tuned else "Best settings", best_tables(analysis)
-            ),
+            Section("Solvers" if analysis.is_tuned else "Best settings", best_tables(analysis)),
             Section("Chosen settings", choice_tables(analysis)),
             Section("Confusion matrices", confusion_tables(analysis), in_terminal=False),
             Section("Fits to look at", _bullets(notes.problem_fits(analysis))),
@@ -73,19 +73,6 @@ def _what_was_read(analysis: Analysis) -> list[Block]:
     return [Bullets(describe(analysis.data)), *warnings]
 
 
-def _size(analysis: Analysis) -> str:
-    dataset = analysis.run.config.dataset
-    unit = "tuned classifier" if analysis.is_tuned else "fit"
-    text = f"{count(len(analysis.trials), unit)} in {count(analysis.repeats, 'repeat')}"
-    if "n_train" in dataset:
-        return f"{text} of {dataset['n_train']:,} training and {dataset['n_test']:,} test samples."
-    if analysis.data and (analysis.data.leave_one_out or analysis.data.test_size):
-        return f"{text}, tested by {analysis.data.protocol.description}."
-    return (
-        f"{text}, each tested on one of {analysis.folds} folds." if analysis.folds else f"{text}."
-    )
-
-
 def _positive_class(analysis: Analysis) -> list[str]:
     """Name the class that the harness's `Scorer` took as positive, where that matters."""
     labels = [label for label, _ in analysis.data.classes] if analysis.data else ["-1", "1"]
@@ -96,26 +83,17 @@ def _positive_class(analysis: Analysis) -> list[str]:
     return [f"For {analysis.metric.name}, the positive class is {labels[not first_is_one]}."]
 
 
-def _tuning(analysis: Analysis) -> list[str]:
-    sentence = (
-        f"In each repeat, each solver's setting was chosen by {analysis.metric.name} on "
-        f"{analysis.run.config.tune} inner folds of the training set, then trained on that whole "
-        "set and tested once."
-    )
-    return [sentence] if analysis.is_tuned else []
-
-
 def _tables(analysis: Analysis) -> list[Block]:
     # The table of the tuned solvers has all their scores.
     if analysis.is_tuned and len(analysis.best) == len(analysis.solvers):
         return []
-    has_variances = analysis.only_usable(analysis.variances)["variance"].notna().any()
+    has_variances = analysis.only_shown(analysis.variances)["variance"].notna().any()
     variances = [tables.variance_table(analysis)] if has_variances else []
     return [*tables.score_tables(analysis), *variances]
 
 
 def _pictures(analysis: Analysis) -> list[Picture]:
-    if usable(analysis.summary).empty:
+    if analysis.shown.empty:
         return []
     # matplotlib is slow to import, and the checks before training and `verify` draw nothing.
     from svmrepro.report.figures import boundaries, curves, heat_map

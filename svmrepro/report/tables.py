@@ -24,6 +24,7 @@ _LEGEND = {
     "≈": "≈: close to the paper's value.",
     "≠": "≠: differs from the paper's value.",
     "†": "†: some fits failed, did not converge, were inexact, saturated or predicted one class.",
+    "(": "A score in parentheses leaves out fits that failed, and ranks below those without any.",
     LOST: "lost: missing in our copy of the paper.",
 }
 
@@ -102,12 +103,19 @@ def problem_sign(setting: Any) -> str:
     return "†" if any(setting[f"n_{problem}"] for problem in PROBLEMS) else ""
 
 
-def cell_text(setting: Any, quantity: Quantity) -> str:
+def ranked_text(setting: Any, text: str) -> str:
+    """A best setting's score with its marks. Without a score, the setting is all NaN."""
+    if pd.isna(setting["status"]):
+        return "failed"
+    return problem_sign(setting) + (f"({text})" if setting["n_failed"] else text)
+
+
+def cell_text(analysis: Analysis, setting: Any, quantity: Quantity) -> str:
     if pd.isna(setting["status"]):
         return ""
     if n_finished(setting) == 0:
         return "failed"
-    if is_saturated(setting):
+    if analysis.hides_saturated and is_saturated(setting):
         return NOT_APPLICABLE
     return problem_sign(setting) + quantity.text(setting[quantity.column])
 
@@ -148,7 +156,7 @@ def _rows(
             judged = judged[judged["quantity"] == line.column]
             cells = settings.merge(judged, how="left", on=setting_columns(judged))
         ours = [
-            _VERDICT_SIGNS.get(cell["verdict"], "") + cell_text(cell, line)
+            _VERDICT_SIGNS.get(cell["verdict"], "") + cell_text(analysis, cell, line)
             for cell in cells.to_dict("records")
         ]
         yield Row([label, line.label, *ours])

@@ -11,6 +11,7 @@ from svmrepro.columns.axes import Axis
 from svmrepro.common.text import listing
 
 MISSING = "–"
+_MOST_VALUES = 25
 _NAMES = {name: name.upper() for name in ("svm", "smo", "psvm", "upsvm", "l2svm", "libsvm")}
 _NAMES["smo_platt"] = "Platt's SMO"
 
@@ -45,9 +46,10 @@ def converted(axis: Axis, axis_value: float) -> str:
 
 def axis_values(axis: Axis, values: list[Any]) -> str:
     """For example "C = 1 and 10", or "σ² = 4 (γ = 0.125)"."""
-    text = f"{axis.symbol} = {listing(map(value, values))}"
+    text = f"{axis.symbol} = {listing(map(value, values), _MOST_VALUES)}"
     if axis.converted:
-        text += f" ({axis.converted[1]} = {listing(converted(axis, v) for v in values)})"
+        others = listing([converted(axis, one) for one in values], _MOST_VALUES)
+        text += f" ({axis.converted[1]} = {others})"
     return text
 
 

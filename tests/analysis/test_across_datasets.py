@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,19 +21,43 @@ AUC = pd.DataFrame(
 ).div(1000)
 
 
+def ranks(scores):
+    return across.ranks(scores, scores.isna())
+
+
+def pairs(scores):
+    return across.pairs(scores, scores.isna())
+
+
 def test_the_ranks_and_their_tests_are_demsars():
-    ranks = across.mean_ranks(AUC).set_index("solver")["mean_rank"]
-    assert ranks.round(3).to_dict() == {"m+cf": 1.964, "m": 2.0, "cf": 2.893, "plain": 3.143}
-    assert across.friedman(AUC).statistic == pytest.approx(10.23, abs=0.005)
+    means = across.mean_ranks(ranks(AUC)).set_index("solver")["mean_rank"]
+    assert means.round(3).to_dict() == {"m+cf": 1.964, "m": 2.0, "cf": 2.893, "plain": 3.143}
+    assert across.friedman(ranks(AUC)).statistic == pytest.approx(10.23, abs=0.005)
     assert across.critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)
 
 
 def test_the_signed_ranks_are_demsars():
-    (pair,) = across.pairs(AUC[["plain", "m"]]).itertuples()
+    (pair,) = pairs(AUC[["plain", "m"]]).itertuples()
     assert (pair.solver, pair.wins, pair.ties, pair.losses) == ("m", 10, 2, 2)
-    # His smaller rank sum is 12. Two pairs of differences tie, which takes 12/48 off the variance.
-    z = (12 - 14 * 15 / 4) / np.sqrt(14 * 15 * 29 / 24 - 12 / 48)
-    assert pair.p == pair.p_holm == pytest.approx(2 * stats.norm.cdf(z))
+    # His smaller rank sum is 12, which is below the critical value of 21 at the 5% level.
+    assert pair.ahead
+    assert pair.p == pair.p_holm < 0.01
+
+
+@settings(derandomize=True, max_examples=50, deadline=None)
+@given(st.lists(st.sampled_from([-np.inf, -3, -2, -1, 0, 1, 2, 3, 5]), min_size=1, max_size=10))
+def test_wilcoxons_p_is_the_share_of_all_signs_that_are_as_extreme(gaps):
+    signed = np.sign(gaps) * stats.rankdata(np.abs(gaps))
+    sums = np.array(list(product([-1, 1], repeat=len(gaps)))) @ signed
+    p, ahead = across.wilcoxon(np.array(gaps, float))
+    assert p == pytest.approx(np.mean(abs(sums) >= abs(signed.sum())))
+    assert ahead == (signed.sum() > 0)
+
+
+def test_wilcoxons_p_with_a_tie_and_with_many_data_sets():
+    assert across.wilcoxon(np.array([1.0, 2, 3, 4, 5, 0]))[0] == 0.0625
+    gaps = np.random.default_rng(0).normal(0.2, 1, 45)
+    assert across.wilcoxon(gaps)[0] == pytest.approx(stats.wilcoxon(gaps, method="exact").pvalue)
 
 
 @settings(derandomize=True, max_examples=30)
@@ -47,15 +73,15 @@ def test_holms_values_reject_what_his_procedure_rejects(p, alpha):
 def test_one_data_set_fewer_than_needed_cannot_show_a_difference(n_solvers):
     needed = across.datasets_needed(n_solvers)
     scores = pd.DataFrame(np.outer(np.arange(1, needed + 1), np.arange(n_solvers)))
-    assert across.pairs(scores)["p_holm"].max() < 0.05 < across.pairs(scores[1:])["p_holm"].min()
+    assert pairs(scores)["p_holm"].max() < 0.05 < pairs(scores[1:])["p_holm"].min()
 
 
 @pytest.mark.filterwarnings("error")
 def test_scores_that_differ_by_rounding_tie():
     scores = pd.DataFrame({"a": [0.3] * 9, "b": [0.1 + 0.2] * 9, "c": [0.3] * 9})
-    assert across.mean_ranks(scores)["mean_rank"].tolist() == [2, 2, 2]
-    assert across.friedman(scores).p == 1
-    assert across.pairs(scores)[["ties", "p_holm"]].to_numpy().tolist() == [[9, 1]] * 3
+    assert across.mean_ranks(ranks(scores))["mean_rank"].tolist() == [2, 2, 2]
+    assert across.friedman(ranks(scores)).p == 1
+    assert pairs(scores)[["ties", "p_holm"]].to_numpy().tolist() == [[9, 1]] * 3
 
 
 def test_only_the_longest_runs_of_close_ranks_are_joined():

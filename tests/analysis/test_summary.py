@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from svmrepro.analysis.summary import score_margin, summarize
+from svmrepro.analysis.summary import median_interval, score_margin
 from svmrepro.analysis.sweep import analyse
+from svmrepro.analysis.variances import interval_factor
 from svmrepro.papers.reports import reproduction_tables
 from svmrepro.report import tables
 from tests.report.builders import cell, rows, saved
@@ -23,26 +27,30 @@ def test_a_cell_agrees_with_scipy(seed, repeats):
     assert summary["accuracy"] + score_margin(analysis.summary, "accuracy")[0] == pytest.approx(
         interval.high
     )
-    assert summary["seconds_low"] <= summary["seconds"] <= summary["seconds_high"]
+    assert (summary["seconds_low"] <= summary["seconds"] <= summary["seconds_high"]) == (
+        repeats > 5
+    )
     assert summary["seconds"] == pytest.approx(np.median(seconds))
     assert variance["variance"] == pytest.approx(1e4 * stats.tvar(w1))
     kurtosis = stats.kurtosis(w1, fisher=False)
     assert variance["log_se"] ** 2 * repeats == pytest.approx(kurtosis - 1, abs=1e-9)
 
 
-@pytest.mark.parametrize("repeats", [30, 100])
-def test_the_time_interval_covers_the_true_median_95_times_in_100(repeats):
-    times = np.random.default_rng(0).lognormal(size=(300, repeats))
-    cells = [cell(C=C, accuracy=[90] * repeats, seconds=t) for C, t in enumerate(times, start=1)]
-    summary = summarize(saved(cells).trials, overlap=0)
-    covered = (summary["seconds_low"] < 1) & (summary["seconds_high"] > 1)
-    assert 0.9 < covered.mean() < 0.985
+def test_the_time_interval_is_the_narrowest_that_covers_the_median_95_times_in_100():
+    for repeats in range(6, 120):
+        low, high = median_interval(pd.Series(np.arange(1, repeats + 1)))
+        assert low + high == repeats + 1
+        missed, if_narrower = 2 * stats.binom.cdf([low - 1, low], repeats, 0.5)
+        assert missed <= 0.05 < if_narrower
+    assert np.isnan(median_interval(pd.Series(np.arange(5.0)))).all()
 
 
-def test_the_time_interval_of_100_repeats_spans_the_ranks_of_the_sign_test():
-    summary = analyse(saved([cell(accuracy=[90] * 100, seconds=np.arange(1.0, 101))])).summary
-    ranks = stats.quantile_test(np.arange(1.0, 101)).confidence_interval()
-    assert list(summary.loc[0, ["seconds_low", "seconds_high"]]) == pytest.approx(ranks, abs=1)
+@pytest.mark.parametrize("repeats", [4, 8, 30, 100])
+def test_the_interval_of_a_variance_covers_it_95_times_in_100(repeats):
+    draws = np.random.default_rng(0).normal(size=(2000, repeats))
+    log_se = np.sqrt((stats.kurtosis(draws, axis=1, fisher=False) - 1) / repeats)
+    errors = abs(np.log(draws.var(axis=1, ddof=1)))
+    assert 0.945 < np.mean(errors <= np.log(interval_factor(log_se, repeats))) < 0.998
 
 
 @pytest.mark.parametrize(
@@ -58,7 +66,7 @@ def test_one_bad_fit_marks_its_setting_but_one_class_fits_need_a_majority(status
     analysis = analyse(saved([cell(accuracy=[90] * len(statuses), status=statuses)]))
     summary = analysis.csv_tables()["summary.csv"]
     assert list(summary["status"]) == [status]
-    assert ("n_inexact" in summary) == (status == "inexact")
+    assert list(summary["n_inexact"]) == [status == "inexact"]
 
 
 def test_failed_trials_are_counted_marked_and_never_averaged():
@@ -79,7 +87,8 @@ def test_not_applicable_follows_the_fits_and_not_the_value_of_c():
     small = cell("smo", 1e-4, seconds=4.0, status=["saturated", "ok"])
     large = cell("smo", 100.0, seconds=1.0, status="saturated")
     analysis = analyse(saved([small, large]))
-    assert rows(tables.score_table(analysis)) == [
+    assert rows(tables.score_table(analysis))[0] == ["SMO", "accuracy", "†91.00", "†91.00"]
+    assert rows(tables.score_table(replace(analysis, hides_saturated=True))) == [
         ["SMO", "accuracy", "†91.00", "N/A"],
         ["", "time", "†1.00", "N/A"],
     ]

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from svmrepro.cli import main
+from svmrepro.harness.verify import table_differences
 
 SAVED = Path(__file__).parents[1] / "saved_runs_v2"
 DATA_OF_MODEL = {
@@ -36,13 +37,22 @@ def test_a_saved_folder_verifies_before_and_after_its_report_is_rebuilt(folder):
     assert {path: path.read_bytes() for path in trials} == trials
 
 
-@pytest.mark.parametrize("folder", ["study/patients", "recall"])
-def test_a_saved_folder_still_gives_a_model(folder, capsys):
-    assert main(["fit", folder, "new.joblib"]) == 0
+@pytest.mark.parametrize(("folder", "keys"), [("study/patients", []), ("recall", ["solver=psvm"])])
+def test_a_saved_folder_still_gives_a_model(folder, keys, capsys):
+    assert main(["fit", folder, "new.joblib", *keys]) == 0
     capsys.readouterr()
     assert main(["predict", "new.joblib", "sets/patients.csv"]) == 0
     header, *labels = capsys.readouterr().out.split()
     assert (header, len(labels), set(labels)) == ("prediction", 48, {"cancer", "healthy"})
+
+
+@pytest.mark.parametrize("table", ["ranks.csv", "patients/best.csv", "patients/summary.csv"])
+def test_an_edit_is_found_in_a_table_that_earlier_rules_derived(table):
+    path = Path("study", table)
+    header, first, *rest = path.read_text().splitlines()
+    path.write_text("\n".join([header, f"other{first}", *rest]))
+    expected = pd.DataFrame({"solver": [line.split(",")[0] for line in [first, *rest]]})
+    assert list(table_differences(path.parent, {path.name: expected}))
 
 
 @pytest.mark.parametrize(("model", "data"), DATA_OF_MODEL.items())

@@ -31,7 +31,7 @@ def test_each_holdout_is_a_new_stratified_share(load):
         assert sorted([*split.X_train[:, 0], *split.X_test[:, 0]]) == [n**2 for n in range(60)]
     assert len({split.X_test.tobytes() for split in splits}) == 5
     summary = dataset.summary()
-    assert (summary.folds, summary.overlap) == (None, pytest.approx(18 / 42))
+    assert (summary.folds, summary.protocol.overlap) == (None, pytest.approx(18 / 42))
     assert "holdouts of 30% of the rows" in describe(summary)[-1]
 
 

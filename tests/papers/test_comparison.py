@@ -75,7 +75,7 @@ def test_verdicts_without_numbers(quantity, C, status, verdict):
 
 
 def test_a_time_and_its_interval_are_in_the_tables_unit():
-    trials = cell(accuracy=[90] * 3, seconds=[0.001, 0.002, 0.006])
+    trials = cell(accuracy=[90] * 6, seconds=[0.001, *[0.002] * 4, 0.006])
     assert list(entry(trials, "time_normalized")[["ours", "low", "high"]]) == pytest.approx(
         [1, 0.5, 3]
     )

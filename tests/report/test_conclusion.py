@@ -66,34 +66,41 @@ def test_a_pair_is_compared_on_the_repeats_that_both_finished():
     pair = analysis.differences.iloc[0]
     assert list(pair[["solver", "rival", "difference", "n_pairs"]]) == ["psvm", "flaky", -8, 3]
     best, differences = best_tables(analysis)
-    assert rows(best)[1][2].startswith("†98.00")
+    assert rows(best)[1][2].startswith("†(98.00")
     assert "only 3 repeats in common" in differences.note
     assert (
         "lower than flaky, which ranks below it because some of its fits failed"
         in conclusion.outcome(analysis)
     )
-    assert "flaky has problems at every setting" in " ".join(conclusion.cautions(analysis))
+    assert "flaky at C = 1 ranks below any solver without" in " ".join(
+        conclusion.cautions(analysis)
+    )
 
 
 @pytest.mark.parametrize(
-    ("status", "remark"),
+    ("status", "C", "remark"),
     [
-        (["ok", "failed"], "passed over because some of its fits failed"),
-        (["ok", "not_converged"], "passed over because some of its fits did not converge"),
-        (["ok", "inexact"], "passed over because some of its fits were inexact"),
-        ("one_class", "passed over because most of its fits predicted one class"),
-        ("saturated", ""),
+        (["ok", "failed"], 10, "passed over because some of its fits failed"),
+        (["ok", "not_converged"], 100, "although some of its fits did not converge"),
+        (["ok", "inexact"], 100, "although some of its fits were inexact"),
+        ("one_class", 100, "although most of its fits predicted one class"),
+        ("saturated", 100, "although most of its fits saturated"),
     ],
 )
-def test_a_setting_with_problems_is_not_the_best(status, remark):
-    run = real([*grid("smo", [70, 80]), cell("smo", 100.0, [99, 99], status=status)])
-    assert list(analyse(run).best["C"]) == [10]
+def test_only_a_failure_costs_a_setting_its_rank(status, C, remark):
+    cells = [*grid("smo", [70, 80]), cell("smo", 100.0, [99, 99], status=status)]
+    run = real([cell(accuracy=[85, 85]), *cells])
+    best = analyse(run).best.set_index("solver")["C"]
+    assert (best["smo"], best.index[0]) == (C, "smo" if C == 100 else "psvm")
     assert remark in cautions(run)
-    assert "edge" not in cautions(run)
+
+
+def test_a_tie_goes_to_the_setting_whose_fits_are_sound():
+    assert list(analyse(real([cell(status="saturated"), cell(C=10.0)])).best["C"]) == [10]
 
 
 def test_a_solver_without_numbers_is_named():
-    run = real([cell("smo", status="saturated"), cell()])
+    run = real([cell("smo", status="failed"), cell()])
     assert "No best setting for SMO" in cautions(run)
     assert "differences.csv" not in run_tables(run)
 
@@ -160,11 +167,12 @@ def test_each_problem_is_told_once_with_the_remedies_not_yet_tried(scale, weight
     assert ("class_weight=balanced" in one_class) == (weights is None)
 
 
-def test_a_test_file_gives_no_intervals_and_says_so(tmp_path):
-    cells = [cell("psvm", accuracy=[80]), cell("upsvm", accuracy=[85])]
+@pytest.mark.parametrize("seeds", [[85], [83, 85, 87]])
+def test_a_test_file_gives_no_intervals_and_says_so(tmp_path, seeds):
+    cells = [cell("psvm", accuracy=[80]), cell("upsvm", accuracy=seeds)]
     report_run(real(cells, folds=None, test_source="test.csv", test_rows=20), tmp_path)
     text = (tmp_path / "report.md").read_text(encoding="utf-8")
-    assert "A test file gives one repeat, so there are no intervals" in text
+    assert "A test file gives one set of test rows, so there are no intervals" in text
     assert "| UPSVM − PSVM | +5.00 | +5.00 |" in text
     assert not any(word in text for word in ("±", "95%", "clearly", "nan"))
 

@@ -41,7 +41,10 @@ def test_the_report_opens_with_the_computed_conclusion(reproduction):
     assert "The paper's main claim holds." in opening
     assert "Read plainly, of 92 cells, 76 match and 16 differ" in opening
     assert "misses 16 accuracies of Example 2" in opening
-    assert "Against today's second-order SMO, 11 hold and 1 is unclear." in opening
+    assert (
+        "Against today's second-order SMO, of its 6 claims about speed, 5 hold and 1 is unclear. "
+        "Of its 6 claims about accuracy, saturation and variance, 6 hold."
+    ) in opening
     assert "10 repeats to the paper's 100" in opening
 
 

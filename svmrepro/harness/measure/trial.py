@@ -94,9 +94,7 @@ def _tune_and_measure(
 ) -> Outcome:
     """Choose a setting without the test set, then train and test it. The time is that of both."""
     choice = tuning.choose(trial, tuning.inner_splits(dataset, trial))
-    outcome = _measure(
-        dataclasses.replace(trial, setting=choice.setting), split, caught, was_chosen=True
-    )
+    outcome = _measure(dataclasses.replace(trial, setting=choice.setting), split, caught)
     if outcome.fit_seconds is None:
         return outcome
     found = {column: cell for column, cell in outcome.chosen.items() if cell is not None}
@@ -109,9 +107,7 @@ def _tune_and_measure(
     )
 
 
-def _measure(
-    trial: Trial, split: Split, caught: list[warnings.WarningMessage], was_chosen: bool = False
-) -> Outcome:
+def _measure(trial: Trial, split: Split, caught: list[warnings.WarningMessage]) -> Outcome:
     estimator = trial.estimator(split.X_train)
     caught.clear()
     fit = timed_fit(estimator, split.X_train, split.y_train)
@@ -119,8 +115,7 @@ def _measure(
     labels, class_sizes = np.unique(split.y_test, return_counts=True)
     known = {*np.unique(split.y_train).tolist(), *labels.tolist()}
     on_train, on_test = (_predict(model, X, known) for X in (split.X_train, split.X_test))
-    chosen = tuning.chosen_by_model(model)
-    status = _status(model, on_train, caught, was_chosen or bool(chosen))
+    status = _status(model, on_train, caught)
     if status == FAILED:
         return Outcome.failure("The solver set its status_ to failed.")
     correct = on_test == split.y_test
@@ -140,7 +135,7 @@ def _measure(
         n_iter=_iterations(model),
         n_support=len(model.support_) if np.ndim(getattr(model, "support_", 0)) else None,
         scores=_scores(trial.setting.metric, model, split),
-        chosen=chosen,
+        chosen=tuning.chosen_by_model(model),
         confusion=_confusion(split.y_test, on_test, known),
         coefficients=_coefficients(model),
         score_denominators={
@@ -191,9 +186,7 @@ def _percent(correct: np.ndarray) -> float:
     return 100 * int(np.count_nonzero(correct)) / len(correct)
 
 
-def _status(
-    model: Any, on_train: np.ndarray, caught: list[warnings.WarningMessage], was_chosen: bool
-) -> str:
+def _status(model: Any, on_train: np.ndarray, caught: list[warnings.WarningMessage]) -> str:
     """The model's `status_` if that is a word, and otherwise what its warnings say."""
     from sklearn.exceptions import ConvergenceWarning
 
@@ -203,9 +196,6 @@ def _status(
     else:
         capped = any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
         status = "not_converged" if capped else "ok"
-    # Reports hide the scores of saturated fits, but a search must answer for what it chose.
-    if status == "saturated" and was_chosen:
-        status = "ok"
     is_sound = status in ("ok", "indefinite")
     return "one_class" if is_sound and (on_train == on_train[0]).all() else status
 

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from svmrepro.columns.axes import CHOSEN_PREFIX, GAMMA, PENALTY, SIGMA2, axis
+from svmrepro.columns.ranking import winners
 from svmrepro.common.hashing import digest
 from svmrepro.datasets import Split
 from svmrepro.harness.measure.timing import warm_up_rows
@@ -24,8 +25,6 @@ from svmrepro.harness.recipes import locate
 if TYPE_CHECKING:
     from svmrepro.datasets import Dataset
 
-# Equal scores may differ in their last digits when they are summed in another order.
-_DECIMALS = 12
 _CHOSEN_C, _CHOSEN_GAMMA = (CHOSEN_PREFIX + known.column for known in (PENALTY, GAMMA))
 
 
@@ -65,11 +64,11 @@ def choose(trial: Trial, splits: Iterable[Split]) -> Choice:
         start = time.perf_counter()
         scores.append(_score_candidates(trial, split, errors))
         seconds += time.perf_counter() - start
-    means = np.mean(scores, axis=0).round(_DECIMALS)
+    means = np.mean(scores, axis=0)
     if not (scored := np.isfinite(means)).any():
         reason = f"{type(errors[0]).__name__}: {errors[0]}" if errors else "It had no finite score."
         raise ValueError(f"Every setting failed on some inner fold. {reason}")
-    tied = [candidates[index] for index in np.flatnonzero(means == means[scored].max())]
+    tied = [candidates[index] for index in winners(means)]
     return Choice(min(tied, key=_flexibility), seconds, int((~scored).sum()))
 
 

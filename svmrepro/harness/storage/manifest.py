@@ -11,6 +11,7 @@ from svmrepro.common.validation import Count, Record
 from svmrepro.datasets import Dataset, DataSummary
 from svmrepro.harness.code_versions import code_versions, package_versions
 from svmrepro.harness.description import KernelUse, describe_solver
+from svmrepro.harness.grids import Grid, describe_grid
 from svmrepro.harness.measure.outcome import Outcome
 from svmrepro.harness.recipes import targets_of
 from svmrepro.harness.settings import PaperLink, SweepConfig
@@ -25,6 +26,8 @@ class FileList(Record):
     files : dict or None
         The checksum of each file that we wrote, by its path in the folder. None in a folder of the
         first release.
+    table_rules : int
+        The version of the rules by which the tables were derived. See table_rules.py.
     pending_files : dict
         The same for the files being written, so that those of an interrupted run are known as ours.
     """
@@ -34,6 +37,7 @@ class FileList(Record):
 
     format_version: Count = FORMAT_VERSION
     versions: dict[str, str]
+    table_rules: int = 1
     files: dict[str, str] | None = None
     pending_files: dict[str, str] = {}  # noqa: RUF012 (pydantic copies a default)
 
@@ -51,6 +55,7 @@ class Manifest(FileList):
     paper: PaperLink
     # None in a folder of the first release.
     solvers: dict[str, list[KernelUse]] | None = None
+    grids: dict[str, Grid] | None = None
     # A run that does not record its metric was ranked by accuracy, whatever its class weights.
     metric: str = ACCURACY
 
@@ -72,5 +77,6 @@ def make_manifest(
         data=dataset.summary(),
         paper=paper,
         solvers={name: describe_solver(name, config) for name in config.solver},
+        grids={name: describe_grid(name, config) for name in config.solver},
         metric=config.ranking_metric,
     )

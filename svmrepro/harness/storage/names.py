@@ -5,6 +5,7 @@ from pathlib import Path
 from svmrepro.errors import InputError
 
 FORMAT_VERSION = 1
+TABLE_RULES = 2
 CONFIG, MANIFEST, STORE = "config.yaml", "manifest.json", "trials.sqlite"
 TRIALS, POINTS, BOUNDARIES = "trials.csv", "points.csv", "boundaries.csv"
 CONFUSIONS = "confusions.csv"

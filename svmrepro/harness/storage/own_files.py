@@ -23,6 +23,7 @@ from svmrepro.harness.storage.names import (
     FORMAT_VERSION,
     MANIFEST,
     POINTS,
+    TABLE_RULES,
     refuse_newer_format,
 )
 
@@ -69,6 +70,7 @@ def write_files(
         del own[name]
     fields = manifest.model_dump() if manifest else fields
     fields = {key: value for key, value in fields.items() if key not in ("files", "pending_files")}
+    fields["table_rules"] = TABLE_RULES
     _write_manifest(folder, fields | {"files": dict(sorted((own | new).items()))})
 
 

@@ -25,7 +25,8 @@ _OWN_PROGRAMS = (
 _INTERVALS = (
     "Each ratio of times has its interval in brackets. That covers the spread over the repeats, "
     f"interruptions by other programs, and {BETWEEN_RUNS:.0%} for what changes between runs. "
-    "A claim is unclear if an interval straddles its threshold. A claim of being so much faster "
+    "A claim is unclear if an interval straddles its threshold, or with under six repeats. "
+    "A claim of being so much faster "
     "also holds if UPSVM is faster still."
 )
 
@@ -37,11 +38,11 @@ def answers(judged: pd.DataFrame) -> list[Block]:
     changed = modern[other_times | (modern["verdict"] != judged["verdict"])]
     return [
         Paragraph(
-            f"It timed {PLATT}. Of its {len(judged)} claims against that, {_tally(judged)}.",
+            f"It timed {PLATT}. Against that, {_tallies(judged)}.",
             lead="Was the paper right?",
         ),
         *_doubted(judged),
-        Paragraph(f"Against today's {MODERN}, {_tally(modern)}.", lead="Is it still true?"),
+        Paragraph(f"Against today's {MODERN}, {_tallies(modern)}.", lead="Is it still true?"),
         *_doubted(changed),
         Paragraph(_OWN_PROGRAMS),
     ]
@@ -61,6 +62,16 @@ def blocks(judged: pd.DataFrame) -> list[Block]:
     header = ["Claim", "SMO", "Measured", "Verdict"]
     caption = "What the paper says, and what we measured"
     return [Table(caption, header, groups, text_columns=4), Paragraph(_INTERVALS)]
+
+
+def _tallies(judged: pd.DataFrame) -> str:
+    """Count the claims of speed apart, since the others are no evidence about speed."""
+    of_speed = judged["id"].isin(list(SPEED_CLAIMS))
+    return (
+        f"of its {of_speed.sum()} claims about speed, {_tally(judged[of_speed])}. Of its "
+        f"{(~of_speed).sum()} claims about accuracy, saturation and variance, "
+        f"{_tally(judged[~of_speed])}"
+    )
 
 
 def _tally(judged: pd.DataFrame) -> str:

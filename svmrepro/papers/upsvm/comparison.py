@@ -21,7 +21,6 @@ MEANING = (
     "counting the sampling error of both. Otherwise it is close if it is within half a point, or "
     "a factor of 2 for a variance, and else it differs."
 )
-_NO_FIGURES = "The comparison with the paper is left out, since it has no figures for these data."
 
 
 def published() -> pd.DataFrame:
@@ -40,7 +39,8 @@ def analyse_with_paper(run: SavedRun, smo: str | None = None) -> Analysis:
     if link.left_out or link.preset not in EXAMPLES or link.figures is not None:
         return analysis
     smo = smo or next((name for name in ("smo", "smo_platt") if name in run.config.solver), "smo")
-    return replace(analysis, title=EXAMPLES[link.preset].title, comparison=_compare(analysis, smo))
+    title, comparison = EXAMPLES[link.preset].title, _compare(analysis, smo)
+    return replace(analysis, title=title, comparison=comparison, hides_saturated=True)
 
 
 def beside_platt(analysis: Analysis) -> Analysis:
@@ -64,7 +64,7 @@ def additions(analysis: Analysis) -> Additions:
     if analysis.run.manifest.paper.figures is not None:
         return Additions()
     if analysis.comparison is None:
-        return Additions([], cautions([analysis]), [_NO_FIGURES] if analysis.data else [])
+        return Additions(cautions=cautions([analysis]))
     return Additions([agreement(analysis.comparison)], cautions([analysis]), [MEANING])
 
 
@@ -99,8 +99,9 @@ def agreement(comparison: pd.DataFrame) -> str:
 
 def cautions(analyses: list[Analysis]) -> list[str]:
     """Say why a comparison is left out, or why it is rough."""
-    # Nobody expects the paper's figures for their own data, so there it is no caution.
-    reasons = (analysis.run.manifest.paper.left_out for analysis in analyses if not analysis.data)
+    # Every run starts from a preset, but nobody expects the paper's figures on other data.
+    links = [(one.run.manifest.paper, one.run.config.dataset["name"]) for one in analyses]
+    reasons = (link.left_out for link, dataset in links if link.preset == dataset)
     notes = list(dict.fromkeys(filter(None, reasons)))
     repeats = min(analysis.repeats for analysis in analyses)
     if repeats < _PRECISION.repeats and any(a.comparison is not None for a in analyses):

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from svmrepro.analysis.summary import usable
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.analysis.verdicts import VERDICTS, numeric_cells
 from svmrepro.common.text import count, listing
@@ -65,7 +64,7 @@ def readings_section(analyses: dict[str, Analysis]) -> Section:
     caption = "Verdicts on the paper's numeric cells under each reading"
     blocks: list[Block] = [Paragraph(_EXPLANATION), Table(caption, header, groups, text_columns=3)]
     plain = [analyses[list(readings)[-1]] for readings in _READINGS.values()]
-    if plain := [analysis for analysis in plain if len(usable(analysis.summary))]:
+    if plain := [analysis for analysis in plain if len(analysis.shown)]:
         blocks.append(score_figure(plain, "plain_readings"))
     return Section("Why we depart from the text", blocks)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from svmrepro.analysis.summary import is_saturated, usable
+from svmrepro.analysis.summary import is_saturated
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.papers import manual
 from svmrepro.papers.upsvm import claims, claims_page
@@ -37,6 +37,7 @@ _VARIANCE_COLUMNS = ["solver", "C", "var_w1", "var_w2", "var_b", "status"]
 
 def write_page(analyses: dict[str, Analysis], pages: dict[str, Page], folder: Path) -> Page:
     """Write the report. Both mappings are by preset; figures on the `pages` are not drawn again."""
+    analyses = {name: replace(one, hides_saturated=True) for name, one in analyses.items()}
     circles, gaussians = analyses["circles"], analyses["gaussians"]
     numbered = {
         2: _titled("Example 1", tables.score_table(beside_platt(circles))),
@@ -139,7 +140,7 @@ def _pictures(analyses: dict[str, Analysis], pages: dict[str, Page]) -> list[Pic
     from svmrepro.report.figures import curves
 
     examples = [analyses[name] for name in _EXAMPLES]
-    if not (examples := [analysis for analysis in examples if len(usable(analysis.summary))]):
+    if not (examples := [analysis for analysis in examples if len(analysis.shown)]):
         return []
     return [
         curves.score_figure(examples),

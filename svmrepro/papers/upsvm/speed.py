@@ -55,7 +55,7 @@ def _verdict(in_size: list[_Passed], in_direction: list[_Passed]) -> str:
 def _written(found: Ratios) -> str:
     """Each ratio with its interval. Of more than three, the least and the greatest."""
     texts = [
-        f"{rounded(v)} ({rounded(low)}–{rounded(high)})"
+        rounded(v) + f" ({rounded(low)}–{rounded(high)})" * bool(high < np.inf)
         for v, low, high in zip(*found, strict=True)
     ]
     if len(texts) <= 3:

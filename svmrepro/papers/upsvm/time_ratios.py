@@ -5,12 +5,13 @@ layout, clock speed and the other core's work shift a ratio a little. Other prog
 long fit every time, but a short one so seldom that its median does not move.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from svmrepro.analysis.summary import finished, usable
+from svmrepro.analysis.summary import finished
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.papers.upsvm.comparison import published
 from svmrepro.papers.upsvm.presets import EXAMPLES
@@ -41,7 +42,7 @@ def ratios(analysis: Analysis, above: pd.DataFrame, below: pd.DataFrame) -> Rati
 
 def over_upsvm(analysis: Analysis) -> pd.DataFrame:
     """Each setting's time over UPSVM's at the same C, with the paper's ratio where it has one."""
-    settings = usable(analysis.summary)
+    settings = replace(analysis, hides_saturated=True).shown
     upsvm = settings[settings["solver"] == "upsvm"].set_index("C")
     if not upsvm.index.is_unique:
         upsvm = upsvm.iloc[:0]
@@ -72,6 +73,8 @@ def _log_times(analysis: Analysis, settings: pd.DataFrame) -> tuple[np.ndarray, 
     median, low, high = np.log(
         settings[["seconds", "seconds_low", "seconds_high"]].to_numpy(float).T
     )
+    # Fewer than six repeats set no limits to a median.
+    low, high = np.nan_to_num(low, nan=-np.inf), np.nan_to_num(high, nan=np.inf)
     return median, median - low + _delay(analysis, np.exp(median)), high - median
 
 

@@ -26,10 +26,10 @@ _DASHES = ["-", (0, (8, 1)), (0, (1.4, 1))]
 
 
 def saved_contours(analysis: Analysis) -> pd.DataFrame:
-    """Return the first repeat's contours of the usable settings."""
+    """Return the first repeat's contours of the settings that are shown."""
     if analysis.run.points is None or analysis.run.boundaries is None:
         return pd.DataFrame(columns=["solver", "level"])
-    return analysis.only_usable(with_setting_types(analysis.run.boundaries))
+    return analysis.only_shown(with_setting_types(analysis.run.boundaries))
 
 
 def draw_contour(ax: Axes, contour: pd.DataFrame, **look: Any) -> None:
@@ -69,7 +69,7 @@ def boundary_figure(analysis: Analysis) -> Picture | None:
     style.legend(figure, looks, entries | _draw_bayes(axes, analysis, scatter))
     caption = (
         "Decision boundaries of the first repeat, over its training samples. A solver has no line "
-        "where it saturated or predicts one class throughout."
+        f"where it {'saturated or ' * analysis.hides_saturated}predicts one class throughout."
     )
     return style.picture(figure, "boundaries", caption)
 
@@ -94,7 +94,9 @@ def planes_figure(analysis: Analysis) -> Picture | None:
     for ax, (solver, point) in zip(axes, product(solvers, columns), strict=True):
         entries = scatter.draw(ax)
         here = rows_at(fits, {"solver": solver, **point})
-        drawn = here[here["status"] != "saturated"].head(_MOST_PLANES)
+        drawn = here[(here["status"] != "saturated") | (not analysis.hides_saturated)].head(
+            _MOST_PLANES
+        )
         _draw_planes(ax, drawn[COEFFICIENTS].to_numpy(float), looks[solver]["color"])
         remark = ": saturated" if len(here) and drawn.empty else ""
         ax.set_title(style.short(wording.parameters(point)) + remark, fontsize=8)
@@ -103,9 +105,9 @@ def planes_figure(analysis: Analysis) -> Picture | None:
     style.legend(figure, {}, entries)
     planes = count(min(fits["repeat"].nunique(), _MOST_PLANES), "classifier")
     caption = (
-        f"The planes of {planes} in each panel{falling}, "
-        "over the first repeat's training samples. Saturated fits are left out."
+        f"The planes of {planes} in each panel{falling}, over the first repeat's training samples."
     )
+    caption += " Saturated fits are left out." * analysis.hides_saturated
     return style.picture(figure, "planes", caption + style.AT_BEST * (len(analysis.swept_axes) > 1))
 
 

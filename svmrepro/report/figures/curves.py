@@ -12,8 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from svmrepro.analysis.summary import Z95, score_margin, unit_time, usable
+from svmrepro.analysis.summary import score_margin, unit_time
 from svmrepro.analysis.sweep import Analysis, Family
+from svmrepro.analysis.variances import interval_factor
 from svmrepro.columns.axes import axis as axis_named
 from svmrepro.columns.axes import setting_columns
 from svmrepro.columns.cells import in_order
@@ -55,7 +56,7 @@ class _Panel:
 def score_figure(analyses: list[Analysis], name: str = "accuracy") -> Picture:
     panels, score, metric = [], analyses[0].score, analyses[0].metric
     for analysis in analyses:
-        settings = usable(analysis.summary)
+        settings = analysis.shown
         y, margin = settings[score], score_margin(settings, score)
         settings = settings.assign(y=y, low=y - margin, high=np.minimum(y + margin, metric.perfect))
         panels += _panels(analysis, score, settings)
@@ -70,7 +71,7 @@ def score_figure(analyses: list[Analysis], name: str = "accuracy") -> Picture:
 def time_figure(analyses: list[Analysis]) -> Picture:
     panels = []
     for analysis in analyses:
-        settings, unit = usable(analysis.summary), unit_time(analysis.summary)
+        settings, unit = analysis.shown, unit_time(analysis.summary)
         low, high = settings["seconds_low"] / unit, settings["seconds_high"] / unit
         settings = settings.assign(y=settings[_TIME], low=low, high=high)
         panels += _panels(analysis, _TIME, settings)
@@ -81,12 +82,12 @@ def time_figure(analyses: list[Analysis]) -> Picture:
 
 @style.styled
 def variance_figure(analysis: Analysis) -> Picture | None:
-    rows = analysis.only_usable(analysis.variances)
+    rows = analysis.only_shown(analysis.variances)
     if not (rows["variance"] > 0).any():
         return None
     family = analysis.family_of(rows.loc[rows["variance"] > 0, "solver"].iloc[0])
     rows = analysis.at_best(rows, [family.across])
-    y, factor = rows["variance"], np.exp(Z95 * rows["log_se"])
+    y, factor = rows["variance"], interval_factor(rows["log_se"], analysis.repeats)
     rows = rows.assign(y=y, low=y / factor, high=y * factor)[y > 0]
     panels = [
         _Panel(line.label, analysis, family, line.column, rows[rows["quantity"] == line.column])
@@ -128,9 +129,11 @@ def _caption(subject: str, panels: list[_Panel]) -> str:
     analysis = panels[0].analysis
     symbols = dict.fromkeys(axis_named(panel.family.across).symbol for panel in panels)
     across = " or ".join(symbols)
-    intervals = ", with 95% intervals" if analysis.repeats > 1 else ""
+    intervals = (
+        ", with 95% intervals" if any(p.settings["low"].notna().any() for p in panels) else ""
+    )
     caption = f"{subject} {f'against {across}' if analysis.swept_axes else 'by solver'}{intervals}."
-    if any(panel.analysis.summary["n_saturated"].any() for panel in panels):
+    if any(p.analysis.hides_saturated and p.analysis.summary["n_saturated"].any() for p in panels):
         caption += " Settings where most fits saturated are left out."
     most = _share(analysis)
     for family in analysis.families:

@@ -1,5 +1,7 @@
 """The score over two axes, in a panel for each solver that was swept along both."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +12,6 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.patches import Rectangle
 
-from svmrepro.analysis.summary import usable
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.columns.axes import GAMMA, PENALTY, SIGMA2, Axis, axis
 from svmrepro.columns.cells import in_order
@@ -38,7 +39,7 @@ class _Grid(NamedTuple):
 def heat_map_figure(analysis: Analysis) -> Picture | None:
     metric = analysis.metric
     grids = [grid for solver in analysis.solvers if (grid := _grid(analysis, solver))]
-    if not grids or (scores := usable(pd.concat(g.settings for g in grids))["score"]).empty:
+    if not grids or (scores := pd.concat(g.settings for g in grids)["score"].dropna()).empty:
         return None
     widest, top = _RANGE_POINTS * metric.point, scores.max()
     scale = Normalize(np.clip(scores.min(), top - widest, top - 0.1 * metric.point), top)
@@ -51,7 +52,7 @@ def heat_map_figure(analysis: Analysis) -> Picture | None:
     figure, axes = style.panels(len(grids), per_row, height, share_y=alike)
     cell = tables.Quantity("score", "", lambda score: wording.fixed(score, metric.decimals - 1))
     for number, (ax, grid) in enumerate(zip(axes, grids, strict=True)):
-        _draw_grid(ax, grid, scale, cell)
+        _draw_grid(ax, grid, scale, partial(tables.cell_text, analysis, quantity=cell))
         ax.set_title(style.short(wording.solver_name(grid.solver)))
         if number % per_row == 0 or not alike:
             converted = f" ({grid.y_axis.converted[1]})" if grid.y_axis.converted else ""
@@ -74,7 +75,7 @@ def _grid(analysis: Analysis, solver: str) -> _Grid | None:
     """The solver's settings on its first two swept axes. A width alone gives a single column."""
     summary = analysis.summary
     settings = summary.assign(
-        score=summary[analysis.score], best=summary.index.isin(analysis.best.index)
+        score=analysis.shown[analysis.score], best=summary.index.isin(analysis.best.index)
     )[summary["solver"] == solver]
     swept = [column for column in analysis.swept_axes if settings[column].nunique() > 1]
     columns = [PENALTY.column, *swept] if swept in ([SIGMA2.column], [GAMMA.column]) else swept[:2]
@@ -87,21 +88,19 @@ def _values(grid: _Grid, along: Axis) -> list[Any]:
     return in_order(grid.settings[along.column]) or [np.nan]
 
 
-def _draw_grid(ax: Axes, grid: _Grid, scale: Normalize, cell: tables.Quantity) -> None:
+def _draw_grid(ax: Axes, grid: _Grid, scale: Normalize, text: Callable[[Any], str]) -> None:
     _, x_axis, y_axis, settings, _ = grid
     xs, ys = _values(grid, x_axis), _values(grid, y_axis)
     columns = [xs.index(x) if pd.notna(x) else 0 for x in settings[x_axis.column]]
     rows = [ys.index(y) for y in settings[y_axis.column]]
     scores = np.full((len(ys), len(xs)), np.nan)
-    scores[rows, columns] = usable(settings)["score"].reindex(settings.index)
+    scores[rows, columns] = settings["score"]
     ax.pcolormesh(scores, norm=scale, cmap=_COLOURS, edgecolors="white", linewidth=0.5)
     for row, column, setting in zip(rows, columns, settings.to_dict("records"), strict=True):
         if len(ys) <= _MOST_ROWS and len(xs) <= _MOST_COLUMNS:
             ink = "white" if scale(scores[row, column]) < 0.55 else style.INK
             look: dict[str, Any] = {"ha": "center", "va": "center", "color": ink, "size": 6}
-            ax.text(column + 0.5, row + 0.5, tables.cell_text(setting, cell), **look).set_in_layout(
-                False
-            )
+            ax.text(column + 0.5, row + 0.5, text(setting), **look).set_in_layout(False)
         if setting["best"]:
             frame = Rectangle((column, row), 1, 1, fill=False, edgecolor=style.INK, linewidth=1.4)
             ax.add_patch(frame).set(clip_on=False, zorder=3)

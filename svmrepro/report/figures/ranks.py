@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-import pandas as pd
 from matplotlib.figure import Figure
 
 from svmrepro.analysis.across_datasets import critical_difference, indistinguishable
+from svmrepro.analysis.study import StudyAnalysis
 from svmrepro.report.document import Picture
 from svmrepro.report.figures.style import INK, PAGE_WIDTH, picture, short, solver_looks, styled
 from svmrepro.report.wording import solver_name
@@ -15,8 +15,9 @@ _LINE_INCHES = 0.2
 
 
 @styled
-def critical_difference_figure(ranks: pd.DataFrame, n_datasets: int) -> Picture:
+def critical_difference_figure(study: StudyAnalysis) -> Picture:
     """Draw the mean ranks on one axis, with the better half's names on the left."""
+    ranks, n_datasets = study.mean_ranks, len(study.sweeps)
     n_solvers, means = len(ranks), ranks["mean_rank"].to_numpy()
     difference = critical_difference(n_solvers, n_datasets)
     groups, half = indistinguishable(means, difference), math.ceil(n_solvers / 2)
@@ -34,7 +35,7 @@ def critical_difference_figure(ranks: pd.DataFrame, n_datasets: int) -> Picture:
     axes.plot([1, 1 + difference], [-2, -2], **line)
     axes.text(1 + difference / 2, -2.4, f"critical difference {difference:.2f}", ha="center")
 
-    looks = solver_looks(ranks["solver"])
+    looks = solver_looks(study.solvers)
     for place, (solver, mean) in enumerate(zip(ranks["solver"], means, strict=True)):
         on_left = place < half
         depth = first_name + (place if on_left else n_solvers - 1 - place)

@@ -84,6 +84,7 @@ def styled(draw: Callable[_Arguments, _Drawn]) -> Callable[_Arguments, _Drawn]:
 
 
 def solver_looks(solvers: Iterable[str]) -> Looks:
+    """Pass all of a run's solvers, in its order, so that each looks the same in every figure."""
     spare = zip(cycle(_SPARE_COLOURS), cycle(_SPARE_MARKERS))
     pairs = {solver: _LOOKS.get(solver) or next(spare) for solver in solvers}
     return {solver: {"color": c, "marker": m} for solver, (c, m) in pairs.items()}

@@ -3,7 +3,7 @@ import pytest
 from svmrepro.analysis.sweep import analyse
 from svmrepro.harness.description import KernelUse
 from svmrepro.harness.settings import KernelConfig
-from svmrepro.report.kernels import describe_kernels
+from svmrepro.report.protocol import describe_kernels
 from tests.report.builders import cell, changed, saved
 
 
