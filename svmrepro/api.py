@@ -10,20 +10,19 @@ import pandas as pd
 from rich.console import Console
 
 from svmrepro.common.text import count
+from svmrepro.config.folder_plan import Kind
 from svmrepro.config.from_python import plan_from_python
-from svmrepro.config.study import Study, jobs_of
-from svmrepro.datasets import Dataset, dataset_in_memory
-from svmrepro.harness.backends.scheduler import Workers
+from svmrepro.datasets import dataset_in_memory
 from svmrepro.harness.backends.workers import SharedWorkers
 from svmrepro.harness.measure.outcome import FAILED
 from svmrepro.harness.plan import unweighted_solvers
-from svmrepro.harness.settings import Job, SweepConfig
+from svmrepro.harness.settings import SweepConfig
 from svmrepro.harness.storage.run_folder import SavedRun
-from svmrepro.harness.study import load_datasets
-from svmrepro.harness.sweep import open_sweep, run_in_memory
-from svmrepro.papers import reports, study_report
 from svmrepro.report.document import Page, Paragraph
 from svmrepro.report.render.html import to_html_fragment
+from svmrepro.workflow.folder import SavedFolder
+from svmrepro.workflow.reporting import Report
+from svmrepro.workflow.training import open_folder, train_in_memory
 
 
 class Result:
@@ -41,27 +40,29 @@ class Result:
         The folder that was written.
     """
 
-    def __init__(self, runs: SavedRun | dict[str, SavedRun], output: Path | None) -> None:
-        self._runs, self.output = runs, output
-        if isinstance(runs, SavedRun):
-            tables = _tables(runs)
+    def __init__(self, saved: SavedFolder, output: Path | None) -> None:
+        self._report, self.output = Report.of(saved), output
+        # The report has no best.csv if no setting is usable.
+        each = {
+            name: {"trials.csv": run.trials, "best.csv": pd.DataFrame()}
+            | self._report.sweep_tables(name)
+            for name, run in saved.runs.items()
+        }
+        if saved.kind is Kind.SWEEP:
+            (tables,) = each.values()
         else:
-            each = {name: _tables(run) for name, run in runs.items()}
             tables = {
                 file: pd.concat({name: own[file] for name, own in each.items()}, names=["dataset"])
                 .reset_index("dataset")
                 .reset_index(drop=True)
                 for file in ("trials.csv", "summary.csv", "best.csv")
-            }
-            tables |= study_report.study_tables(study_report.analyse_study(runs))
+            } | self._report.tables()
         self.tables = {file.removesuffix(".csv"): table for file, table in tables.items()}
         self.trials, self.summary, self.best = map(self.tables.get, ("trials", "summary", "best"))
 
     @cached_property
     def _page(self) -> Page:
-        if isinstance(self._runs, SavedRun):
-            return reports.page_of_run(self._runs)
-        return study_report.page_of_study(study_report.analyse_study(self._runs), links=False)
+        return self._report.page()
 
     def _repr_html_(self) -> str:
         return to_html_fragment(self._page)
@@ -106,42 +107,21 @@ def run(
     """
     folder = None if config_dir is None else Path(config_dir).expanduser()
     plan, tables, writes = plan_from_python(keys, folder)
-    jobs = jobs_of(plan)
-    loaded: dict[str, Dataset] = {
-        name: dataset_in_memory(jobs[name].config.dataset, X, y, name)
+    loaded = {
+        name: dataset_in_memory(plan.jobs[name].config.dataset, X, y, name)
         for name, (X, y) in tables.items()
     }
     console = Console(stderr=True, quiet=not verbose, force_jupyter=False)
     with SharedWorkers() as shared:
-        placement = next(iter(jobs.values())).placement
-        shared.start_early(placement)
-        datasets = load_datasets(jobs, loaded)
-        workers = shared.get(placement)
-        if not writes:
-            runs = {
-                n: run_in_memory(j.config, workers, datasets[n], console, j.paper)
-                for n, j in jobs.items()
-            }
-        elif isinstance(plan, Study):
-            runs = study_report.train_and_report(plan.output, jobs, datasets, workers, console)[0]
+        shared.start_early(plan.placement)
+        if writes:
+            with open_folder(plan, loaded) as opened:
+                saved, _ = opened.train(shared, console)
         else:
-            runs = {name: _run_into_folder(plan, datasets[name], workers, console) for name in jobs}
-    for name, saved in runs.items():
-        _warn_about(name, jobs[name].config, saved)
-    one_or_all = runs if isinstance(plan, Study) else next(iter(runs.values()))
-    return Result(one_or_all, plan.output if writes else None)
-
-
-def _run_into_folder(job: Job, dataset: Dataset, workers: Workers, console: Console) -> SavedRun:
-    reports.check_report_folder(job.output)
-    with open_sweep(job, dataset) as sweep:
-        reports.report_run(saved := sweep.run(console, workers), job.output)
-    return saved
-
-
-def _tables(saved: SavedRun) -> dict[str, pd.DataFrame]:
-    # The report has no best.csv if no setting is usable.
-    return {"trials.csv": saved.trials, "best.csv": pd.DataFrame()} | reports.run_tables(saved)
+            saved = train_in_memory(plan, shared, console, loaded)
+    for name, one in saved.runs.items():
+        _warn_about(name, plan.jobs[name].config, one)
+    return Result(saved, plan.output if writes else None)
 
 
 def _warn_about(name: str, config: SweepConfig, saved: SavedRun) -> None:

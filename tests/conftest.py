@@ -5,8 +5,9 @@ from contextlib import ExitStack
 import pytest
 from rich.console import Console
 
-from svmrepro.config import sweep_jobs
-from svmrepro.harness.sweep import open_sweep
+from svmrepro.config import plan_runs
+from svmrepro.harness.backends.workers import open_workers
+from svmrepro.workflow.training import open_folder
 from tests.processes import Process
 
 SMALL = ["dataset.n_train=60", "dataset.n_test=100", "C=[0.1,1]", "repeats=3", "n_jobs=1"]
@@ -73,10 +74,11 @@ def sweep(tmp_path):
 
     def train(*words, output="run", config_dir=None, generated=True):
         sizes = [word for word in SMALL if generated or not word.startswith("dataset.")]
-        (job,) = sweep_jobs([*sizes, *words, f"output={tmp_path / output}"], config_dir)
+        (plan,) = plan_runs([*sizes, *words, f"output={tmp_path / output}"], config_dir)
         printed = io.StringIO()
-        with open_sweep(job) as opened:
-            return opened.run(Console(file=printed, force_terminal=False)), printed.getvalue()
+        console = Console(file=printed, force_terminal=False)
+        with open_folder(plan) as folder, open_workers(plan.placement) as workers:
+            return folder.train_sweep(*plan.jobs, workers, console), printed.getvalue()
 
     return train
 

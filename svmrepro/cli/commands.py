@@ -5,8 +5,6 @@ numerical libraries. A mistyped key is then refused at once, and the workers imp
 """
 
 from argparse import Namespace
-from pathlib import Path
-from types import ModuleType
 
 from svmrepro.config import plan_runs
 from svmrepro.config.reproduction import plan_reproduction
@@ -16,9 +14,9 @@ from svmrepro.harness.backends.workers import SharedWorkers
 def reproduce(arguments: Namespace) -> int:
     with SharedWorkers() as workers:
         plan = plan_reproduction(arguments.overrides, arguments.config_dir, workers.start_early)
-        from svmrepro.cli import reproduction
+        from svmrepro.cli import actions
 
-        return reproduction.reproduce(plan, workers)
+        return actions.train([plan], workers)
 
 
 def run(arguments: Namespace) -> int:
@@ -27,16 +25,19 @@ def run(arguments: Namespace) -> int:
         plans = plan_runs(arguments.overrides, arguments.config_dir, arguments.multirun, start)
         from svmrepro.cli import actions
 
-        return actions.print_configs(plans) if arguments.cfg else actions.run(plans, workers)
+        return actions.print_configs(plans) if arguments.cfg else actions.train(plans, workers)
 
 
 def report(arguments: Namespace) -> int:
-    return _module_for(arguments.folder).report(arguments.folder)
+    from svmrepro.cli import actions
+
+    return actions.report(arguments.folder)
 
 
 def verify(arguments: Namespace) -> int:
-    folder = arguments.folder
-    return _module_for(folder).verify(folder, arguments.overrides, arguments.config_dir)
+    from svmrepro.cli import actions
+
+    return actions.verify(arguments.folder, arguments.overrides, arguments.config_dir)
 
 
 def fit(arguments: Namespace) -> int:
@@ -50,15 +51,3 @@ def predict(arguments: Namespace) -> int:
 
     options = arguments.overrides, arguments.config_dir
     return models.predict(arguments.model, arguments.file, *options)
-
-
-def _module_for(folder: Path) -> ModuleType:
-    """The module that reports and verifies many data sets, a paper or one sweep."""
-    from svmrepro.cli import actions, reproduction
-    from svmrepro.harness.study import is_study
-
-    if is_study(folder):
-        from svmrepro.cli import study
-
-        return study
-    return reproduction if reproduction.holds_paper(folder) else actions

@@ -15,13 +15,14 @@ from rich.console import Console
 from sklearn.pipeline import Pipeline
 
 from svmrepro.analysis.sweep import analyse
-from svmrepro.cli.actions import DONE, finished_run
+from svmrepro.cli.actions import DONE
 from svmrepro.columns.metrics import ACCURACY, Metric
 from svmrepro.common.files import as_bytes, write_file
 from svmrepro.common.text import count
 from svmrepro.common.validation import choice
 from svmrepro.config import verification_job
 from svmrepro.config.composition import add_config_dir
+from svmrepro.config.folder_plan import Kind
 from svmrepro.datasets import load_dataset, read_new_rows
 from svmrepro.datasets.folds import Real
 from svmrepro.errors import InputError
@@ -30,8 +31,8 @@ from svmrepro.harness.progress import say
 from svmrepro.harness.refit import final_estimator
 from svmrepro.harness.settings import SweepConfig
 from svmrepro.harness.storage.run_folder import SavedRun
-from svmrepro.harness.study import is_study, read_study
 from svmrepro.report import wording
+from svmrepro.workflow.folder import read_folder
 
 # The Pipeline's attribute that holds what `predict` needs: the columns and the metric.
 _ABOUT = "svmrepro_model_"
@@ -42,10 +43,12 @@ _READING_KEYS = ("sep", "decimal", "encoding", "header", "sheet", "na_values")
 
 def fit(folder: Path, model: Path, overrides: list[str], config_dir: Path | None) -> int:
     keys, console = _keys("fit", overrides, _FIT_KEYS), Console()
-    if is_study(folder):
-        example = folder / next(iter(read_study(folder)))
-        raise InputError(f"{folder} holds many data sets. Name the folder of one, as {example}.")
-    saved = finished_run(folder)
+    found = read_folder(folder)
+    name, saved = next(iter(found.runs.items()))
+    if found.kind is not Kind.SWEEP:
+        raise InputError(
+            f"{folder} holds {found.kind.value}. Name the folder of one sweep, as {folder / name}."
+        )
     if model.exists() and _ABOUT.encode() not in model.read_bytes():
         raise _would_overwrite(model, "a model of svmrepro fit")
     best = _best_row(saved, keys.pop("solver", None))

@@ -11,20 +11,15 @@ from pathlib import Path
 from svmrepro.common.hashing import digest
 from svmrepro.common.validation import choice
 from svmrepro.config.composition import add_config_dir, compose
+from svmrepro.config.folder_plan import FolderPlan, Kind
+from svmrepro.config.many_datasets import check_names, for_each_file, for_each_listed_dataset
 from svmrepro.config.overrides import Overrides, parse_overrides
 from svmrepro.config.paper import why_left_out
-from svmrepro.config.saved import FILE_KEYS, find_files, require_trusted_classes
+from svmrepro.config.saved import find_files, require_trusted_classes
 from svmrepro.config.solvers import with_checked_solvers
-from svmrepro.config.study import (
-    Study,
-    check_names,
-    for_each_file,
-    for_each_listed_dataset,
-    jobs_of,
-)
 from svmrepro.config.validate import PLACEMENT_KEYS, Request, read_request, read_sweep_config
 from svmrepro.errors import InputError
-from svmrepro.harness.settings import Job, PaperLink, Placement, SweepConfig
+from svmrepro.harness.settings import FILE_KEYS, Job, PaperLink, Placement, SweepConfig
 from svmrepro.papers.upsvm.presets import PRESETS, SOLVERS
 
 __all__ = ["PLACEMENT_KEYS", "PRESETS", "plan_runs", "sweep_jobs", "verification_job"]
@@ -53,7 +48,7 @@ def sweep_jobs(
 ) -> list[Job]:
     """The jobs of `svmrepro run`: one for each data set and each value of a `multirun`."""
     plans = plan_runs(words, config_dir, multirun, on_placement)
-    return [job for plan in plans for job in jobs_of(plan).values()]
+    return [job for plan in plans for job in plan.jobs.values()]
 
 
 def plan_runs(
@@ -61,8 +56,8 @@ def plan_runs(
     config_dir: Path | None = None,
     multirun: bool = False,
     on_placement: Callable[[Placement], object] | None = None,
-) -> list[Job | Study]:
-    """What `svmrepro run` trains: one job or one study, unless `multirun` sweeps some keys.
+) -> list[FolderPlan]:
+    """What `svmrepro run` trains: one folder, unless `multirun` sweeps some keys.
 
     `on_placement` is called with the first job's placement before the solvers' classes are
     imported, so that workers can start in the meantime.
@@ -76,24 +71,19 @@ def plan_runs(
     return plan_requests(runs, multirun)
 
 
-def plan_requests(runs: list[tuple[list[Request], bool]], multirun: bool) -> list[Job | Study]:
+def plan_requests(runs: list[tuple[list[Request], bool]], multirun: bool) -> list[FolderPlan]:
     """Each run is a request for each of its data sets, and whether those were given as a list."""
     plans = [_plan(requests, is_list, multirun) for requests, is_list in runs]
     if not (published := runs[0][0][0].options.published):
         return plans
     from svmrepro.config.published import with_published
 
-    jobs = [job for plan in plans for job in jobs_of(plan).values()]
+    jobs = [job for plan in plans for job in plan.jobs.values()]
     judged = iter(with_published(jobs, published, independent=multirun))
-    return [
-        replace(plan, jobs={name: next(judged) for name in plan.jobs})
-        if isinstance(plan, Study)
-        else next(judged)
-        for plan in plans
-    ]
+    return [replace(plan, jobs={name: next(judged) for name in plan.jobs}) for plan in plans]
 
 
-def _plan(requests: list[Request], is_list: bool, multirun: bool) -> Job | Study:
+def _plan(requests: list[Request], is_list: bool, multirun: bool) -> FolderPlan:
     by_file = [for_each_file(request) for request in requests]
     is_study = is_list or any(by_file)
     requests = [one for r, files in zip(requests, by_file, strict=True) for one in files or [r]]
@@ -103,11 +93,11 @@ def _plan(requests: list[Request], is_list: bool, multirun: bool) -> Job | Study
         plain = [config.plain() for config in configs]
         name, content = ("datasets", plain) if is_study else (names[0], plain[0])
         output = (output or _RESULTS / "runs") / f"{name}-{digest(content)[:8]}"
-    if not is_study:
-        return _job(requests[0], configs[0], output)
-    check_names(names)
-    jobs = map(_job, requests, configs, [output / name for name in names])
-    return Study(output, dict(zip(names, jobs, strict=True)))
+    if is_study:
+        check_names(names)
+    kind = Kind.STUDY if is_study else Kind.SWEEP
+    jobs = map(_job, requests, configs, [kind.folder_of(name, output) for name in names])
+    return FolderPlan(kind, output, dict(zip(names, jobs, strict=True)))
 
 
 def verification_job(

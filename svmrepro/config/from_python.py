@@ -8,12 +8,12 @@ from typing import Any
 from svmrepro.common.validation import choice
 from svmrepro.config import plan_requests
 from svmrepro.config.composition import add_config_dir, compose
+from svmrepro.config.folder_plan import FolderPlan
+from svmrepro.config.many_datasets import check_names
 from svmrepro.config.overrides import parse_overrides
-from svmrepro.config.study import Study, check_names
 from svmrepro.config.validate import Request, read_request
 from svmrepro.errors import InputError
 from svmrepro.harness.objects import plain_value, recipe_of
-from svmrepro.harness.settings import Job
 from svmrepro.locations import group_options
 
 # The samples of a data set in memory: X, and y unless it is a column of X.
@@ -22,7 +22,7 @@ Table = tuple[Any, Any]
 
 def plan_from_python(
     keys: dict[str, Any], config_dir: Path | None
-) -> tuple[Job | Study, dict[str, Table], bool]:
+) -> tuple[FolderPlan, dict[str, Table], bool]:
     """Return what to train, the data in memory by name, and whether a folder is to be written."""
     if config_dir:
         add_config_dir(config_dir)

@@ -4,18 +4,18 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
 
 from svmrepro.common.text import listing
 from svmrepro.common.validation import choice, validated
-from svmrepro.config import PLACEMENT_KEYS, sweep_jobs, verification_job
+from svmrepro.config import PLACEMENT_KEYS, sweep_jobs
+from svmrepro.config.folder_plan import FolderPlan, Kind
 from svmrepro.config.overrides import parse_overrides
-from svmrepro.config.saved import FILE_KEYS
 from svmrepro.errors import InputError
-from svmrepro.harness.settings import Job, Placement, SweepConfig
+from svmrepro.harness.settings import FILE_KEYS, Job, Placement, SweepConfig
 from svmrepro.locations import CONF_DIR, group_options
 from svmrepro.papers.paper import DEFAULT_PAPER, Paper, SavedPaper
 
@@ -23,32 +23,11 @@ _RUNNING_KEYS = ("output", "resume", *PLACEMENT_KEYS)
 _RESULTS = Path("results")
 
 
-@dataclass(frozen=True)
-class Reproduction:
-    """All that `reproduce` trains.
-
-    Attributes
-    ----------
-    paper : SavedPaper or None
-        None for the default paper, which has a report of its own.
-    jobs : dict
-        The sweeps by name. Each writes into the folder of that name in `output`.
-    to_save : dict
-        The configuration of each sweep that reads files, with their names as the paper gives them.
-        It is saved in place of the job's, so that the folder does not say where the data were.
-    """
-
-    paper: SavedPaper | None
-    output: Path
-    jobs: dict[str, Job]
-    to_save: dict[str, SweepConfig]
-
-
 def plan_reproduction(
     words: list[str],
     config_dir: Path | None = None,
     on_placement: Callable[[Placement], object] | None = None,
-) -> Reproduction:
+) -> FolderPlan:
     typed = _by_key(words)
     name, data = _take(typed, "paper", DEFAULT_PAPER), _take(typed, "data", "")
     if "experiment" in typed:
@@ -74,36 +53,37 @@ def plan_reproduction(
     configs = {sweep: job.config for sweep, job in jobs.items()}
     files = _data_files(configs, data, paper)
     for sweep, config in configs.items():
-        config = config.model_copy(update={"dataset": config.dataset | files[sweep]})
-        jobs[sweep] = replace(jobs[sweep], config=config, output=parent / sweep)
-    to_save = {sweep: config for sweep, config in configs.items() if files[sweep]}
+        jobs[sweep] = replace(
+            jobs[sweep],
+            config=config.model_copy(update={"dataset": config.dataset | files[sweep]}),
+            output=parent / sweep,
+            dataset_to_save=config.dataset,
+        )
     if name == DEFAULT_PAPER:
-        return Reproduction(None, parent, jobs, to_save)
+        return FolderPlan(Kind.UPSVM, parent, jobs)
 
     from svmrepro.config.published import with_published
 
     judged = with_published(list(jobs.values()), path.with_suffix(".csv"))
     overridden = [key for key in typed if key not in ("repeats", "seed", *_RUNNING_KEYS)]
     saved = SavedPaper(**paper.model_dump(), overridden=overridden)
-    return Reproduction(saved, parent, dict(zip(jobs, judged, strict=True)), to_save)
+    return FolderPlan(Kind.PAPER, parent, dict(zip(jobs, judged, strict=True)), saved)
 
 
-def verification_jobs(
-    paper: Paper | None,
-    configs: dict[str, SweepConfig],
-    folder: Path,
-    words: list[str],
-    config_dir: Path | None = None,
-) -> dict[str, Job]:
-    """The jobs that train the sweeps saved below `folder` again."""
+def with_data_files(
+    words: list[str], configs: dict[str, SweepConfig], paper: Paper | None
+) -> dict[str, list[str]]:
+    """The words of `verify` for each sweep of a paper, with its files in place of `data=FOLDER`."""
     typed = _by_key(words)
     data = _take(typed, "data", "")
     files = _data_files(configs, data, paper) if paper or data else {}
-    jobs = {}
-    for name, config in configs.items():
-        found = [f"dataset.{key}={path}" for key, path in files.get(name, {}).items()]
-        jobs[name] = verification_job(config, folder / name, [*found, *typed.values()], config_dir)
-    return jobs
+    return {
+        name: [
+            *(f"dataset.{key}={path}" for key, path in files.get(name, {}).items()),
+            *typed.values(),
+        ]
+        for name in configs
+    }
 
 
 def _by_key(words: Iterable[str]) -> dict[str, str]:

@@ -12,10 +12,9 @@ from svmrepro.config.composition import compose
 from svmrepro.config.overrides import parse_overrides
 from svmrepro.errors import InputError
 from svmrepro.harness.recipes import OBJECT, TARGET, require_live
-from svmrepro.harness.settings import SweepConfig
+from svmrepro.harness.settings import FILE_KEYS, SweepConfig
 from svmrepro.locations import group_options
 
-FILE_KEYS = ("path", "test_path")
 # A Pipeline unpickles whatever it finds in the folder that `memory` names.
 _GUARDED_FIELDS = (TARGET, "memory")
 

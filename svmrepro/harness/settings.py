@@ -1,6 +1,7 @@
 """What a sweep trains, and where. This imports nothing heavy, so that a bad key is refused fast."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ from svmrepro.common.validation import (
 )
 from svmrepro.errors import InputError
 
+FILE_KEYS = ("path", "test_path")  # of `dataset`
 _WIDTHS = ("sigma2", "gamma")
 # The keys that each kernel has besides its name.
 KERNEL_KEYS = {"linear": (), "rbf": _WIDTHS, "poly": (*_WIDTHS, "degree", "coef0")}
@@ -125,6 +127,12 @@ class SweepConfig(Record):
         return self.metric or (BALANCED_ACCURACY if balanced else ACCURACY)
 
     @property
+    def data_files(self) -> list[Path]:
+        # Unlike Path.expanduser, this does not raise for the home folder of an unknown user.
+        paths = filter(None, map(self.dataset.get, FILE_KEYS))
+        return [Path(os.path.expanduser(path)) for path in paths]  # noqa: PTH111
+
+    @property
     def has_test_file(self) -> bool:
         """Whether every repeat has the same rows, so that only a solver's seed can vary."""
         return self.dataset.get("test_path") is not None
@@ -218,10 +226,15 @@ class OutputOptions(Record):
 
 @dataclass(frozen=True)
 class Job:
-    """A checked sweep. `output`, `resume` and `placement` never change a result."""
+    """A checked sweep. `output`, `resume` and `placement` never change a result.
+
+    A paper's sweep saves `dataset_to_save` in place of its `dataset`. That has the files' names as
+    the paper gives them, so that the folder does not say where the data were.
+    """
 
     config: SweepConfig
     paper: PaperLink
     output: Path
     resume: bool
     placement: Placement
+    dataset_to_save: dict[str, Any] | None = None

@@ -1,24 +1,28 @@
 """The report on a paper that is given as a YAML file and a table of figures."""
 
-from pathlib import Path
+import pandas as pd
 
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.common.text import count, listing
 from svmrepro.errors import InputError
 from svmrepro.papers import manual, published
-from svmrepro.papers.paper import SAVED_PAPER, SavedPaper
+from svmrepro.papers.paper import SavedPaper
 from svmrepro.report import notes
 from svmrepro.report.document import Block, Bullets, Page, Paragraph, Section
-from svmrepro.report.output import report_files, write_report
+from svmrepro.report.output import report_files
 
-FILES = report_files([published.COMPARISON, manual.PAGE, SAVED_PAPER], [])
+FILES = report_files([published.COMPARISON, manual.PAGE], [])
 
 
-def write_page(paper: SavedPaper, analyses: dict[str, Analysis], folder: Path) -> Page:
+def page_and_files(
+    paper: SavedPaper, analyses: dict[str, Analysis]
+) -> tuple[Page, dict[str, pd.DataFrame | str]]:
     runs = {name: analysis.run for name, analysis in analyses.items()}
     comparison = published.compare_runs(runs)
     if comparison is None:
-        raise InputError(f"The sweeps in {folder} have no published figures. Reproduce it again.")
+        raise InputError(
+            f"The sweeps of {paper.title} have no published figures. Reproduce it again."
+        )
     added = published.additions(comparison, runs)
     cautions = [*added.cautions, *notes.run_cautions(list(analyses.values()))]
     if paper.overridden:
@@ -37,9 +41,7 @@ def write_page(paper: SavedPaper, analyses: dict[str, Analysis], folder: Path) -
             Section("Sweeps", _sweeps(paper, analyses), in_terminal=False),
         ],
     )
-    files = {published.COMPARISON: comparison, manual.PAGE: manual.manual_text()}
-    write_report(folder, page, files | {SAVED_PAPER: paper.model_dump_json(indent=2) + "\n"}, FILES)
-    return page
+    return page, {published.COMPARISON: comparison, manual.PAGE: manual.manual_text()}
 
 
 def _bullets(items: list[str]) -> list[Block]:

@@ -10,9 +10,8 @@ from scipy import stats
 from svmrepro.analysis.summary import median_interval, score_margin
 from svmrepro.analysis.sweep import analyse
 from svmrepro.analysis.variances import interval_factor
-from svmrepro.papers.reports import reproduction_tables
 from svmrepro.report import tables
-from tests.report.builders import cell, rows, saved
+from tests.report.builders import cell, reproduction_tables, rows, saved
 
 NAN = np.nan
 

@@ -9,6 +9,7 @@ from svmrepro.cli import main
 from svmrepro.common.files import read_csv
 from svmrepro.config import sweep_jobs
 from svmrepro.errors import InputError
+from svmrepro.harness.storage.lock import lock_folder
 
 SWEEP = ["solver=[upsvm,psvm]", "C=[0.1,1]", "repeats=3", "dataset.folds=3", "n_jobs=1"]
 NAMES = ["a_$&", "b"]
@@ -102,6 +103,41 @@ def test_runs_of_unlike_sweeps_are_not_compared(copy, capsys):
     (copy / "out" / "study.json").write_text(json.dumps({"datasets": ["../sets"]}))
     assert main(["report", str(copy / "out")]) == 2
     assert "not the name of a sub-folder" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("run", "out"),
+        ("run", "out/b"),
+        ("reproduce", "out"),
+        ("reproduce", "out/b"),
+        ("run dataset=[wine,digits]", "out/b"),
+        ("run dataset=[wine,digits]", "holder"),
+    ],
+)
+def test_no_run_replaces_a_part_of_another(copy, capsys, command, output):
+    shutil.copytree(copy / "out", copy / "holder" / "wine")
+    before = {path: path.is_file() and path.read_bytes() for path in copy.rglob("*")}
+    assert main([*command.split(), "n_jobs=1", f"output={copy / output}"]) == 2
+    assert "Choose another output" in capsys.readouterr().err
+    assert {path: path.is_file() and path.read_bytes() for path in copy.rglob("*")} == before
+
+
+def test_one_lock_keeps_every_command_out_of_a_study(copy, capsys):
+    with lock_folder(copy / "out"):
+        other_sets = ["run", "dataset=[wine,digits]", "n_jobs=1", f"output={copy / 'out'}"]
+        for command in (other_sets, ["report", f"{copy}/out"], ["report", f"{copy}/out/b"]):
+            assert main(command) == 2
+            assert "Another run is using" in capsys.readouterr().err
+
+
+def test_outputs_and_published_figures_among_the_data_are_no_data_sets(copy):
+    for path in (copy / "out").iterdir():
+        path.rename(copy / "sets" / path.name)
+    (copy / "paper.csv").rename(published := copy / "sets" / "paper.csv")
+    words = ["dataset=file", f"dataset.path={copy / 'sets'}", f"published={published}", *SWEEP]
+    assert [job.config.dataset["name"] for job in sweep_jobs(words)] == NAMES
 
 
 def test_a_folders_test_files_go_with_their_data_sets(tmp_path):

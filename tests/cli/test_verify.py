@@ -12,7 +12,7 @@ from svmrepro.cli import main
 from svmrepro.common.files import read_csv, write_csv
 from svmrepro.harness.storage import tables
 from svmrepro.harness.storage.run_folder import read_run
-from svmrepro.papers.reports import run_tables
+from svmrepro.workflow.reporting import run_tables
 
 FORMAT_1 = Path(__file__).parents[1] / "saved_run_v1"
 FILE = ["dataset=file", "~dataset.n_train", "~dataset.n_test", "solver=upsvm"]

@@ -12,7 +12,7 @@ from svmrepro.errors import InputError
 from svmrepro.harness.plan import plan_settings
 from svmrepro.harness.recipes import to_cell
 from svmrepro.harness.storage.own_files import own_files
-from svmrepro.papers.reports import run_tables
+from svmrepro.workflow.reporting import run_tables
 
 TREE = "tree: {_target_: sklearn.tree.DecisionTreeClassifier, max_depth: 9, random_state: 0}"
 PIPELINE = """

@@ -15,13 +15,15 @@ from sklearn.svm import SVC
 from svmrepro import UPSVM
 from svmrepro.cli import main
 from svmrepro.config import sweep_jobs
+from svmrepro.config.folder_plan import FolderPlan, Kind
 from svmrepro.config.solvers import with_checked_solvers
 from svmrepro.config.validate import read_sweep_config
 from svmrepro.errors import InputError
+from svmrepro.harness.backends.workers import open_workers
 from svmrepro.harness.objects import plain_value, recipe_of
 from svmrepro.harness.plan import plan_settings
 from svmrepro.harness.recipes import build
-from svmrepro.harness.sweep import open_sweep
+from svmrepro.workflow.training import open_folder
 
 CELL = """
 import numpy as np
@@ -60,8 +62,10 @@ def test_a_notebooks_class_trains_on_workers_and_is_not_reused_once_changed(
 
     def train(model, job=job):
         grid = {"mine": {"at": np.array([1.2, 9])}}
-        with open_sweep(with_objects(job, {"mine": model}, grid=grid)) as opened:
-            return opened.run(Console()).trials.query("param_at == 1.2")["accuracy"].mean()
+        plan = FolderPlan(Kind.SWEEP, tmp_path, {"": with_objects(job, {"mine": model}, grid=grid)})
+        with open_folder(plan) as folder, open_workers(job.placement) as workers:
+            trials = folder.train_sweep("", workers, Console()).trials
+        return trials.query("param_at == 1.2")["accuracy"].mean()
 
     here, notebook = (
         replace(job, placement=job.placement.model_copy(update={"n_jobs": 1})),

@@ -3,14 +3,15 @@
 import errno
 import fcntl
 import sqlite3
-import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
+from svmrepro.cli import main
 from svmrepro.errors import InputError
-from svmrepro.harness.storage import trial_cache
+from svmrepro.harness.storage.lock import lock_folder
 from svmrepro.harness.storage.trial_cache import open_store
 from tests.processes import assert_same_numbers
 
@@ -52,38 +53,31 @@ def test_a_changed_byte_in_a_key_spoils_no_later_run(sweep, tmp_path, find):
         assert_same_numbers(first, sweep("solver=upsvm", f"resume={resume}")[0])
 
 
-def test_of_two_runs_that_start_together_one_gets_the_folder(tmp_path, monkeypatch):
-    both_have_read, one_is_refused = threading.Barrier(2), threading.Event()
-    first_tries = set()
+def test_of_runs_that_start_together_one_at_a_time_has_the_folder(tmp_path):
+    inside, crowds = [], []
 
-    # This is called after a run's first read and before its first write.
-    def meet(path, version):
-        if threading.get_ident() not in first_tries:
-            first_tries.add(threading.get_ident())
-            both_have_read.wait(30)
+    def enter(_):
+        with suppress(InputError), lock_folder(tmp_path / "new" / "run"):
+            inside.append(None)
+            time.sleep(0.001)
+            crowds.append(len(inside))
+            inside.pop()
 
-    def start(_):
-        try:
-            with open_store(tmp_path):
-                one_is_refused.wait(30)
-                return "ran"
-        except InputError as error:
-            one_is_refused.set()
-            return str(error)[:20]
-
-    monkeypatch.setattr(trial_cache, "refuse_newer_format", meet)
-    with ThreadPoolExecutor(2) as pool:
-        assert sorted(pool.map(start, "ab")) == ["Another run is using", "ran"]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(enter, range(400)))
+    assert set(crowds) == {1}
 
 
-def test_a_file_system_without_locks_is_used_with_a_warning(sweep, tmp_path, monkeypatch):
+def test_a_file_system_without_locks_is_used_with_a_warning(small, tmp_path, monkeypatch, capsys):
     def no_locks(*_):
         raise OSError(errno.ENOLCK, "No locks available")
 
-    assert "no locks" not in sweep("solver=upsvm", output="a?b #%20")[1]
-    # While this lock is held, any attempt to take one fails, as on such a file system.
-    with open_store(tmp_path / "a?b #%20"):
-        monkeypatch.setattr(fcntl, "lockf", no_locks)
-        _, printed = sweep("solver=upsvm", output="a?b #%20")
-    assert "has no locks" in printed
-    assert "Reused 6 of 6" in printed
+    folder = tmp_path / "a?b #%20"
+    command = ["run", *small, "solver=upsvm", "C=1", f"output={folder}"]
+    assert (main(command), "no locks" in capsys.readouterr().out) == (0, False)
+    # While this store is open, SQLite fails to lock it, as on such a file system.
+    with open_store(folder, has_locks=True):
+        monkeypatch.setattr(fcntl, "flock", no_locks)
+        assert main(command) == 0
+    printed = capsys.readouterr().out
+    assert ("has no locks" in printed, "Reused 3 of 3" in printed) == (True, True)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from svmrepro.papers import reports
+from svmrepro.config.folder_plan import Kind
 from svmrepro.papers.upsvm.claims import judge_claims
 from svmrepro.papers.upsvm.comparison import analyse_with_paper as analyse
 from svmrepro.papers.upsvm.comparison import beside_platt
@@ -11,7 +11,9 @@ from svmrepro.papers.upsvm.judging import DIRECTION_ONLY, FAILS, HOLDS, NOT_JUDG
 from svmrepro.papers.upsvm.smo import renamed_smos
 from svmrepro.papers.upsvm.time_ratios import over_upsvm
 from svmrepro.report.tables import score_table
-from tests.report.builders import as_published, changed, rows
+from svmrepro.workflow.folder import SavedFolder
+from svmrepro.workflow.reporting import top_tables
+from tests.report.builders import as_published, changed, reproduction_tables, rows
 
 TIME = "solve_seconds"
 WITHOUT_SMO = ["psvm_bias", "linear_speed_psvm", "kernel_speed_psvm"]
@@ -109,7 +111,7 @@ def test_an_smo_is_known_by_its_rule_and_a_missing_one_is_not_judged(recipes, un
 
 
 def test_both_smos_keep_the_tables_cells_and_the_papers_times_stand_under_platts(paper):
-    tables = reports.reproduction_tables({name: one.run for name, one in paper.items()})
+    tables = reproduction_tables({name: one.run for name, one in paper.items()})
     assert len(tables["comparison.csv"]) == 147
     assert [len(tables[f"table{number}.csv"]) for number in (2, 3, 4)] == [28, 21, 28]
     lines = [row[1] for row in rows(score_table(beside_platt(paper["gaussians"])))]
@@ -141,10 +143,10 @@ def test_an_interval_covers_a_machine_that_interrupts_only_the_long_fits(paper):
 
 def test_the_first_releases_claims_are_checked_but_for_those_of_speed(tmp_path):
     runs = {preset: as_published(preset) for preset in ("circles", "gaussians")}
-    today = reports.reproduction_tables(runs)["claims.csv"]
+    today = reproduction_tables(runs)["claims.csv"]
     saved = today[["id", "claim"]].assign(measured="as it was", verdict=FAILS)
     saved.to_csv(tmp_path / "claims.csv", index=False)
-    tables, remarks = reports.expected_tables(runs, tmp_path, None)
+    tables, remarks = top_tables(SavedFolder(Kind.UPSVM, runs), tmp_path)
     assert list(tables["claims.csv"]["verdict"]) == [HOLDS] * 6 + [FAILS] * 6
     assert "time_ratios.csv" not in tables
     assert "not checked" in remarks[0]

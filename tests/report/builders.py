@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 
 from svmrepro.columns.axes import setting_columns
+from svmrepro.config.folder_plan import Kind
 from svmrepro.datasets import DataSummary
 from svmrepro.harness.settings import PaperLink, SweepConfig
 from svmrepro.harness.storage.manifest import Manifest
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.papers.upsvm.comparison import published
+from svmrepro.workflow.folder import SavedFolder
+from svmrepro.workflow.reporting import Report, write_reports
 
 CS = [1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0]
 CIRCLES = {
@@ -136,3 +139,15 @@ def _drawing(trials):
     levels = [-1, -1, 0, 0, 1, 1]
     lines = pd.DataFrame({"level": levels, "line": levels, "x1": levels, "x2": [-3, 3] * 3})
     return points, trials[setting_columns(trials)].drop_duplicates().merge(lines, how="cross")
+
+
+def report_run(run, folder):
+    return write_reports(SavedFolder(Kind.SWEEP, {"": run}), folder)
+
+
+def report_reproduction(runs, folder):
+    return write_reports(SavedFolder(Kind.UPSVM, runs), folder)
+
+
+def reproduction_tables(runs):
+    return Report.of(SavedFolder(Kind.UPSVM, runs)).tables()

@@ -9,11 +9,11 @@ from scipy import stats
 
 from svmrepro.analysis.best import paired_differences
 from svmrepro.analysis.sweep import analyse
-from svmrepro.papers.reports import report_run, run_tables
 from svmrepro.report import conclusion, notes
 from svmrepro.report.best_tables import best_tables
 from svmrepro.report.render.terminal import show
-from tests.report.builders import cell, changed, real, rows, saved
+from svmrepro.workflow.reporting import run_tables
+from tests.report.builders import cell, changed, real, report_run, rows, saved
 
 NAN = np.nan
 

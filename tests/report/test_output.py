@@ -12,10 +12,12 @@ import pytest
 from fontTools.ttLib import TTFont
 
 from svmrepro.common.files import read_csv
+from svmrepro.config.folder_plan import Kind
 from svmrepro.errors import InputError
-from svmrepro.papers.reports import check_report_folder, report_run, run_tables
+from svmrepro.harness.storage.own_files import check_replaceable
 from svmrepro.report.sweep_page import SWEEP_FILES
-from tests.report.builders import cell, contents, saved
+from svmrepro.workflow.reporting import REPORT_FILES, run_tables
+from tests.report.builders import cell, contents, report_run, saved
 
 RUN = saved([cell(), cell("upsvm")], "circles")
 NO_FIGURES = saved([cell(status="failed")])
@@ -57,7 +59,7 @@ def test_a_pdf_embeds_a_truetype_font_cut_from_the_small_copy(written):
 
 
 def test_the_checks_before_training_do_not_wait_for_matplotlib():
-    code = "import sys, svmrepro.papers.reports; sys.exit('matplotlib' in sys.modules)"
+    code = "import sys, svmrepro.workflow.reporting; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
@@ -66,7 +68,10 @@ def test_the_checks_before_training_do_not_wait_for_matplotlib():
 )
 def test_a_file_of_the_users_stops_the_report_before_anything_is_written(name, tmp_path):
     fill(tmp_path, {name: b"mine"})
-    for attempt in (lambda: check_report_folder(tmp_path), lambda: report_run(RUN, tmp_path)):
+    for attempt in (
+        lambda: check_replaceable(tmp_path, REPORT_FILES[Kind.SWEEP]),
+        lambda: report_run(RUN, tmp_path),
+    ):
         with pytest.raises(InputError, match=f"{name} is not from a run"):
             attempt()
     assert contents(tmp_path) == {name: b"mine"}
@@ -74,9 +79,9 @@ def test_a_file_of_the_users_stops_the_report_before_anything_is_written(name, t
 
 def test_the_top_of_a_reproduction_has_names_of_its_own(tmp_path):
     fill(tmp_path, {"table2.tex": b"mine"})
-    check_report_folder(tmp_path)
+    check_replaceable(tmp_path, REPORT_FILES[Kind.SWEEP])
     with pytest.raises(InputError, match=r"table2\.tex"):
-        check_report_folder(tmp_path, reproduction=True)
+        check_replaceable(tmp_path, REPORT_FILES[Kind.UPSVM])
 
 
 def test_a_new_report_removes_its_stale_files_and_no_others(written, tmp_path):

@@ -10,12 +10,21 @@ from matplotlib.backends.backend_agg import RendererAgg
 from PIL import Image
 
 from svmrepro.common.files import read_csv
-from svmrepro.papers.reports import check_report_folder, report_reproduction, report_run
+from svmrepro.harness.storage.own_files import check_replaceable
 from svmrepro.papers.upsvm.presets import PRESETS
 from svmrepro.papers.upsvm.reproduction import FILES
 from svmrepro.report.figures.style import solver_looks
 from svmrepro.report.sweep_page import SWEEP_FILES
-from tests.report.builders import GAUSSIANS, as_published, cell, contents, real, saved
+from tests.report.builders import (
+    GAUSSIANS,
+    as_published,
+    cell,
+    contents,
+    real,
+    report_reproduction,
+    report_run,
+    saved,
+)
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 NAN = np.nan
@@ -76,7 +85,7 @@ def test_every_figure_exists_twice_and_is_inside_the_html(reproduction):
 def test_every_file_is_one_that_the_next_report_may_replace(reproduction):
     in_presets = {f"{preset}/{name}" for preset in PRESETS for name in SWEEP_FILES}
     assert set(contents(reproduction)) - in_presets == set(FILES)
-    check_report_folder(reproduction, reproduction=True)
+    check_replaceable(reproduction, FILES)
 
 
 def test_nothing_is_cut_off_at_a_figures_edge(reproduction):

@@ -104,13 +104,13 @@ def write_run(folder: Path, run: SavedRun) -> None:
 
 
 def read_run(folder: Path) -> SavedRun:
-    with _reading(folder / MANIFEST) as path:
+    with reading(folder / MANIFEST) as path:
         fields = json.loads(path.read_bytes())
     if isinstance(fields, dict):
         refuse_newer_format(path, fields.get("format_version"))
-    with _reading(path):
+    with reading(path):
         manifest = validated(Manifest, fields)
-    with _reading(folder / CONFIG) as path:
+    with reading(folder / CONFIG) as path:
         config = validated(SweepConfig, _parse_yaml(path.read_bytes()))
     # A file that no run wrote is the user's, whatever its name.
     written = (POINTS, BOUNDARIES) if manifest.files is None else manifest.files
@@ -119,7 +119,7 @@ def read_run(folder: Path) -> SavedRun:
         for name in (POINTS, BOUNDARIES, CONFUSIONS)
     )
     run = SavedRun(config, manifest, _read_table(folder / TRIALS), points, boundaries, confusions)
-    with _reading(folder / TRIALS):
+    with reading(folder / TRIALS):
         if run.metric.column not in run.trials:
             raise ValueError(f"it lacks the column {run.metric.column}")
     return run
@@ -143,7 +143,7 @@ def _parse_yaml(text: bytes) -> Any:
 def _read_table(path: Path) -> pd.DataFrame:
     import pandas as pd
 
-    with _reading(path):
+    with reading(path):
         with_cells = list(filter(holds_cells, pd.read_csv(path, nrows=0)))
         frame = read_csv(path, [*_TEXT_COLUMNS, *with_cells])
         if missing := [column for column in _REQUIRED_COLUMNS[path.name] if column not in frame]:
@@ -162,7 +162,7 @@ def _read_table(path: Path) -> pd.DataFrame:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[Path]:
+def reading(path: Path) -> Iterator[Path]:
     """Turn any fault in reading `path` into an error that names the file."""
     try:
         yield path

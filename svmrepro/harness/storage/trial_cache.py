@@ -1,14 +1,7 @@
-"""The store: an SQLite file that keeps finished trials, so that no run trains them twice.
-
-It is also the folder's lock. SQLite's exclusive lock ends with its process, so it is never stale.
-"""
+"""The store: an SQLite file that keeps finished trials, so that no run trains them twice."""
 
 import json
-import random
 import sqlite3
-import sys
-import tempfile
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -21,10 +14,9 @@ from svmrepro.harness.code_versions import code_versions
 from svmrepro.harness.measure.outcome import Outcome
 from svmrepro.harness.plan import Setting
 from svmrepro.harness.recipes import targets_of
+from svmrepro.harness.storage.lock import in_use
 from svmrepro.harness.storage.names import FORMAT_VERSION, STORE, refuse_newer_format
 
-_LOCK_TRIES, _LONGEST_PAUSE_SECONDS = 10, 0.1
-_BUSY = "SQLITE_BUSY"
 _CANNOT_WRITE = ("SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_PERM", "SQLITE_READONLY")
 
 
@@ -36,14 +28,10 @@ def setting_key(setting: Setting, dataset: Dataset, seed: int) -> str:
 
 @dataclass(frozen=True)
 class Store:
-    """Outcomes by setting key and repeat. Only the parent process uses it.
-
-    `is_locked` is false on a file system without locks, where another run could enter the folder.
-    """
+    """Outcomes by setting key and repeat. Only the parent process uses it."""
 
     connection: sqlite3.Connection
     path: Path
-    is_locked: bool
 
     def load(self, key: str, repeats: int) -> dict[int, Outcome]:
         """The outcomes by repeat. A damaged row is left out, and so its trial is trained again."""
@@ -68,49 +56,22 @@ class Store:
 
 
 @contextmanager
-def open_store(folder: Path) -> Iterator[Store]:
-    """Open or create the folder's store, and keep any other run out of the folder meanwhile."""
+def open_store(folder: Path, has_locks: bool) -> Iterator[Store]:
+    """Open or create the folder's store. `has_locks` is what `lock_folder` found."""
+    folder.mkdir(exist_ok=True)
     path = folder.absolute() / STORE
-    has_locks = _has_locks(folder)
-    with _plain_errors(path):
-        connection = _connect(path, has_locks)
-    with closing(connection):
-        yield Store(connection, path, has_locks)
-
-
-def _has_locks(folder: Path) -> bool:
-    """Try to lock a new file. SQLite reports a file system without locks as a busy database."""
-    if sys.platform == "win32":
-        return True
-    import fcntl
-
-    with tempfile.TemporaryFile(dir=folder) as probe:
-        try:
-            fcntl.lockf(probe, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            return False
-    return True
-
-
-def _connect(path: Path, has_locks: bool, tries: int = _LOCK_TRIES) -> sqlite3.Connection:
+    # SQLite would report a file system without locks as a busy database.
     address = path.as_uri() + ("" if has_locks else "?vfs=unix-none")
-    connection = sqlite3.connect(address, timeout=0, uri=True)
-    try:
-        _prepare(connection, path)
-    except BaseException as error:
-        connection.close()
-        if tries == 1 or not _error_name(error).startswith(_BUSY):
-            raise
-        # Two runs that start together can each hold a read lock that blocks the other's write
-        # lock. Waiting would not free either, so both let go, and one comes back first.
-        time.sleep(random.SystemRandom().uniform(0, _LONGEST_PAUSE_SECONDS))
-        return _connect(path, has_locks, tries - 1)
-    return connection
+    with _plain_errors(path):
+        connection = sqlite3.connect(address, timeout=0, uri=True)
+    with closing(connection):
+        with _plain_errors(path):
+            _prepare(connection, path)
+        yield Store(connection, path)
 
 
 def _prepare(connection: sqlite3.Connection, path: Path) -> None:
-    # The lock lasts until the connection closes or its process dies. It also lets the write-ahead
-    # log, which makes a commit for each trial cheap, work without shared memory.
+    # This lets the write-ahead log, which makes each commit cheap, work without shared memory.
     connection.execute("PRAGMA locking_mode = EXCLUSIVE")
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     refuse_newer_format(path, version)
@@ -142,19 +103,16 @@ def _prepare(connection: sqlite3.Connection, path: Path) -> None:
         """)
 
 
-def _error_name(error: BaseException) -> str:
-    return getattr(error, "sqlite_errorname", "")
-
-
 @contextmanager
 def _plain_errors(path: Path) -> Iterator[None]:
     """Turn SQLite's errors into messages that name the cause and the way out."""
     try:
         yield
     except (sqlite3.DatabaseError, UnicodeError) as error:
-        if _error_name(error).startswith(_BUSY):
-            message = f"Another run is using {path.parent}. Wait for it, or choose another output."
-        elif _error_name(error).startswith(_CANNOT_WRITE):
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith("SQLITE_BUSY"):
+            raise in_use(path.parent) from error
+        if name.startswith(_CANNOT_WRITE):
             message = (
                 f"Cannot write {path}: {error}. Check the disk's free space and the folder's "
                 "permissions. The same command then reuses what was stored."

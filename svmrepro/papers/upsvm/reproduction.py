@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 
@@ -18,7 +17,7 @@ from svmrepro.papers.upsvm.smo import renamed_smos
 from svmrepro.papers.upsvm.time_ratios import over_upsvm
 from svmrepro.report import notes, tables
 from svmrepro.report.document import Block, Bullets, Page, Paragraph, Picture, Section, Table
-from svmrepro.report.output import report_files, write_report
+from svmrepro.report.output import report_files
 from svmrepro.report.render.latex import to_latex
 
 _TITLE = "Reproduction of “A Fast Training Algorithm for Unbiased Proximal SVM”"
@@ -35,8 +34,10 @@ _ACCURACY_COLUMNS += ["time_normalized", "status"]
 _VARIANCE_COLUMNS = ["solver", "C", "var_w1", "var_w2", "var_b", "status"]
 
 
-def write_page(analyses: dict[str, Analysis], pages: dict[str, Page], folder: Path) -> Page:
-    """Write the report. Both mappings are by preset; figures on the `pages` are not drawn again."""
+def page_and_files(
+    analyses: dict[str, Analysis], pages: dict[str, Page]
+) -> tuple[Page, dict[str, pd.DataFrame | str]]:
+    """Both mappings are by preset. Figures on the `pages` are not drawn again."""
     analyses = {name: replace(one, hides_saturated=True) for name, one in analyses.items()}
     circles, gaussians = analyses["circles"], analyses["gaussians"]
     numbered = {
@@ -59,8 +60,7 @@ def write_page(analyses: dict[str, Analysis], pages: dict[str, Page], folder: Pa
             notes.provenance(circles),
         ],
     )
-    write_report(folder, page, {**frames, **latex, manual.PAGE: manual.manual_text()}, FILES)
-    return page
+    return page, {**frames, **latex, manual.PAGE: manual.manual_text()}
 
 
 def csv_tables(analyses: dict[str, Analysis]) -> dict[str, pd.DataFrame]:

@@ -2,13 +2,14 @@
 
 import os
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from svmrepro.config.overrides import Overrides, parse_overrides
 from svmrepro.config.validate import Request, read_sweep_config
 from svmrepro.errors import InputError
-from svmrepro.harness.settings import Job
+from svmrepro.harness.settings import FILE_KEYS, SweepConfig
+from svmrepro.harness.storage.names import MANIFEST, STORE
 
 _TEST_SUFFIXES = (".t", ".test")
 # What people keep beside their data. `~$` opens the lock file of a workbook that is open.
@@ -21,21 +22,9 @@ _OTHER_PREFIXES = (
     "copyright",
     "thumbs.db",
     "desktop.ini",
+    STORE,
 )
 _OTHER_SUFFIXES = (".md", ".names", ".pdf", ".py", ".ipynb", ".yaml")
-
-
-@dataclass(frozen=True)
-class Study:
-    """The same sweep on many data sets. Each job's output is the sub-folder with its name."""
-
-    output: Path
-    jobs: dict[str, Job]
-
-
-def jobs_of(plan: Job | Study) -> dict[str, Job]:
-    """The jobs by their data sets' names."""
-    return plan.jobs if isinstance(plan, Study) else {plan.config.dataset["name"]: plan}
 
 
 def check_names(names: list[str]) -> None:
@@ -71,7 +60,7 @@ def for_each_file(request: Request) -> list[Request] | None:
             f"dataset.path={folder} is a folder, so dataset.test_path cannot name one test file. "
             "Put each test file beside its data set, with .t or .test at the end of its name."
         )
-    test_files = _data_files(Path(folder))
+    test_files = _data_files(Path(folder), request.options.published)
     stems = Counter(_stem(path).casefold() for path in test_files)
     requests = []
     for path, test_path in test_files.items():
@@ -82,12 +71,34 @@ def for_each_file(request: Request) -> list[Request] | None:
     return requests
 
 
-def _data_files(folder: Path) -> dict[Path, Path | None]:
+def with_moved_files(words: list[str], saved: SweepConfig) -> list[str]:
+    """The words of `verify` for one data set, where `dataset.path` names the folder of all."""
+    own = []
+    for word in words:
+        key, _, value = word.partition("=")
+        if not key.startswith("dataset."):
+            own.append(word)
+        elif key != "dataset.path" or not (moved := Path(value).expanduser()).is_dir():
+            raise InputError("For many data sets, give dataset.path the folder of all their files.")
+        else:
+            paths = {key: saved.dataset.get(key) for key in FILE_KEYS}
+            own += [f"dataset.{k}={moved / Path(old).name}" for k, old in paths.items() if old]
+    return own
+
+
+def _data_files(folder: Path, published: Path | None) -> dict[Path, Path | None]:
     """Each data file with its test file, as a9a has a9a.t and adult.data has adult.test."""
+    from svmrepro.harness.storage.own_files import own_files  # slow to import
+
+    # The folder may also be the output of this run or another.
+    written = own_files(folder)
+    no_data = {*written, *([MANIFEST] if written else [])}
     paths = [
         path
         for path in sorted(folder.iterdir())
         if path.is_file()
+        and path.name not in no_data
+        and not (published and published.resolve() == path.resolve())
         and not path.name.lower().startswith(_OTHER_PREFIXES)
         and path.suffix.lower() not in _OTHER_SUFFIXES
     ]

@@ -1,0 +1,1 @@
+"""Trains, reports and verifies an output folder, whichever command or program asks."""

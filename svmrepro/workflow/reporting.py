@@ -1,0 +1,146 @@
+"""The tables and pages of a folder's sweeps, and of the folder as a whole."""
+
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from svmrepro.analysis.study import StudyAnalysis
+from svmrepro.analysis.sweep import Analysis
+from svmrepro.config.folder_plan import Kind
+from svmrepro.harness.storage.lock import lock_folder
+from svmrepro.harness.storage.run_folder import SavedRun
+from svmrepro.papers import manual, paper_page, published
+from svmrepro.papers.paper import SavedPaper
+from svmrepro.papers.upsvm import first_release, reproduction
+from svmrepro.papers.upsvm.comparison import additions, analyse_with_paper
+from svmrepro.report.document import Page
+from svmrepro.report.output import write_report
+from svmrepro.report.render.latex import to_latex
+from svmrepro.report.study_page import STUDY_FILES, score_table, study_page
+from svmrepro.report.sweep_page import SWEEP_FILES, Additions, sweep_page
+from svmrepro.workflow.folder import SavedFolder, finished_kind, read_folder, top_of
+
+Tables = dict[str, pd.DataFrame]
+Files = dict[str, pd.DataFrame | str]
+
+# Every file that a report of each kind may have.
+REPORT_FILES = {
+    Kind.SWEEP: [*SWEEP_FILES, manual.PAGE],
+    Kind.STUDY: [*STUDY_FILES, published.COMPARISON, manual.PAGE],
+    Kind.PAPER: paper_page.FILES,
+    Kind.UPSVM: reproduction.FILES,
+}
+
+
+class Report:
+    """The report on a folder's sweeps, which may be added one by one as they finish."""
+
+    def __init__(self, kind: Kind, paper: SavedPaper | None = None) -> None:
+        self._kind, self._paper = kind, paper
+        self._analyses: dict[str, Analysis] = {}
+        self._pages: dict[str, Page] = {}
+
+    @classmethod
+    def of(cls, saved: SavedFolder) -> "Report":
+        report = cls(saved.kind, saved.paper)
+        for name, run in saved.runs.items():
+            report.add(name, run)
+        return report
+
+    def add(self, name: str, run: SavedRun) -> None:
+        self._analyses[name] = analyse_with_paper(run)
+
+    def sweep_tables(self, name: str) -> Tables:
+        """The CSV tables in the folder of one sweep, by file name."""
+        analysis = self._analyses[name]
+        return analysis.csv_tables() | _comparison({"": analysis.run})
+
+    def tables(self) -> Tables:
+        """The CSV tables at the top of the folder."""
+        if self._kind is Kind.SWEEP:
+            return self.sweep_tables(*self._analyses)
+        if self._kind is Kind.UPSVM:
+            return reproduction.csv_tables(self._analyses)
+        ranks = self._study.csv_tables() if self._kind is Kind.STUDY else {}
+        return ranks | _comparison(self._runs)
+
+    def page(self) -> Page:
+        """The page at the top of the folder, for a reader who has no files beside it."""
+        return self._top(links=False)[0]
+
+    def write_sweep(self, name: str, folder: Path) -> None:
+        """Write a sweep's report into its sub-folder of `folder`, if it has one."""
+        if self._kind is not Kind.SWEEP:
+            self._pages[name], files = self._sweep(name)
+            write_report(folder / name, self._pages[name], files, REPORT_FILES[Kind.SWEEP])
+
+    def write_top(self, folder: Path) -> Page:
+        page, files = self._top(links=True)
+        write_report(folder, page, files, REPORT_FILES[self._kind])
+        return page
+
+    @property
+    def _runs(self) -> dict[str, SavedRun]:
+        return {name: analysis.run for name, analysis in self._analyses.items()}
+
+    @cached_property
+    def _study(self) -> StudyAnalysis:
+        return StudyAnalysis(self._analyses)
+
+    def _sweep(self, name: str) -> tuple[Page, Files]:
+        analysis, tables = self._analyses[name], self.sweep_tables(name)
+        if (comparison := published.compare_runs(runs := {"": analysis.run})) is None:
+            return sweep_page(analysis, additions(analysis)), {**tables}
+        # The sweeps of a paper link to the one copy of the manual's page above them.
+        if self._kind is Kind.PAPER:
+            return sweep_page(analysis, published.additions(comparison, runs, "../")), {**tables}
+        page = sweep_page(analysis, published.additions(comparison, runs))
+        return page, {**tables, manual.PAGE: manual.manual_text()}
+
+    def _top(self, links: bool) -> tuple[Page, Files]:
+        if self._kind is Kind.SWEEP:
+            return self._sweep(*self._analyses)
+        if self._kind is Kind.UPSVM:
+            return reproduction.page_and_files(self._analyses, self._pages)
+        if self._paper:
+            return paper_page.page_and_files(self._paper, self._analyses)
+        tables, added = self.tables(), Additions()
+        files: Files = {**tables, "table.tex": to_latex(score_table(self._study))}
+        if published.COMPARISON in tables:
+            added = published.additions(tables[published.COMPARISON], self._runs)
+            files[manual.PAGE] = manual.manual_text()
+        return study_page(self._study, added, links), files
+
+
+def write_reports(saved: SavedFolder, folder: Path) -> Page:
+    """Write the report of each sweep and of the whole. Returns the latter's page."""
+    report = Report.of(saved)
+    for name in saved.runs:
+        report.write_sweep(name, folder)
+    return report.write_top(folder)
+
+
+def rebuild(folder: Path) -> tuple[SavedFolder, Page]:
+    """Write a folder's reports again from its saved trials."""
+    finished_kind(folder)
+    with lock_folder(top_of(folder) or folder):
+        saved = read_folder(folder)
+        return saved, write_reports(saved, folder)
+
+
+def run_tables(run: SavedRun) -> Tables:
+    """The CSV tables that a saved sweep's folder should hold, by the rules that wrote them."""
+    return first_release.analyse_as_saved(run).csv_tables() | _comparison({"": run})
+
+
+def top_tables(saved: SavedFolder, folder: Path) -> tuple[Tables, list[str]]:
+    """The same for the tables above the sweeps, with a remark on any that are left out."""
+    if saved.kind is Kind.UPSVM and first_release.wrote_claims(folder):
+        return first_release.tables_as_saved(dict(saved.runs), folder)
+    return {} if saved.kind is Kind.SWEEP else Report.of(saved).tables(), []
+
+
+def _comparison(runs: dict[str, SavedRun]) -> Tables:
+    comparison = published.compare_runs(runs)
+    return {} if comparison is None else {published.COMPARISON: comparison}
