@@ -33,6 +33,17 @@ class Table:
     text_columns: int = 1
     note: str = ""
 
+    def column_sets(self, widths: Sequence[float], page_width: float) -> list[list[int]]:
+        """Split a wide table into several, each with the text columns, so that no number is cut."""
+        words = list(range(self.text_columns))
+        room = page_width - sum(widths[: self.text_columns])
+        sets: list[list[int]] = [[]]
+        for column in range(self.text_columns, len(widths)):
+            if sets[-1] and sum(widths[i] for i in (*sets[-1], column)) > room:
+                sets.append([])
+            sets[-1].append(column)
+        return [words + numbers for numbers in sets]
+
 
 @dataclass(frozen=True)
 class Picture:

@@ -106,7 +106,10 @@ class Report:
         if self._paper:
             return paper_page.page_and_files(self._paper, self._analyses)
         tables, added = self.tables(), Additions()
-        files: Files = {**tables, "table.tex": to_latex(score_table(self._study))}
+        files: Files = {
+            **tables,
+            "table.tex": to_latex(score_table(self._study), self._study.metric.column),
+        }
         if published.COMPARISON in tables:
             added = published.additions(tables[published.COMPARISON], self._runs)
             files[manual.PAGE] = manual.manual_text()

@@ -62,7 +62,7 @@ def test_control_characters_are_spelled_out_in_every_format(code):
     character = chr(int(code[1:], 16))
     page = page_of(f"a{character}b")
     table = page.conclusion.blocks[-1]
-    for text in (terminal(page), to_markdown(page), to_html(page), to_latex(table)):
+    for text in (terminal(page), to_markdown(page), to_html(page), to_latex(table, "t")):
         assert character not in text
         assert f"{code}b" in text
 
@@ -78,8 +78,28 @@ def test_a_page_may_link_to_files_and_do_without_a_conclusion():
 
 
 def test_latex_escapes_its_special_characters():
-    latex = to_latex(Table("c", ["a", "b"], [[Row(["[$x_1%&\\", "<1"])]]))
+    latex = to_latex(Table("c", ["a", "b"], [[Row(["[$x_1%&\\", "<1"])]]), "t")
     assert r"{[}\$x\_1\%\&\textbackslash{} & $<$1 \\" in latex
+
+
+def test_latex_spells_in_latin_letters_what_pdflatex_cannot_set():
+    latex = to_latex(Table("c", ["a", "b"], [[Row(["Ирисы café", "1"])]]), "roc_auc")
+    assert r"\originalorlatin{Ирисы}{Irisy} café & 1" in latex
+    assert r"\providecommand{\originalorlatin}[2]{#2}" in latex
+    assert r"\label{tab:roc-auc}" in latex
+
+
+@pytest.mark.parametrize(
+    ("n_solvers", "n_rows", "tabulars", "floats"),
+    [(2, 5, 1, 1), (5, 5, 1, 1), (9, 5, 2, 1), (2, 70, 3, 3)],
+)
+def test_a_large_latex_table_is_wrapped_and_then_split(n_solvers, n_rows, tabulars, floats):
+    rows = [Row(["breast_cancer", *["0.9750 ± 0.0123"] * n_solvers], bold=[1])] * n_rows
+    latex = to_latex(Table("c", ["Data set", *["solver"] * n_solvers], [rows]), "t")
+    assert (latex.count(r"\begin{tabular}{"), latex.count(r"\begin{table}")) == (tabulars, floats)
+    assert latex.count("0.9750") == latex.count("0.0123") == n_solvers * n_rows
+    assert (r"0.9750\\$\pm$0.0123" in latex) == (n_solvers > 2)
+    assert latex.count(r"\label") == 1
 
 
 @pytest.mark.parametrize("width", [40, 80])

@@ -46,7 +46,10 @@ def page_and_files(
         4: _titled("Example 2", tables.score_table(beside_platt(gaussians))),
     }
     # LaTeX numbers its own tables.
-    latex = {f"table{number}.tex": to_latex(table) for number, table in numbered.items()}
+    latex = {
+        f"table{number}.tex": to_latex(table, f"table{number}")
+        for number, table in numbered.items()
+    }
     shown = [replace(table, caption=f"Table {n}. {table.caption}") for n, table in numbered.items()]
     frames = csv_tables(analyses)
     page = Page(

@@ -51,19 +51,14 @@ def _parts(block: Block, width: int) -> Iterator[RenderableType]:
 
 
 def _column_sets(table: Table, width: int) -> list[list[int]]:
-    """Split a wide table into several, each with the text columns, so that no number is cut."""
     lines = [table.header, *(row.cells for group in table.groups for row in group)]
     widths = [
         max(_escape(cell).cell_len for cell in column) + _GAP for column in zip(*lines, strict=True)
     ]
-    words = list(range(table.text_columns))
-    room = max(width + _GAP - sum(widths[: table.text_columns]), width // 2)
-    sets: list[list[int]] = [[]]
-    for column in range(table.text_columns, len(widths)):
-        if sets[-1] and sum(widths[i] for i in (*sets[-1], column)) > room:
-            sets.append([])
-        sets[-1].append(column)
-    return [words + numbers for numbers in sets]
+    # Long words are folded, and leave the numbers half of the terminal.
+    return table.column_sets(
+        widths, max(width + _GAP, sum(widths[: table.text_columns]) + width // 2)
+    )
 
 
 def _table(table: Table, columns: list[int]) -> RichTable:
