@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.estimators import parameters
+from svmrepro.estimators import multiclass, parameters
+from svmrepro.estimators.base import KernelModel
 from svmrepro.estimators.classifier import KernelClassifier
 from svmrepro.estimators.multiclass import Problem
 from svmrepro.estimators.proximal import SHARED_PARAMETERS
@@ -34,7 +35,7 @@ class _Candidate(NamedTuple):
     solve: Callable[[float], Solution]
 
 
-class UPSVMCV(KernelClassifier):
+class UPSVMCV(KernelClassifier, KernelModel):
     __doc__ = f"""UPSVM that picks C and γ by exact leave-one-out, with one decomposition per γ.
 
     The highest leave-one-out accuracy wins, and among equals the smallest squared error.
@@ -70,6 +71,7 @@ class UPSVMCV(KernelClassifier):
     (100.0, (150, 3, 2))
     """
     _rules = parameters.LEAVE_ONE_OUT | {"gammas": GAMMAS_RULE}
+    _own_search = parameters.OWN_SEARCH
 
     def __init__(
         self,
@@ -96,13 +98,16 @@ class UPSVMCV(KernelClassifier):
 
     @property
     def gamma_(self) -> float | None:
-        """The γ of the fitted model. As a property, it serves models of the first release too."""
+        """The γ of the fitted model."""
         if not self.__sklearn_is_fitted__():
             raise AttributeError("gamma_ is known only after fit.")
         return self._kernel.gamma if self._kernel.uses_gamma else None
 
-    def _solve(self, data: TrainingSet) -> list[tuple[Problem, Solution]]:
-        (problem,) = self._problems(data)
+    def _strategy_for_many(self) -> str:
+        return "ovr"
+
+    def _solve(self, data: TrainingSet) -> Solution:
+        (problem,) = multiclass.problems(data, pairwise=False)
         kernels, centers = [self._kernel], None
         if self.gammas is not None and self._kernel.uses_gamma:
             kernels = [replace(self._kernel, gamma=float(gamma)) for gamma in self.gammas]
@@ -118,7 +123,8 @@ class UPSVMCV(KernelClassifier):
         self._kernel, self.C_, self.loo_accuracy_ = best.kernel, best.C, best.accuracy
         self.loo_decision_, self.loo_grid_accuracy_ = best.left_out, np.array(accuracies)
         solution = best.solve(best.C)
-        return [(problem, replace(solution, warning=solution.warning or warning))]
+        solved = [(problem, replace(solution, warning=solution.warning or warning))]
+        return multiclass.joined(data, solved, pairwise=False)
 
     def _leave_out(
         self, kernel: Kernel, data: TrainingSet, problem: Problem, centers: ndarray | None

@@ -18,7 +18,6 @@ from scipy import sparse
 from sklearn.base import clone
 
 from svmrepro.errors import InputError
-from svmrepro.estimators import multiclass
 from svmrepro.estimators.classifier import winners
 from svmrepro.estimators.grid_scores import HeldOut, Scorer
 from svmrepro.estimators.svm import SVM
@@ -28,6 +27,7 @@ from svmrepro.kernels.precomputed import PrecomputedPoints
 from svmrepro.kernels.widths import fill_symmetric, powers, raise_entries
 from svmrepro.runtime.memory import available_bytes
 from svmrepro.runtime.threads import serial_blas, spans, start_map
+from svmrepro.solvers import voting
 from svmrepro.solvers.smo.accuracy import inspect_kernel
 from svmrepro.solvers.smo.path.solve import FAILED, PathSolver, Start
 from svmrepro.solvers.smo.path.workspace import Scratch
@@ -75,6 +75,7 @@ class FoldResult(NamedTuple):
     scores: ndarray
     statuses: ndarray  # positions in STATUSES
     predictions: ndarray  # the held-out samples' labels
+    values: ndarray  # their `decision_function`
 
 
 def score_grid(
@@ -155,7 +156,9 @@ def search(
                 scores = score(fold.classes, predicted, values, fold.held_out)
             scores[statuses == FAILED] = np.nan
             labels = fold.classes[predicted[positions]]
-            yield FoldResult(index, f, scores[positions], statuses[positions], labels)
+            yield FoldResult(
+                index, f, scores[positions], statuses[positions], labels, values[positions]
+            )
 
     # A thread that finds no fold left fills the next matrix, while the others finish theirs.
     under_way: deque[Iterator[FoldResult]] = deque()
@@ -244,14 +247,14 @@ class _Width:
             betas[second][:, first] = solutions.betas[:, split:].T
             intercepts.append(solutions.intercepts)
             np.maximum(statuses, solutions.statuses, out=statuses)
-        combine = multiclass.vote if self.multi_class == "ovo" else multiclass.eliminate
+        combine = voting.vote if self.multi_class == "ovo" else voting.eliminate
         scores = np.empty((n_Cs, len(fold.test), n_classes))
         for part in spans(len(fold.test), max(16, 2**21 // (len(intercepts) * n_Cs))):
             test = points[fold.test[part]]
             values = np.repeat(np.array(intercepts)[:, :, None], len(test), axis=2)
-            for code, pairs in enumerate(multiclass.pair_numbers(n_classes)):
+            for code, pairs in enumerate(voting.pairs_of_each_class(n_classes)):
                 own = test.apply(points[members[code]], betas[code].reshape(len(betas[code]), -1))
-                values[np.delete(pairs, code)] += own.T.reshape(n_classes - 1, n_Cs, -1)
+                values[pairs] += own.T.reshape(n_classes - 1, n_Cs, -1)
             combined = combine(values.reshape(len(values), -1).T, n_classes)
             scores[:, part] = combined.reshape(n_Cs, -1, n_classes)
         return scores, statuses

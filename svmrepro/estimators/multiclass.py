@@ -1,4 +1,4 @@
-"""Splits many classes into binary problems, and combines their values into class scores."""
+"""Many classes as binary problems: splitting them, and joining their solutions."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from numpy import ndarray
 from scipy import sparse
 
 from svmrepro.estimators.validation import TrainingSet
-from svmrepro.kernels import Kernel
 from svmrepro.runtime.memory import require_memory
+from svmrepro.solvers.solution import Solution
 
 # What the Python objects of one solved pair of classes take, in float64 values.
 _FLOATS_PER_PAIR = 200
@@ -36,6 +36,9 @@ class Problem:
         return positions if self.rows is None else self.rows[positions]
 
 
+Solved = list[tuple[Problem, Solution]]
+
+
 def problems(data: TrainingSet, *, pairwise: bool) -> Iterator[Problem]:
     """One problem for each pair of classes, or a single one for each class against the rest.
 
@@ -55,7 +58,44 @@ def problems(data: TrainingSet, *, pairwise: bool) -> Iterator[Problem]:
         )
 
 
-def require_room(data: TrainingSet, kernel: Kernel, *, pairwise: bool, dual: bool = False) -> None:
+def joined(data: TrainingSet, solved: Solved, *, pairwise: bool) -> Solution:
+    """The solutions of `problems` as one, laid out as in `SVC`: the samples are sorted by class."""
+    solutions = [solution for _, solution in solved]
+    if len(solved) == 1 and solutions[0].support is None:
+        return solutions[0]
+    intercept = np.concatenate([solution.intercept for solution in solutions])
+    coefs = [solution.coef.T for solution in solutions if solution.coef is not None]
+    coef = np.concatenate(coefs).T if coefs else None
+    warning = next((solution.warning for solution in solutions if solution.warning), "")
+    expansions = [
+        (problem.in_data(solution.support), dual)
+        for problem, solution in solved
+        if (dual := solution.dual_coef) is not None
+    ]
+    if not expansions:
+        return Solution(intercept, coef, warning=warning)
+    codes, n_classes = data.codes, len(data.classes)
+    used = np.zeros(len(codes), dtype=bool)
+    for rows, _ in expansions:
+        used[rows] = True
+    support = np.flatnonzero(used)
+    support = support[codes[support].argsort(kind="stable")]
+    place = np.empty(len(codes), dtype=int)
+    place[support] = np.arange(len(support))
+    dual_coef = np.zeros((n_classes - 1 if pairwise else len(intercept), len(support)))
+    if pairwise:
+        pairs = combinations(range(n_classes), 2)
+        for (first, second), (rows, dual) in zip(pairs, expansions, strict=True):
+            dual_coef[np.where(codes[rows] == first, second - 1, first), place[rows]] = dual[:, 0]
+    else:
+        top = 0
+        for rows, dual in expansions:
+            dual_coef[top : top + dual.shape[1], place[rows]] = dual.T
+            top += dual.shape[1]
+    return Solution(intercept, coef, support, dual_coef.T, warning=warning)
+
+
+def require_room(data: TrainingSet, is_linear: bool, *, pairwise: bool, dual: bool = False) -> None:
     """Refuse so many classes that their targets and coefficients would not fit in memory.
 
     A `dual` model has support vectors even with the linear kernel, and can do without `coef_`.
@@ -63,9 +103,9 @@ def require_room(data: TrainingSet, kernel: Kernel, *, pairwise: bool, dual: boo
     (n_samples, n_features), n_classes = data.X.shape, len(data.classes)
     if pairwise:
         is_small = dual and coef_is_large(data)
-        per_pair = _FLOATS_PER_PAIR + 2 * n_features * (kernel.is_linear and not is_small)
+        per_pair = _FLOATS_PER_PAIR + 2 * n_features * (is_linear and not is_small)
         per_class = 3 * n_samples + n_classes / 2 * per_pair
-    elif kernel.is_linear:
+    elif is_linear:
         per_class = n_samples / 2 + 4 * min(n_samples, _LINEAR_ROWS_AT_ONCE) + 3 * n_features
     else:
         per_class = 4 * n_samples
@@ -85,36 +125,3 @@ def coef_is_large(data: TrainingSet) -> bool:
 
 def _signs(is_positive: ndarray) -> ndarray:
     return is_positive.view(np.int8) * np.int8(2) - np.int8(1)
-
-
-def pair_numbers(n_classes: int) -> ndarray:
-    """At [i, j] and [j, i], the position of that pair among all pairs."""
-    numbers = np.zeros((n_classes, n_classes), dtype=int)
-    numbers[np.triu_indices(n_classes, 1)] = np.arange(n_classes * (n_classes - 1) // 2)
-    return numbers + numbers.T
-
-
-def vote(values: ndarray, n_classes: int) -> ndarray:
-    """One against one: each class's wins, with less than half a vote to break ties."""
-    wins, margins = np.zeros((2, n_classes, len(values)))
-    for value, (first, second) in zip(values.T, combinations(range(n_classes), 2), strict=True):
-        wins[first] += value >= 0
-        wins[second] += value < 0
-        margins[first] += value
-        margins[second] -= value
-    return (wins + margins / (3 * (np.abs(margins) + 1))).T
-
-
-def eliminate(values: ndarray, n_classes: int) -> ndarray:
-    """The decision DAG: the first class meets the last, and the loser leaves the list.
-
-    A class scores the number of rounds that it survives.
-    """
-    numbers, rows = pair_numbers(n_classes), np.arange(len(values))
-    first, last = np.zeros_like(rows), np.full_like(rows, n_classes - 1)
-    scores = np.full((len(values), n_classes), n_classes - 1.0)
-    for round_number in range(n_classes - 1):
-        first_wins = values[rows, numbers[first, last]] >= 0
-        scores[rows, np.where(first_wins, last, first)] = round_number
-        first, last = first + ~first_wins, last - first_wins
-    return scores

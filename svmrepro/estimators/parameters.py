@@ -38,6 +38,9 @@ def _is_list_of_positives(value: Any) -> bool:
 
 
 POSITIVE: Rule = ("a positive, finite number", _is_positive)
+NOT_NEGATIVE: Rule = "a finite number from 0", lambda v: _is_number(v) and 0 <= v < math.inf
+NU: Rule = "a number above 0 and at most 1", lambda value: _is_number(value) and 0 < value <= 1
+FLAG: Rule = "True or False", lambda value: isinstance(value, (bool, np.bool_))
 KERNEL: dict[str, Rule] = {
     "kernel": (
         f"{one_of(*KERNELS)[0]}, or a function",
@@ -84,6 +87,13 @@ LARGE_MARGIN: dict[str, Rule] = COMMON | {
     "tol": ("a positive number", _is_positive),
     "cache_size": ("a positive number of megabytes", _is_positive),
 }
+# For an estimator that tunes itself: each parameter, and the list that it is chosen from.
+OWN_SEARCH = {"C": "Cs", "gamma": "gammas"}
+
+
+def repeatable(random_state: Any) -> Any:
+    """The seed that `random_state` stands for. None is a fixed one, so fits are repeatable."""
+    return 0 if random_state is None else random_state
 
 
 def check_parameters(estimator: Any, rules: dict[str, Rule]) -> None:

@@ -7,9 +7,10 @@ from numpy import ndarray
 from sklearn.utils.metaestimators import available_if
 
 from svmrepro.errors import InputError
-from svmrepro.estimators import parameters
-from svmrepro.estimators.classifier import ONE_CLASS_ADVICE, KernelClassifier
-from svmrepro.estimators.proximal_model import VERBOSE, ProximalModel, Solved, is_dask_array
+from svmrepro.estimators import multiclass, parameters
+from svmrepro.estimators.base import OK, Diagnosis
+from svmrepro.estimators.classifier import ONE_CLASS, KernelClassifier
+from svmrepro.estimators.proximal_model import VERBOSE, ProximalModel, is_dask_array
 from svmrepro.estimators.validation import TrainingSet, check_training_set
 from svmrepro.solvers.solution import Solution
 
@@ -20,7 +21,7 @@ SHARED_PARAMETERS = """kernel : {"rbf", "linear", "poly", "sigmoid", "precompute
         Use a reduced kernel on this many training samples, drawn at random. The linear kernel
         ignores it.
     random_state : int, RandomState or None
-        Seeds the draw of the centres."""
+        Seeds the draw of the centres. None draws the same ones at every fit."""
 
 
 class _ProximalClassifier(KernelClassifier, ProximalModel):
@@ -50,31 +51,6 @@ class _ProximalClassifier(KernelClassifier, ProximalModel):
         self.n_centers = n_centers
         self.random_state = random_state
         self.verbose = verbose
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the classifier.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or Dask array of shape (n_samples, n_features)
-            With `kernel="precomputed"`, the kernel matrix. With the linear kernel or `n_centers`,
-            the rows of a Dask array stay where they are.
-        y : array of shape (n_samples,)
-            Labels of any type.
-        sample_weight : array of shape (n_samples,), optional
-            A weight of 2 counts a sample twice, and a weight of 0 leaves it out.
-
-        Returns
-        -------
-        self
-        """
-        self._validate_params()
-        self._forget()
-        if self._fits_in_blocks(X):
-            self._train_on_blocks(X, y, sample_weight)
-        else:
-            self._train(check_training_set(self, X, y, sample_weight))
-        return self
 
     @available_if(ProximalModel._is_linear)
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -106,11 +82,7 @@ class _ProximalClassifier(KernelClassifier, ProximalModel):
         data = check_training_set(
             self, X, y, sample_weight, classes=classes if first else self.classes_, reset=first
         )
-        self._streaming = True
-        try:
-            self._train(data)
-        finally:
-            self._streaming = False
+        self._add_chunk(data)
         return self
 
     def decision_function(self, X: Any) -> ndarray:
@@ -140,37 +112,43 @@ class _ProximalClassifier(KernelClassifier, ProximalModel):
             raise InputError(f"classes differs from the first call's, {self.classes_.tolist()}.")
         self._require_sums(regrouped=len(self.classes_) > 2 and self.multi_class != self._strategy)
 
-    def _solve(self, data: TrainingSet) -> Solved:
-        return self._solve_problems(data.X, self._problems(data))
+    def _learn(self, X: Any, y: Any, sample_weight: Any) -> Diagnosis:
+        if self._fits_in_blocks(X):
+            return self._learn_from_blocks(X, y, sample_weight)
+        return super()._learn(X, y, sample_weight)
 
-    def _train_on_blocks(self, X: Any, y: Any, sample_weight: Any) -> None:
+    def _solve(self, data: TrainingSet) -> Solution:
+        problems = multiclass.problems(data, pairwise=self._is_pairwise)
+        solved = self._solve_problems(data.X, problems)
+        return multiclass.joined(data, solved, pairwise=self._is_pairwise)
+
+    def _learn_from_blocks(self, X: Any, y: Any, sample_weight: Any) -> Diagnosis:
         from svmrepro.estimators.dask_input.blocks import Blocks
         from svmrepro.estimators.dask_input.labels import find_labels, predicts_one_class
         from svmrepro.estimators.dask_input.training import train
 
         blocks = Blocks(X, y, sample_weight)
         labels = find_labels(self, blocks)
-        self.classes_ = labels.classes
-        self._strategy = self.multi_class if labels.pairwise else "ovr"
+        self._set_classes(labels.classes)
         centers, solved = train(self, blocks, labels)
         codes = labels.codes(centers.y)
-        self._store(TrainingSet(centers.X, labels.classes, codes, None, None), solved)
-        if not self._kernel.is_linear:
-            self.support_ = centers.positions[self.support_]
-        if doubt := next((each.warning for _, each in solved if each.warning), ""):
-            self._set_status("inexact", doubt)
-        elif predicts_one_class(self, blocks, labels):
-            self._set_status("one_class", ONE_CLASS_ADVICE)
-        else:
-            self._set_status("ok", "")
+        data = TrainingSet(centers.X, labels.classes, codes, None, centers.positions)
+        solution = multiclass.joined(data, solved, pairwise=self._is_pairwise)
+        self._store(data, solution)
+        self._make_predictor()
+        if solution.warning:
+            return self._diagnose(data, solution)
+        return ONE_CLASS if predicts_one_class(self, blocks, labels) else OK
 
-    def _diagnose(self, data: TrainingSet, solutions: list[Solution]) -> tuple[str, str]:
-        if self._streaming and len(np.unique(data.codes)) < 2:
-            return "ok", ""  # a chunk of one class may well be predicted as one class
-        return super()._diagnose(data, solutions)
+    def _predicts_one_class(self, data: TrainingSet, solution: Solution) -> bool:
+        # A chunk of one class may well be predicted as one class.
+        has_one = self._streaming and len(np.unique(data.codes)) < 2
+        return not has_one and super()._predicts_one_class(data, solution)
 
 
 _DOCSTRING = """{summary}
+
+    X may be a Dask array. With the linear kernel or `n_centers`, its rows stay where they are.
 
     Parameters
     ----------

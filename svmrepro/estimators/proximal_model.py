@@ -11,8 +11,8 @@ from sklearn.utils import check_random_state
 
 from svmrepro.errors import InputError
 from svmrepro.estimators.base import KernelModel
-from svmrepro.estimators.multiclass import Problem
-from svmrepro.estimators.parameters import Rule
+from svmrepro.estimators.multiclass import Problem, Solved
+from svmrepro.estimators.parameters import Rule, repeatable
 from svmrepro.kernels import KERNELS, Points, prepare
 from svmrepro.runtime.memory import require_memory
 from svmrepro.solvers.proximal import routes
@@ -21,8 +21,6 @@ from svmrepro.solvers.proximal.moments import Moments
 from svmrepro.solvers.proximal.progress import SILENT, Progress
 from svmrepro.solvers.proximal.task import IterativeSolution, Task
 from svmrepro.solvers.solution import Solution
-
-Solved = list[tuple[Problem, Solution]]
 
 VERBOSE: dict[str, Rule] = {
     "verbose": ("True or False", lambda value: isinstance(value, (int, np.integer, np.bool_)))
@@ -35,7 +33,8 @@ def draw_centers(n_samples: int, n_centers: int | None, random_state: Any) -> nd
     """The samples that a reduced kernel is built on, or None for the full kernel."""
     if n_centers is None or n_centers >= n_samples:
         return None
-    return np.sort(check_random_state(random_state).choice(n_samples, n_centers, replace=False))
+    rng = check_random_state(repeatable(random_state))
+    return np.sort(rng.choice(n_samples, n_centers, replace=False))
 
 
 def is_dask_array(X: Any) -> bool:
@@ -71,6 +70,14 @@ class ProximalModel(KernelModel):
                 "features to keep its sums. Pass every chunk to partial_fit of a new estimator."
             )
 
+    def _add_chunk(self, data: Any) -> None:
+        """The part of `partial_fit` that follows validation."""
+        self._streaming = True
+        try:
+            self._set_status(self._train(data))
+        finally:
+            self._streaming = False
+
     def _fits_in_blocks(self, X: Any) -> bool:
         """Whether X is a Dask array whose rows can stay where they are."""
         if not is_dask_array(X):
@@ -92,7 +99,7 @@ class ProximalModel(KernelModel):
         return Progress(type(self).__name__) if self.verbose else SILENT
 
     def _task(self, problem: Problem, progress: Progress) -> Task:
-        return Task(problem.targets, problem.weights, float(self.C), self._biased, 1.0, progress)
+        return Task(problem.targets, problem.weights, float(self.C), self._biased, progress)
 
     def _solve_problems(self, X: Any, problems: Iterable[Problem]) -> Solved:
         progress = self._start_progress()
@@ -122,7 +129,7 @@ class ProximalModel(KernelModel):
             rows, task = problem.select(X), self._task(problem, progress)
             if self._streaming:
                 earlier = self._sums_[index] if hasattr(self, "_sums_") else None
-                solution, moments = _add_chunk(earlier, rows, task)
+                solution, moments = _with_chunk(earlier, rows, task)
             else:
                 solution, moments = routes.solve_linear(rows, task)
             solved.append((problem, solution))
@@ -144,7 +151,7 @@ class ProximalModel(KernelModel):
                 self.residual_ = max(self.residual_ or 0.0, solution.convergence.residual)
 
 
-def _add_chunk(moments: Moments | None, X: Any, task: Task) -> tuple[Solution, Moments | None]:
+def _with_chunk(moments: Moments | None, X: Any, task: Task) -> tuple[Solution, Moments | None]:
     """The solution and the moments of all the chunks so far."""
     if X.shape[0]:
         chunk = routes.linear_moments(X, task)

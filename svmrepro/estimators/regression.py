@@ -9,18 +9,20 @@ from sklearn.utils.metaestimators import available_if
 
 from svmrepro.errors import IllConditionedError, InputError
 from svmrepro.estimators import parameters
+from svmrepro.estimators.base import Diagnosis
 from svmrepro.estimators.multiclass import Problem
 from svmrepro.estimators.proximal_model import VERBOSE, ProximalModel, is_dask_array
 from svmrepro.estimators.target_range import TargetRange
 from svmrepro.estimators.validation import RegressionSet, check_regression_set
-from svmrepro.runtime.compiled import clock
 from svmrepro.solvers.solution import Solution
 
 
 class UPSVR(MultiOutputMixin, RegressorMixin, ProximalModel):
     """Unbiased proximal support vector regression: kernel ridge with a free intercept.
 
-    With the linear kernel it equals `Ridge(alpha=1 / C)`. Several targets share one solve.
+    With the linear kernel it equals `Ridge(alpha=1 / C)`. Several targets, as columns of y, share
+    one solve. X may be a Dask array, whose rows stay where they are with the linear kernel or
+    `n_centers`.
 
     Parameters
     ----------
@@ -34,7 +36,7 @@ class UPSVR(MultiOutputMixin, RegressorMixin, ProximalModel):
         Use a reduced kernel on this many training samples, drawn at random. The linear kernel
         ignores it.
     random_state : int, RandomState or None
-        Seeds the draw of the centres.
+        Seeds the draw of the centres. None draws the same ones at every fit.
     verbose : bool, default=False
         Print the route and its progress.
 
@@ -84,32 +86,6 @@ class UPSVR(MultiOutputMixin, RegressorMixin, ProximalModel):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the regressor.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or Dask array of shape (n_samples, n_features)
-            With `kernel="precomputed"`, the kernel matrix. With the linear kernel or `n_centers`,
-            the rows of a Dask array stay where they are.
-        y : array of shape (n_samples,) or (n_samples, n_targets)
-        sample_weight : array of shape (n_samples,), optional
-            A weight of 2 counts a sample twice, and a weight of 0 leaves it out.
-
-        Returns
-        -------
-        self
-        """
-        self._validate_params()
-        self._forget()
-        if self._fits_in_blocks(X):
-            self._train_on_blocks(X, y, sample_weight)
-        else:
-            data = check_regression_set(self, X, y, sample_weight)
-            self._range_, self._is_vector = TargetRange.of(data.targets), data.is_vector
-            self._train(data)
-        return self
-
     @available_if(ProximalModel._is_linear)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add a chunk of samples. The result equals one `fit` on all the chunks so far."""
@@ -123,11 +99,7 @@ class UPSVR(MultiOutputMixin, RegressorMixin, ProximalModel):
             self._range_, self._is_vector = TargetRange.of(data.targets), data.is_vector
         else:
             self._widen_range(data.targets)
-        self._streaming = True
-        try:
-            self._train(data)
-        finally:
-            self._streaming = False
+        self._add_chunk(data)
         return self
 
     def predict(self, X: Any) -> ndarray:
@@ -145,11 +117,15 @@ class UPSVR(MultiOutputMixin, RegressorMixin, ProximalModel):
         """
         if is_dask_array(X):
             return self._lazily("predict", X)
-        X = self._checked_for_prediction(X)
-        if self._kernel.is_linear:
-            return X @ self.coef_.T + self.intercept_
-        values = self._expand(X, slice(None))
-        return (values[:, 0] if self._is_vector else values) + self.intercept_
+        values = self._values(X)
+        return values[:, 0] if self._is_vector else values
+
+    def _learn(self, X: Any, y: Any, sample_weight: Any) -> Diagnosis:
+        if self._fits_in_blocks(X):
+            return self._learn_from_blocks(X, y, sample_weight)
+        data = check_regression_set(self, X, y, sample_weight)
+        self._range_, self._is_vector = TargetRange.of(data.targets), data.is_vector
+        return self._train(data)
 
     def _widen_range(self, targets: ndarray) -> None:
         earlier = self._range_
@@ -161,18 +137,12 @@ class UPSVR(MultiOutputMixin, RegressorMixin, ProximalModel):
         self._range_ = earlier | TargetRange.of(targets)
         self._sums_ = [sums and self._range_.converted(sums, earlier) for sums in self._sums_]
 
-    def _train(self, data: RegressionSet) -> None:
+    def _solve(self, data: RegressionSet) -> Solution:
         problem = Problem(None, self._range_.scaled(data.targets), data.weights)
-        # Overflow and NaN are found by the solvers, which name the cause.
-        with np.errstate(invalid="ignore", over="ignore"):
-            self._kernel = self._make_kernel(data.X)
-            started = clock()
-            ((_, solution),) = self._solve_problems(data.X, [problem])
-            self.solve_seconds_ = clock() - started
-        self._store(solution, data.X, data.kept)
-        self._set_status("inexact" if solution.warning else "ok", solution.warning)
+        ((_, solution),) = self._solve_problems(data.X, [problem])
+        return solution
 
-    def _train_on_blocks(self, X: Any, y: Any, sample_weight: Any) -> None:
+    def _learn_from_blocks(self, X: Any, y: Any, sample_weight: Any) -> Diagnosis:
         from svmrepro.estimators.dask_input.blocks import Blocks
         from svmrepro.estimators.dask_input.targets import find_targets
         from svmrepro.estimators.dask_input.training import train
@@ -182,23 +152,24 @@ class UPSVR(MultiOutputMixin, RegressorMixin, ProximalModel):
         self.n_features_in_ = blocks.shape[1]
         self._range_, self._is_vector = targets.range, len(blocks.y_shape) == 1
         centers, ((_, solution),) = train(self, blocks, targets)
-        self._store(solution, centers.X, centers.positions)
-        self._set_status("inexact" if solution.warning else "ok", solution.warning)
+        data = RegressionSet(centers.X, centers.y, None, centers.positions, self._is_vector)
+        self._store(data, solution)
+        self._make_predictor()
+        return self._diagnose(data, solution)
 
-    def _store(self, solution: Solution, X: Any, positions: ndarray | None) -> None:
-        """Keep the solution in the units of y. `positions` places the rows of X in the user's."""
-        scale, pick = self._range_.scale, 0 if self._is_vector else slice(None)
+    def _store(self, data: RegressionSet, solution: Solution) -> None:
+        """Keep the solution in the units of y, with the support vectors in the order of X."""
         found: Any = solution.dual_coef if solution.coef is None else solution.coef
         with np.errstate(over="ignore"):
-            coefficients = (found * scale).T
-            self.intercept_ = (solution.intercept * scale + self._range_.offset)[pick]
+            coefficients = found * self._range_.scale
+            intercept = solution.intercept * self._range_.scale + self._range_.offset
         if not np.isfinite(coefficients).all():
             raise IllConditionedError("The solution overflows double precision. Scale y.")
+        pick = 0 if self._is_vector else slice(None)
         if solution.support is None:
-            self.coef_ = coefficients[pick]
-            return
-        order = solution.support.argsort()
-        support, self.dual_coef_ = solution.support[order], coefficients[:, order]
-        self.support_ = support if positions is None else positions[support]
-        if not self._kernel.is_precomputed:
-            self.support_vectors_ = X[support]
+            scaled = Solution(intercept, coefficients[:, pick])
+        else:
+            order = solution.support.argsort()
+            scaled = Solution(intercept, None, solution.support[order], coefficients[order])
+        super()._store(data, scaled)
+        self.intercept_ = intercept[pick]

@@ -1,8 +1,8 @@
 """What the five classes of `sklearn.svm` share, where it differs from our own estimators."""
 
 import math
-import warnings
-from numbers import Integral, Real
+from abc import abstractmethod
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,32 +13,27 @@ from sklearn.exceptions import ConvergenceWarning
 
 from svmrepro.errors import InputError
 from svmrepro.estimators import parameters
-from svmrepro.estimators.base import KernelModel
-from svmrepro.estimators.linear_coef import (
-    drop_large_coef,
-    require_linear,
-    sparse_coef,
+from svmrepro.estimators.base import Diagnosis, warn_caller
+from svmrepro.estimators.margin import MarginModel, certificate_of
+from svmrepro.estimators.margin_routes import solve_function
+from svmrepro.estimators.parameters import FLAG, NOT_NEGATIVE, Rule
+from svmrepro.estimators.validation import (
+    RegressionSet,
+    check_arrays,
+    check_weights,
+    regression_set,
 )
-from svmrepro.estimators.parameters import Rule
-from svmrepro.estimators.validation import check_arrays, check_weights
-from svmrepro.kernels import Kernel
+from svmrepro.kernels import Kernel, Points
 from svmrepro.solvers.smo.accuracy import LOCAL_OPTIMUM
 from svmrepro.solvers.smo.solve import Options
 from svmrepro.solvers.smo.split import LibsvmOptions
+from svmrepro.solvers.solution import Solution
 
 # A sparse matrix is solved as an array if that has at most this many entries for each non-zero,
 _ENTRIES_PER_NON_ZERO = 4
 # or at most this many in all. Either way the array is quicker, and takes little more memory.
 _FEW_ENTRIES = 2**16
 
-
-def _is_real(value: Any) -> bool:
-    return isinstance(value, (float, int, Real)) and not isinstance(value, bool)
-
-
-FLAG: Rule = "True or False", lambda value: isinstance(value, (bool, np.bool_))
-NU: Rule = "a number above 0 and at most 1", lambda value: _is_real(value) and 0 < value <= 1
-NOT_NEGATIVE: Rule = "a finite number from 0", lambda v: _is_real(v) and 0 <= v < math.inf
 RULES: dict[str, Rule] = parameters.KERNEL | {
     "gamma": (
         f"'scale', 'auto' or {NOT_NEGATIVE[0]}",
@@ -81,30 +76,11 @@ SHARED_ATTRIBUTES = """support_, support_vectors_, n_support_, dual_coef_, coef_
         and "not_converged" come with a warning."""
 
 
-class DropInModel(KernelModel):
+class DropInModel(MarginModel):
     """Gives an estimator the conventions of scikit-learn's LIBSVM classes."""
 
-    tol: float
-    cache_size: float
-    max_iter: Any
     shrinking: bool
     verbose: Any
-    kkt_gap_: float
-    n_iter_: Any
-    n_support_: ndarray
-    _out_of_steps: bool
-
-    @property
-    def coef_(self) -> Any:
-        """The weights of the features, for the linear kernel. Sparse after a sparse fit."""
-        require_linear(self)
-        if sparse.issparse(self.support_vectors_):
-            coef = _configured(sparse_coef(self))
-            coef.data.flags.writeable = False
-        else:
-            coef = vars(self)["coef_"].view()
-            coef.flags.writeable = False
-        return coef
 
     def _options(self) -> Options:
         max_steps = None if self.max_iter == -1 else int(self.max_iter)
@@ -115,10 +91,8 @@ class DropInModel(KernelModel):
             shrinking=self.shrinking,
         )
 
-    def _begin_fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, ndarray, ndarray | None]:
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, ndarray, ndarray | None]:
         """Validate the arguments of `fit`, and fix the kernel. A negative weight counts as 0."""
-        self._validate_params()
-        self._forget()
         if sparse.issparse(X) and self.kernel == "precomputed":
             raise TypeError("Sparse precomputed kernels cannot be used. Pass X.toarray().")
         X, y = check_arrays(self, X, y, reset=True, thorough=sample_weight is not None)
@@ -146,31 +120,10 @@ class DropInModel(KernelModel):
     def _make_kernel(self, X: Any) -> Kernel:
         return self._kernel
 
-    def _set_status(self, status: str, advice: str) -> None:
-        super()._set_status(status, "")
-        self.fit_status_ = int(self.kkt_gap_ > self.tol and self._out_of_steps)
-        if advice == LOCAL_OPTIMUM:
-            self.status_ = "indefinite"
-        if self.fit_status_:
-            self.status_ = "not_converged"
-            advice = f"Solver terminated early (max_iter={self.max_iter}). {self._stopped()}"
-        elif self.kkt_gap_ > self.tol and self.status_ != "inexact":
-            self.status_, advice = "not_converged", self._stopped()
-        else:
-            advice = f"{type(self).__name__} {advice}"
-        if self.status_ in ("inexact", "not_converged"):
-            warnings.warn(advice, ConvergenceWarning, stacklevel=4)
-
-    def _stopped(self) -> str:
-        cause = "" if self._out_of_steps else ", because of rounding errors"
-        return (
-            f"{type(self).__name__} stopped after {np.sum(self.n_iter_):,} steps with a KKT gap "
-            f"of {self.kkt_gap_:.3g}, above tol={self.tol:g}{cause}. Scale the features (with "
-            f"StandardScaler, for example), or raise {'tol' if cause else 'max_iter'}."
-        )
-
-    def _end_fit(self) -> None:
+    def _store(self, data: Any, solution: Solution) -> None:
         """Give the fitted attributes scikit-learn's types."""
+        super()._store(data, solution)
+        self.fit_status_ = int(self.kkt_gap_ > self.tol and certificate_of(solution).out_of_steps)
         self.support_ = self.support_.astype(np.int32)
         self.n_support_ = self.n_support_.astype(np.int32)
         self.dual_coef_ = np.ascontiguousarray(self.dual_coef_)
@@ -184,16 +137,60 @@ class DropInModel(KernelModel):
             self.dual_coef_ = _configured(
                 sparse.csr_array((self.dual_coef_.ravel(), *layout), shape)
             )
-            drop_large_coef(self)
+            self._drop_large_coef()
+
+    def _diagnose(self, data: Any, solution: Solution) -> Diagnosis:
+        is_local = solution.warning == LOCAL_OPTIMUM
+        if self.fit_status_ or (is_local and self.kkt_gap_ > self.tol):
+            return self._not_converged(certificate_of(solution))
+        return Diagnosis("indefinite") if is_local else super()._diagnose(data, solution)
+
+    def _set_status(self, diagnosis: Diagnosis) -> None:
+        """As in scikit-learn, a fit that is only useless gives no warning."""
+        self.status_, name = diagnosis.status, type(self).__name__
         if self.verbose:
             print(
-                f"{type(self).__name__}: {np.sum(self.n_iter_):,} steps, {len(self.support_):,} "
-                f"support vectors, KKT gap {self.kkt_gap_:.3g}, status {self.status_}"
+                f"{name}: {np.sum(self.n_iter_):,} steps, {len(self.support_):,} support vectors, "
+                f"KKT gap {self.kkt_gap_:.3g}, status {self.status_}"
             )
+        if diagnosis.is_doubtful:
+            early = f"Solver terminated early (max_iter={self.max_iter}). " * self.fit_status_
+            warn_caller(f"{early}{name} {diagnosis.advice}", ConvergenceWarning)
 
-    def _multipliers(self) -> ndarray:
-        coefficients: Any = self.dual_coef_
-        return coefficients.toarray() if sparse.issparse(coefficients) else coefficients
+    def _coef(self) -> Any:
+        """Read-only, and sparse after a sparse fit."""
+        if sparse.issparse(self.support_vectors_):
+            coef = _configured(self._predictor_.sparse_coef())
+            coef.data.flags.writeable = False
+        else:
+            coef = super()._coef().view()
+            coef.flags.writeable = False
+        return coef
+
+
+class SingleFunctionModel(DropInModel):
+    """What `SVR`, `NuSVR` and `OneClassSVM` share: one function, from one solve."""
+
+    @abstractmethod
+    def _solve_points(self, points: Points, data: RegressionSet, weights: ndarray) -> Solution:
+        """Solve for the samples as `prepare` gives them, so centred if the kernel is linear."""
+
+    def _learn(self, X: Any, y: Any, sample_weight: Any) -> Diagnosis:
+        return self._train(regression_set(self, *self._read(X, y, sample_weight)))
+
+    def _solve(self, data: RegressionSet) -> Solution:
+        weights = np.ones(len(data.targets)) if data.weights is None else data.weights
+        return solve_function(
+            self._kernel,
+            data.X,
+            lambda points: self._solve_points(points, data, weights),
+            self.tol,
+            multipliers_cancel=self._multipliers_cancel,
+        )
+
+    def _store(self, data: RegressionSet, solution: Solution) -> None:
+        self.n_support_ = np.array([len(certificate_of(solution).bounded)])
+        super()._store(data, solution)
 
 
 def _configured(matrix: Any) -> Any:

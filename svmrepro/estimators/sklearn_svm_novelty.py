@@ -6,8 +6,13 @@ import numpy as np
 from numpy import ndarray
 from sklearn.base import OutlierMixin
 
-from svmrepro.estimators.sklearn_svm_base import NU, RULES, SHARED_ATTRIBUTES, SHARED_PARAMETERS
-from svmrepro.estimators.sklearn_svm_single import SingleFunctionModel
+from svmrepro.estimators.parameters import NU
+from svmrepro.estimators.sklearn_svm_base import (
+    RULES,
+    SHARED_ATTRIBUTES,
+    SHARED_PARAMETERS,
+    SingleFunctionModel,
+)
 from svmrepro.estimators.validation import RegressionSet, count_samples
 from svmrepro.kernels import Points, offset_of, shifted
 from svmrepro.solvers.smo.nu import solve_one_class
@@ -82,13 +87,11 @@ class OneClassSVM(OutlierMixin, SingleFunctionModel):
         -------
         self
         """
-        self._fit(X, np.zeros(count_samples(X)), sample_weight)
-        self.offset_ = -self.intercept_
-        return self
+        return super().fit(X, np.zeros(count_samples(X)), sample_weight)
 
     def decision_function(self, X: Any) -> ndarray:
         """A value for each sample, which is positive inside the boundary and 0 on it."""
-        values = self._values(X)
+        values = self._values(X)[:, 0]
         # Free support vectors lie on the boundary, and rounding must not choose a side for them.
         values[np.abs(values) <= _ON_THE_BOUNDARY * np.abs(self.intercept_)] = 0.0
         return values
@@ -101,7 +104,11 @@ class OneClassSVM(OutlierMixin, SingleFunctionModel):
         """1 for each sample inside the boundary or on it, and -1 for the others."""
         return np.where(self.decision_function(X) >= 0, 1, -1).astype(np.intp)
 
-    def _solve(self, points: Points, data: RegressionSet, weights: ndarray) -> Solution:
+    def _store(self, data: RegressionSet, solution: Solution) -> None:
+        super()._store(data, solution)
+        self.offset_ = -self.intercept_
+
+    def _solve_points(self, points: Points, data: RegressionSet, weights: ndarray) -> Solution:
         linear = np.zeros(len(points))
         if self._kernel.is_linear:
             # The origin matters here, so centring the samples leaves a linear term.

@@ -1,19 +1,18 @@
 """`SVR` and `NuSVR`, with the interface of scikit-learn's classes of those names."""
 
-from typing import Any, Self
+from typing import Any
 
 from numpy import ndarray
 from sklearn.base import RegressorMixin
 
 from svmrepro.estimators import parameters
+from svmrepro.estimators.parameters import NOT_NEGATIVE, NU
 from svmrepro.estimators.sklearn_svm_base import (
-    NOT_NEGATIVE,
-    NU,
     RULES,
     SHARED_ATTRIBUTES,
     SHARED_PARAMETERS,
+    SingleFunctionModel,
 )
-from svmrepro.estimators.sklearn_svm_single import SingleFunctionModel
 from svmrepro.estimators.validation import RegressionSet
 from svmrepro.kernels import Points
 from svmrepro.solvers.smo.nu import solve_nu_svr
@@ -45,24 +44,6 @@ _DOCSTRING = """{summary}
 
 
 class _DropInRegressor(RegressorMixin, SingleFunctionModel):
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the regressor.
-
-        Parameters
-        ----------
-        X : array or sparse matrix of shape (n_samples, n_features)
-            With `kernel="precomputed"`, the kernel matrix, of shape (n_samples, n_samples).
-        y : array of shape (n_samples,)
-        sample_weight : array of shape (n_samples,), optional
-            A factor on C for each sample. A sample whose weight is not positive is left out.
-
-        Returns
-        -------
-        self
-        """
-        self._fit(X, y, sample_weight)
-        return self
-
     def predict(self, X: Any) -> ndarray:
         """Predict a target for each sample.
 
@@ -74,7 +55,7 @@ class _DropInRegressor(RegressorMixin, SingleFunctionModel):
         -------
         ndarray of shape (n_samples,)
         """
-        return self._values(X)
+        return self._values(X)[:, 0]
 
 
 class SVR(_DropInRegressor):
@@ -114,7 +95,7 @@ class SVR(_DropInRegressor):
         self.verbose = verbose
         self.max_iter = max_iter
 
-    def _solve(self, points: Points, data: RegressionSet, weights: ndarray) -> Solution:
+    def _solve_points(self, points: Points, data: RegressionSet, weights: ndarray) -> Solution:
         costs, epsilon = float(self.C) * weights, float(self.epsilon)
         return solve_svr(points, data.targets[:, 0], costs, epsilon, self._options())
 
@@ -159,6 +140,6 @@ class NuSVR(_DropInRegressor):
         self.verbose = verbose
         self.max_iter = max_iter
 
-    def _solve(self, points: Points, data: RegressionSet, weights: ndarray) -> Solution:
+    def _solve_points(self, points: Points, data: RegressionSet, weights: ndarray) -> Solution:
         costs = float(self.C) * weights
         return solve_nu_svr(points, data.targets[:, 0], costs, float(self.nu), self._options())

@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from svmrepro.errors import GridEdgeWarning, IllConditionedError, InputError
 from svmrepro.estimators import parameters
-from svmrepro.estimators.base import KernelModel, scale_gamma
+from svmrepro.estimators.base import Estimator, scale_gamma
 from svmrepro.estimators.cross_validated import GAMMAS_RULE
 from svmrepro.estimators.grid import Fold, search
 from svmrepro.estimators.grid_scores import HeldOut, Scorer
@@ -54,7 +54,7 @@ _RULES: dict[str, parameters.Rule] = {name: parameters.LARGE_MARGIN[name] for na
 }
 
 
-class SVMCV(ClassifierMixin, KernelModel):
+class SVMCV(ClassifierMixin, Estimator):
     """`SVM` with the C and γ that score best in cross-validation, refitted to all samples.
 
     The scores are those of `GridSearchCV(SVM(), {"C": Cs, "gamma": gammas})`, but the folds share
@@ -75,14 +75,15 @@ class SVMCV(ClassifierMixin, KernelModel):
     cache_size : float, default=1024
         Megabytes of memory for kernel values. The search is quickest if the whole matrix fits.
     random_state : int, RandomState or None
-        Shuffles the folds if `cv` is a number.
+        Shuffles the folds if `cv` is a number. None gives the same folds at every fit.
     verbose : bool, default=False
         Print a line for each γ to standard error.
 
     Attributes
     ----------
     C_, gamma_ : float
-        The best setting, and among equals the first. `gamma_` is None if the kernel has no γ.
+        The best setting. Among equal scores it is the first whose status is "ok", or else the one
+        with the largest held-out ROC area. `gamma_` is None if the kernel has no γ.
     best_score_ : float
     best_params_ : dict
     best_index_ : int
@@ -105,6 +106,7 @@ class SVMCV(ClassifierMixin, KernelModel):
     """
 
     _rules = _RULES
+    _own_search = parameters.OWN_SEARCH
 
     def __init__(
         self,
@@ -178,8 +180,9 @@ class SVMCV(ClassifierMixin, KernelModel):
                 scale_gamma(weighted.X) * _GAMMA_FACTORS if self.gammas is None else self.gammas
             )
             axes["gamma"] = np.asarray(gammas, float)
-        results = _results(axes, *self._search(model, data, axes, folds, scorer))
-        best = int(results["rank_test_score"].argmin())
+        scores, statuses, areas = self._search(model, data, axes, folds, scorer)
+        results = _results(axes, scores, statuses)
+        best = _best(_means(scores).ravel(), results["status"], areas.ravel())
         setting = results["params"][best]
         model.set_params(**setting).fit(X, y, sample_weight)
         for name, value in vars(model).items():
@@ -218,7 +221,8 @@ class SVMCV(ClassifierMixin, KernelModel):
             raise InputError(f"groups has {len(groups):,} entries, but X has {len(y):,} rows.")
         if self.cv is None or isinstance(self.cv, Integral):
             kind = StratifiedKFold if groups is None else StratifiedGroupKFold
-            splitter = kind(self.cv or 5, shuffle=True, random_state=self.random_state)
+            seed = parameters.repeatable(self.random_state)
+            splitter = kind(self.cv or 5, shuffle=True, random_state=seed)
         else:
             splitter = check_cv(self.cv)
         folds, table = [], X if hasattr(X, "columns") else data.X
@@ -235,29 +239,61 @@ class SVMCV(ClassifierMixin, KernelModel):
 
     def _search(
         self, model: SVM, data: TrainingSet, axes: dict, folds: list[Fold], scorer: Scorer
-    ) -> tuple[ndarray, ndarray]:
-        """The scores, of shape (n_Cs, n_gammas, n_folds), and each setting's status."""
+    ) -> tuple[ndarray, ndarray, ndarray]:
+        """The scores, of shape (n_Cs, n_gammas, n_folds), and each setting's status and ROC area.
+
+        The area only breaks ties among settings whose status is not "ok", and is 0 for the rest.
+        """
         Cs, gammas, started = axes["C"], axes.get("gamma", np.ones(1)).tolist(), clock()
         kernels = [Kernel(self.kernel, g, int(self.degree), float(self.coef0)) for g in gammas]
         scores = np.empty((len(Cs), len(kernels), len(folds)))
-        statuses, predictions = np.zeros(scores.shape[:2], int), []
+        statuses, areas = np.zeros(scores.shape[:2], int), np.zeros(scores.shape[:2])
+        finished, best = [], -np.inf
         with closing(search(model, data.X, data.codes, Cs, kernels, folds, scorer)) as results:
-            for g, fold, own_scores, own_statuses, labels in results:
-                scores[:, g, fold] = own_scores
-                statuses[:, g] = np.maximum(statuses[:, g], own_statuses)
-                predictions.append(labels)
-                if fold < len(folds) - 1:
+            for result in results:
+                g = result.gamma_index
+                scores[:, g, result.fold_index] = result.scores
+                statuses[:, g] = np.maximum(statuses[:, g], result.statuses)
+                finished.append(result)
+                if len(finished) < len(folds):
                     continue
-                labels, predictions = np.hstack(predictions), []
+                labels = np.hstack([each.predictions for each in finished])
                 one_class = (labels == labels[:, :1]).all(axis=1) & (statuses[:, g] == 0)
                 statuses[one_class, g] = ONE_CLASS
+                means = _means(scores[:, g])
+                best = max(best, means.max())
+                if (tied := (means == best) & (statuses[:, g] > 0)).any():
+                    areas[tied, g] = sum(
+                        _roc_areas(each.values[tied], folds[each.fold_index]) for each in finished
+                    )
+                finished = []
                 if self.verbose:
-                    _report_progress(axes, g, scores[:, g].mean(axis=1), clock() - started)
-        return scores, statuses
+                    _report_progress(axes, g, means, clock() - started)
+        return scores, statuses, areas
+
+
+def _best(means: ndarray, statuses: ndarray, areas: ndarray) -> int:
+    """The highest score. Among equals a sound setting wins, or else the best ROC area does."""
+    is_doubtful = ~np.isin(statuses, ["ok", "one_class", "saturated"])
+    return int(np.lexsort([-areas, is_doubtful, statuses != "ok", -means])[0])
+
+
+def _means(scores: ndarray) -> ndarray:
+    """Means over the folds, which tie where only rounding parts them. NaN ranks last."""
+    mantissas, exponents = np.frexp(scores.mean(axis=-1))
+    return np.nan_to_num(np.ldexp(mantissas.round(12), exponents), nan=-np.inf)
+
+
+def _roc_areas(values: ndarray, fold: Fold) -> ndarray:
+    """For each C, the sum of the ROC areas of the held-out classes, each against the rest."""
+    is_member = fold.held_out.y[:, None] == fold.classes[values.ndim == 2 :]
+    sizes, ranks = is_member.sum(axis=0), rankdata(np.atleast_3d(values), axis=1)
+    pairs_in_order = (ranks * is_member).sum(axis=1) - sizes * (sizes + 1) / 2
+    return (pairs_in_order / np.maximum(1, sizes * (len(is_member) - sizes))).sum(axis=1)
 
 
 def _report_progress(axes: dict[str, ndarray], index: int, means: ndarray, seconds: float) -> None:
-    best, gammas = np.nan_to_num(means, nan=-np.inf).argmax(), axes.get("gamma")
+    best, gammas = means.argmax(), axes.get("gamma")
     done = 1 if gammas is None else np.count_nonzero(gammas <= gammas[index])
     stage = "" if gammas is None else f" {done}/{len(gammas)}, gamma={gammas[index]:.3g}"
     finding = f"best score {means[best]:.4f} at C={axes['C'][best]:g}"

@@ -4,6 +4,7 @@ scikit-learn's checks take longer than a small solve and copy a large X, so plai
 The solvers notice NaN and infinity in the sums that they compute anyway.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,13 +48,16 @@ def check_features(estimator: Any, X: Any) -> Any:
     """X for prediction, as a float array or a CSR matrix."""
     if callable(estimator.kernel):
         return _call_kernel(estimator.kernel, X, estimator._samples_)
+    is_csr = sparse.issparse(X) and X.format == "csr" and not _is_precomputed(estimator)
+    entries = X.data[None] if is_csr and X.ndim == 2 else X
     if (
-        _is_plain(X)
+        _is_plain(entries)
         and X.shape[1] == estimator.n_features_in_
         and not hasattr(estimator, "feature_names_in_")
-        and np.isfinite(X.min()) & np.isfinite(X.max())
+        and math.isfinite(entries.min())
+        and math.isfinite(entries.max())
     ):
-        return X
+        return canonical(X)
     return canonical(validate_data(estimator, X, reset=False, **_formats(estimator)))
 
 

@@ -2,14 +2,14 @@
 
 from svmrepro.kernels.formulas import KERNELS, Kernel, kernel_class
 from svmrepro.kernels.points import ColumnSource, Points
-from svmrepro.kernels.preparation import expansion, offset_of, prepare, require_finite, shifted
+from svmrepro.kernels.preparation import Centers, offset_of, prepare, require_finite, shifted
 
 __all__ = [
     "KERNELS",
+    "Centers",
     "ColumnSource",
     "Kernel",
     "Points",
-    "expansion",
     "kernel_class",
     "offset_of",
     "prepare",

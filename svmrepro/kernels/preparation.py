@@ -13,11 +13,12 @@ from svmrepro.kernels.points import Points
 from svmrepro.kernels.precomputed import PrecomputedPoints
 from svmrepro.kernels.sparse import SparsePoints, SparseRows
 from svmrepro.kernels.vectors import DISTANT
-from svmrepro.runtime.threads import spans
 
 # Measured: below this share of non-zeros, skipping them beats BLAS.
 _SPARSE_DENSITY = 0.15
-_ENTRIES_TO_PREDICT_AT_ONCE = 2**22
+# Above this share, an array takes little more memory than a sparse matrix.
+_FULL_DENSITY = 0.25
+_NEAR = DISTANT / 16
 _ROWS_FOR_MEDIAN = 31
 
 
@@ -66,22 +67,26 @@ def prepare(kernel: Kernel, X: Any) -> Points:
     return _points(kernel, X, _origin(kernel, X))
 
 
-def expansion(kernel: Kernel, X: Any, centers: Any, coefficients: ndarray) -> ndarray:
-    """K(X, centers) @ coefficients in bounded memory, for a non-linear kernel's formula."""
-    total = np.zeros((X.shape[0], *coefficients.shape[1:]))
-    if centers.shape[0] == 0:
-        return total
-    centers = _sparse_if_quicker(centers)
-    origin = _origin(kernel, centers)
-    right = _points(kernel, centers, origin)
-    keep_sparse = sparse.issparse(centers)
-    width = X.nnz // X.shape[0] if keep_sparse and sparse.issparse(X) else X.shape[1]
-    for rows in spans(X.shape[0], max(1024, _ENTRIES_TO_PREDICT_AT_ONCE // max(width, 16))):
-        part = X[rows]
-        if keep_sparse != sparse.issparse(part):
-            part = sparse.csr_array(part) if keep_sparse else part.toarray()
-        total[rows] = _points(kernel, part, origin).apply(right, coefficients)
-    return total
+class Centers:
+    """The samples of a fitted model as `points`, prepared once for all its predictions.
+
+    The linear kernel is taken about zero, so its values are the inner products as given.
+    """
+
+    def __init__(self, kernel: Kernel, X: Any) -> None:
+        is_full = sparse.issparse(X) and X.nnz > _FULL_DENSITY * X.shape[0] * X.shape[1]
+        X = X.toarray() if is_full else _sparse_if_quicker(X)
+        self.kernel, self.is_sparse = kernel, sparse.issparse(X)
+        # Moving sparse rows is slow, and gains no accuracy while they lie near zero.
+        is_near = self.is_sparse and kernel.gamma * _squared_norms(X).max(initial=0) < _NEAR
+        self._origin = offset_of(X) if kernel.is_rbf and not is_near else None
+        self.points = _points(kernel, X, self._origin)
+
+    def place(self, X: Any) -> Points:
+        """New samples as `Points` that can be multiplied with the centres."""
+        if self.is_sparse != sparse.issparse(X):
+            X = sparse.csr_array(X) if self.is_sparse else X.toarray()
+        return _points(self.kernel, X, self._origin)
 
 
 def _origin(kernel: Kernel, X: Any) -> ndarray:
@@ -95,15 +100,25 @@ def _sparse_if_quicker(X: Any) -> Any:
     return sparse.csr_array(X) if np.count_nonzero(sample) < _SPARSE_DENSITY * sample.size else X
 
 
-def _points(kernel: Kernel, X: Any, origin: ndarray) -> Points:
-    rows = shifted(X, origin)
-    if sparse.issparse(X):
-        norms = np.asarray(rows.multiply(rows).sum(axis=1)).ravel()
+def _squared_norms(X: Any) -> ndarray:
+    if not sparse.issparse(X):
+        return np.einsum("ij,ij->i", X, X)
+    norms, filled = np.zeros(X.shape[0]), X.indptr[:-1] < X.indptr[1:]
+    with np.errstate(over="ignore"):
+        squares = np.square(X.data[: X.nnz], dtype=float)
+        norms[filled] = np.add.reduceat(squares, X.indptr[:-1][filled])
+    return norms
+
+
+def _points(kernel: Kernel, X: Any, origin: ndarray | None) -> Points:
+    if origin is not None:
+        rows = shifted(X, origin)
     else:
-        norms = np.einsum("ij,ij->i", rows, rows)
+        rows = X if sparse.issparse(X) else np.ascontiguousarray(X, float)
+    norms = _squared_norms(rows)
     # A squared distance can reach four times the larger squared norm.
     require_finite(4 * norms if kernel.may_be_centered else kernel.diagonal(norms))
-    has_distant = kernel.is_rbf and kernel.gamma * norms.max() > DISTANT
+    has_distant = kernel.is_rbf and kernel.gamma * norms.max(initial=0) > DISTANT
     if sparse.issparse(X):
         original = SparseRows.of(X.sorted_indices()) if has_distant else None
         return SparsePoints(kernel, SparseRows.of(rows), norms, X.shape[1], original)

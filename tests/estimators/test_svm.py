@@ -128,7 +128,7 @@ def test_every_computed_kernel_entry_is_counted(monkeypatch, size):
         DensePoints, "_fill", lambda *args: (sizes.append(args[2].size), fill(*args))
     )
     # This check predicts training samples, which is no part of the solve.
-    monkeypatch.setattr(SVM, "_diagnose", lambda *_: ("ok", ""))
+    monkeypatch.setattr(SVM, "_predicts_one_class", lambda *_: False)
     model = SVM(kernel="poly", working_set_size=size).fit(*random_problem(0, 1500))
     assert model.n_kernel_evaluations_ == sum(sizes)
 

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.datasets import make_blobs, make_classification
+from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, StratifiedKFold
 from sklearn.svm import SVC
@@ -232,3 +233,20 @@ def test_the_search_has_a_coef_that_the_best_model_computes_on_demand():
     search = SVMCV([1.0], kernel="linear", cv=FOLDS).fit(X, np.arange(60) % 6)
     assert "coef_" not in vars(search.best_estimator_)
     assert_allclose(search.coef_, search.best_estimator_.coef_)
+
+
+@pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWarning")
+def test_among_equal_scores_a_sound_setting_wins_and_then_the_best_ranking():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1172, 2))
+    y = (np.abs(np.hypot(*X.T) - 1) < 0.3) & (rng.random(1172) < 0.25)  # a ring that never leads
+    model = SVMCV(Cs=[2**-5, 0.5], gammas=[1e-3, 2, 500]).fit(X[:172], y[:172])
+    assert np.ptp(model.cv_results_["mean_test_score"]) == 0
+    assert model.gamma_ == 2
+    assert roc_auc_score(y[172:], model.decision_function(X[172:])) > 0.7
+
+    X, y = make_blobs([40, 40], centers=[[-9, 0], [9, 0]], random_state=0)
+    model = SVMCV(Cs=[1e-3, 1, 10], gammas=[0.01]).fit(X, y)
+    assert model.cv_results_["status"].tolist() == ["saturated", "ok", "ok"]
+    assert (model.cv_results_["mean_test_score"] == 1).all()
+    assert model.C_ == 1

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from svmrepro.errors import InputError
-from svmrepro.kernels import Kernel, expansion, prepare
+from svmrepro.kernels import Centers, Kernel, prepare
 from svmrepro.kernels.dense import dense_column
 from svmrepro.kernels.vectors import products_to_rbf
 from tests.reference import kernel_matrix
@@ -18,6 +18,11 @@ def test_the_vectorised_exponential_is_accurate_to_rounding():
     tile = np.zeros((1, len(norms)))
     products_to_rbf(tile, np.zeros(1), norms, 1.0)
     assert_allclose(tile[0], np.exp(-norms), rtol=1e-15, atol=1e-43)
+
+
+def expansion(kernel, X, samples, weights):
+    centers = Centers(kernel, samples)
+    return centers.place(X).apply(centers.points, weights)
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)

@@ -1,5 +1,7 @@
 """The route that solves all pairs of classes at once, against the one that takes them in turn."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -13,19 +15,22 @@ from threadpoolctl import threadpool_limits
 
 from svmrepro import SVM
 from svmrepro.errors import DegenerateFitWarning, NotSeparableError
+from svmrepro.estimators import margin_routes
 from tests.reference import kernel_matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWarning")
 
 
 class Together(SVM):
-    def _solve_one_by_one(self, *_):
-        raise AssertionError("The pairs were not solved together.")
+    def _solve(self, data):
+        with patch.object(margin_routes, "_solve_one_by_one", side_effect=AssertionError):
+            return super()._solve(data)
 
 
 class InTurn(SVM):
-    def _suits_all_pairs(self, *_):
-        return False
+    def _solve(self, data):
+        with patch.object(margin_routes, "_suits_all_pairs", return_value=False):
+            return super()._solve(data)
 
 
 def blobs(sizes, seed=0):
@@ -52,7 +57,7 @@ def test_both_routes_give_the_same_model(sizes, seed, C, p, form, weighted):
     assert ours.kkt_gap_ <= 1e-6
     assert ours.status_ == plain.status_
     assert ours.dual_objective_ == pytest.approx(plain.dual_objective_, rel=1e-8)
-    assert_allclose(ours._binary_values(X), plain._binary_values(X), atol=1e-3)
+    assert_allclose(ours._values(X), plain._values(X), atol=1e-3)
     assert_allclose(ours.intercept_, plain.intercept_, atol=1e-3)
 
 

@@ -10,7 +10,6 @@ from sklearn.utils.multiclass import type_of_target
 
 from svmrepro.errors import InputError
 from svmrepro.estimators import multiclass
-from svmrepro.estimators.classifier import winners
 from svmrepro.estimators.dask_input.blocks import Block, Blocks
 from svmrepro.estimators.dask_input.training import Encoded
 from svmrepro.estimators.validation import TrainingSet, check_training_set
@@ -55,8 +54,11 @@ def predicts_one_class(model: Any, blocks: Blocks, labels: Labels) -> bool:
     """Whether it does on all training samples. The first block nearly always shows two."""
 
     def predicted(block: Block) -> set[int]:
-        kept = labels(block).kept
-        return set(winners(model._scores(block.X[kept])).tolist()) if len(kept) else set()
+        if not len(kept := labels(block).kept):
+            return set()
+        return set(
+            model._predictor_.values(block.X[kept], model.intercept_, model._winners).tolist()
+        )
 
     return len(blocks.first(predicted)) < 2 and len(blocks.reduce(predicted, set.union)) < 2
 

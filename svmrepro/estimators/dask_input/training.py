@@ -11,8 +11,8 @@ from numpy import ndarray
 from scipy import sparse
 
 from svmrepro.estimators.dask_input.blocks import Block, Blocks
-from svmrepro.estimators.multiclass import Problem
-from svmrepro.estimators.proximal_model import ProximalModel, Solved, draw_centers
+from svmrepro.estimators.multiclass import Problem, Solved
+from svmrepro.estimators.proximal_model import ProximalModel, draw_centers
 from svmrepro.kernels import prepare, require_finite
 from svmrepro.kernels.preparation import rows_for_offset
 from svmrepro.runtime.compiled import clock

@@ -26,4 +26,4 @@ def solve_on_columns(points: Points, centers: ndarray, task: Task) -> Fit:
     fit = improved(fit, lambda: solve_qr(columns, np.zeros(len(centers)), task))
     if fit is FAILED:
         return fit
-    return expansion_of(fit, fit.coef * scale[:, None], centers, points, task)
+    return expansion_of(fit, fit.coef * scale[:, None], centers, points)

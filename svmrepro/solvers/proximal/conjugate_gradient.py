@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.solvers.proximal.task import EXACT, Convergence, Task
+from svmrepro.solvers.proximal.task import EXACT, Convergence, Task, worst
 
 # With a small C all decision values are small, so a bound on their error is not enough.
 _RELATIVE_RESIDUAL = 1e-6
@@ -58,9 +58,9 @@ def solve_iteratively(equations: Equations, budget: float) -> Iterate:
     x = np.zeros((equations.n_unknowns, task.targets.shape[1]))
     residual, intercept = equations.evaluate(x)
     initial = equations.norms(residual)
-    rounding = _NOTHING_TO_SOLVE * task.target_size * math.sqrt(weights.sum())
+    rounding = _NOTHING_TO_SOLVE * math.sqrt(weights.sum())
     goals = _RELATIVE_RESIDUAL * initial + rounding
-    goals = goals.clip(max=EXACT * task.target_size / equations.reach)
+    goals = goals.clip(max=EXACT / equations.reach)
     initial[initial <= rounding] = 0
     iteration = _Iteration(equations, initial, goals, budget)
     # The residual that the iteration updates drifts from the true one, which alone counts.
@@ -71,7 +71,7 @@ def solve_iteratively(equations: Equations, budget: float) -> Iterate:
         if not has_converged or (norms <= goals).all():
             break
     # At a training sample, the error is also at most the norm over the root of its weight.
-    error = task.relative(norms) * min(equations.reach, weights.min() ** -0.5)
+    error = worst(norms) * min(equations.reach, weights.min() ** -0.5)
     relative = float(_ratios(norms, initial).max())
     task.progress.say(f"the residual is {relative:.1e} after {iteration.count:,} iterations")
     convergence = Convergence(iteration.count, relative, bool((norms <= goals).all()))

@@ -80,8 +80,8 @@ class ReducedKernel(FeatureMap):
         points = self._centers
         if (basis := self._basis) is None:
             beta = fit.coef * self._scale[:, None]
-            return expansion_of(fit, beta, np.arange(len(points)), points, task)
-        fit = expansion_of(fit, basis.whitener @ fit.coef, basis.centers, points, task)
+            return expansion_of(fit, beta, np.arange(len(points)), points)
+        fit = expansion_of(fit, basis.whitener @ fit.coef, basis.centers, points)
         # A centre that was dropped for repeating the others must not matter to its own sample.
         dropped = np.delete(unexplained_by(basis, points), basis.centers).max(initial=0)
         return fit._replace(error=fit.error + task.C * dropped * sums.squared_weights**0.5)

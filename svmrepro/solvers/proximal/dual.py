@@ -14,6 +14,7 @@ from svmrepro.solvers.proximal.task import (
     column_norms,
     kernel_sizes,
     probes,
+    worst,
 )
 
 
@@ -52,4 +53,4 @@ def solve_dual(points: Points, task: Task, *, constant: float = 0.0) -> Fit:
     fitted_noise = np.abs(noise - ridge[:, None] * beta[:, -2:]).max()
     terms = np.abs(solved[:, :-3]) + np.abs(correction[:, :-2])
     errors = ROUNDING * (fitted_noise + sizes.max()) * column_norms(sizes * terms)
-    return Fit(beta[:, :-2], intercepts[:-2], task.relative(errors), np.arange(len(points)))
+    return Fit(beta[:, :-2], intercepts[:-2], worst(errors), np.arange(len(points)))

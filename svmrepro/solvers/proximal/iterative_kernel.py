@@ -63,5 +63,5 @@ def solve_kernel_iteratively(points: Points, task: Task, allowance: float) -> Fi
     )
     alpha, intercept, error, convergence = solve_iteratively(equations, budget)
     beta = coefficients(alpha)
-    fit = expansion_of(Fit(beta, intercept, error), beta, np.arange(n_samples), points, task)
+    fit = expansion_of(Fit(beta, intercept, error), beta, np.arange(n_samples), points)
     return fit._replace(convergence=convergence)

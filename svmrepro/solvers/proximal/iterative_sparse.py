@@ -9,7 +9,7 @@ from svmrepro.solvers.proximal import costs
 from svmrepro.solvers.proximal.conjugate_gradient import Equations, solve_iteratively
 from svmrepro.solvers.proximal.dual_equations import DualEquations
 from svmrepro.solvers.proximal.primal_equations import PrimalEquations
-from svmrepro.solvers.proximal.task import ROUNDING, Fit, Task
+from svmrepro.solvers.proximal.task import ROUNDING, Fit, Task, worst
 
 # Where no direct route fits in memory, the iteration goes on for about this long.
 _LONGEST_BUDGET = 10_000
@@ -25,7 +25,7 @@ def solve_sparse_iteratively(X: Any, task: Task, allowance: float) -> Fit:
     budget = min(_LONGEST_BUDGET, allowance / costs.sparse_iteration(X, task))
     x, intercept, error, convergence = solve_iteratively(_equations(rows, task, is_tall), budget)
     w = x if is_tall else rows.T @ x
-    error += ROUNDING * task.relative(np.abs(offset) @ np.abs(w))
+    error += ROUNDING * worst(np.abs(offset) @ np.abs(w))
     return Fit(w, intercept - offset @ w, error, convergence=convergence)
 
 

@@ -51,7 +51,7 @@ def primal_left_out(features: Features, moments: Moments, task: Task, Cs: ndarra
 
     # The scatter is off by `noise` in any direction, which moves both the fit and the leverage.
     noise = ROUNDING * max(eigenvalues[-1], moments.squares().max())
-    norms = column_norms(coefs).max(axis=0) / task.target_size
+    norms = column_norms(coefs).max(axis=0)
     in_means = ROUNDING * (np.abs(moments.mean) @ np.abs(vectors) @ np.abs(coefs).max(axis=1))
 
     def fill(rows: slice) -> ndarray:
@@ -62,7 +62,7 @@ def primal_left_out(features: Features, moments: Moments, task: Task, Cs: ndarra
         y = task.targets[rows, :, None]
         values[rows] = y - (y - fitted) / remainder[:, None, :]
         in_fit = norms * np.sqrt(variance.max(axis=0) * inverse[0])
-        errors = noise * (in_fit + inverse[0]) + in_means / task.target_size + ROUNDING
+        errors = noise * (in_fit + inverse[0]) + in_means + ROUNDING
         return errors / remainder.min(axis=0).clip(ROUNDING)
 
     with np.errstate(divide="ignore"):
@@ -93,7 +93,7 @@ def _by_qr(features: Features, moments: Moments, task: Task, out: ndarray) -> fl
             center = features(slice(others.argmax(), others.argmax() + 1))[0].astype(float)
             if (refit := solve_qr(features, center, task._replace(weights=others))) is not FAILED:
                 out[row] = features(slice(row, row + 1)) @ refit.coef + refit.intercept
-                errors[row] = refit.error / max(1, np.abs(out[row]).max() / task.target_size)
+                errors[row] = refit.error / max(1, np.abs(out[row]).max())
     return errors.max()
 
 
@@ -198,7 +198,7 @@ def _left_out(
     spread = row_norms / np.abs(diagonal)
     largest = np.abs(beta).max(axis=1)
     in_refit = np.linalg.norm(largest, axis=0) + spread * largest
-    sizes = np.abs(residuals).max(axis=1).clip(task.target_size)
+    sizes = np.abs(residuals).max(axis=1).clip(1.0)
     errors = _noise(points, root) / len(root) ** 0.5 * spread * in_refit / (root * sizes)
     return task.targets[:, :, None] - residuals, errors.max(axis=0)
 
@@ -219,7 +219,7 @@ def _by_inverse(points: Points, task: Task, out: ndarray) -> float:
     out[:] = task.targets - residuals
     spread = np.linalg.norm(sizes * inverse, axis=0)[:, None] / np.abs(diagonal)
     errors = spread * (column_norms(sizes * beta) + spread * np.abs(beta))
-    errors /= np.abs(residuals).clip(task.target_size)
+    errors /= np.abs(residuals).clip(1.0)
     return ROUNDING * (errors + uncorrected / np.abs(diagonal)).max()
 
 

@@ -16,6 +16,7 @@ from svmrepro.solvers.proximal.task import (
     column_norms,
     expansion_of,
     improved,
+    worst,
 )
 
 # The limit on a bound for the error at any point. One point meets only a small share of that bound.
@@ -49,7 +50,7 @@ def solve_low_rank(projection: Projection, task: Task) -> Fit:
     for rows in block_spans(len(beta), len(w)):
         block = projection.features(rows)
         beta[rows] = scale[rows] * (task.targets[rows] - block @ w - fit.intercept)
-    if task.relative(column_norms(outside * beta)) <= _LARGEST_DROPPED:
+    if worst(column_norms(outside * beta)) <= _LARGEST_DROPPED:
         return fit
     return fit._replace(coef=beta, support=np.arange(len(beta)))
 
@@ -71,4 +72,4 @@ def _solve(projection: Projection, task: Task) -> tuple[Fit, ndarray]:
     if fit is FAILED:
         return fit, fit.coef
     w = fit.coef if root is None else root @ fit.coef
-    return expansion_of(fit, basis.whitener @ w, basis.centers, projection.points, task), w
+    return expansion_of(fit, basis.whitener @ w, basis.centers, projection.points), w

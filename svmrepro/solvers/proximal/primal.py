@@ -12,7 +12,7 @@ from numpy import ndarray
 from svmrepro.runtime.threads import interruptible
 from svmrepro.solvers.proximal.cholesky import solve_with_ridge
 from svmrepro.solvers.proximal.moments import Moments
-from svmrepro.solvers.proximal.task import FAILED, ROUNDING, Fit, Task, column_norms, probes
+from svmrepro.solvers.proximal.task import FAILED, ROUNDING, Fit, Task, column_norms, probes, worst
 
 # With the columns scaled to unit length, directions with a smaller eigenvalue count as empty.
 _DEPENDENT = 1e-11
@@ -42,11 +42,11 @@ def solve_dependent(moments: Moments, task: Task) -> Fit:
     gradient = moments.cross - matrix @ fit.coef
     if task.biased:
         gradient += moments.mean[:, None] * fit.intercept / C
-    magnitude = column_norms(sizes * fit.coef) + math.sqrt(moments.weight) * task.target_size
+    magnitude = column_norms(sizes * fit.coef) + math.sqrt(moments.weight)
     hidden = ROUNDING * np.linalg.norm(sizes * empty) * magnitude
     missed = math.sqrt(C) * (column_norms(empty.T @ gradient) + hidden)
     missed += column_norms(basis.T @ gradient / np.sqrt(values[kept, None]))
-    return fit._replace(error=fit.error + task.relative(missed) / math.sqrt(moments.lightest))
+    return fit._replace(error=fit.error + worst(missed) / math.sqrt(moments.lightest))
 
 
 def _right_sides(moments: Moments, C: float) -> tuple[ndarray, ndarray]:
@@ -69,10 +69,10 @@ def _fit_from(solved: ndarray, sizes: ndarray, moments: Moments, task: Task) -> 
     # weighted norm of the decision values, and one value by at most that over its root weight.
     probed, scaled = (sizes * probed).ravel(), (sizes * terms).ravel()
     inverse_trace = abs(float(probed.dot(probes(len(sizes)).ravel()))) / 2
-    magnitude = math.sqrt(scaled.dot(scaled)) + math.sqrt(moments.weight) * task.target_size
+    magnitude = math.sqrt(scaled.dot(scaled)) + math.sqrt(moments.weight)
     error = math.sqrt(inverse_trace / moments.lightest) * magnitude
     error += sum(np.abs(moments.mean).dot(terms).tolist())  # from predicting far from the origin
     # That holds only while the errors are small beside the least eigenvalue.
     condition = float(probed.dot(probed)) / (2 * inverse_trace) if inverse_trace else 0.0
-    error = ROUNDING * (error / task.target_size + condition)
+    error = ROUNDING * (error + condition)
     return Fit(w, b, error) if math.isfinite(error) else FAILED

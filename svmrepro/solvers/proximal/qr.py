@@ -13,7 +13,7 @@ from scipy.linalg import lapack, solve_triangular
 
 from svmrepro.runtime.memory import available_bytes
 from svmrepro.solvers.proximal.moments import Features, block_spans
-from svmrepro.solvers.proximal.task import FAILED, ROUNDING, Fit, Task, column_norms, probes
+from svmrepro.solvers.proximal.task import FAILED, ROUNDING, Fit, Task, column_norms, probes, worst
 
 
 def solve_qr(features: Features, center: ndarray, task: Task) -> Fit:
@@ -77,7 +77,7 @@ def solve_triangle(
     through_residuals = solve_triangular(upper, sizes * noise, trans="T") * residuals.max()
     through_solution = noise * (column_norms(sizes * solved) + column_norms(rotated)).max()
     moved = solve_triangular(upper, through_solution + through_residuals, check_finite=False)
-    return Fit(w, b, ROUNDING * task.relative(errors(moved, w)))
+    return Fit(w, b, ROUNDING * worst(errors(moved, w)))
 
 
 def value_errors(

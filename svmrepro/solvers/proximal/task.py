@@ -30,20 +30,14 @@ ADVICE = "Scale the features, check them for extreme values, or lower C."
 class Task(NamedTuple):
     """A proximal problem, apart from its features."""
 
-    targets: ndarray  # of shape (n_samples, n_targets)
+    targets: ndarray  # of shape (n_samples, n_targets), and within [−1, 1]
     weights: ndarray | None
     C: float
     biased: bool = False  # whether the intercept is penalised, as in PSVM
-    target_size: float = 1.0  # the typical magnitude of a target
     progress: Progress = SILENT
 
     def all_weights(self) -> ndarray:
         return np.ones(len(self.targets)) if self.weights is None else self.weights
-
-    def relative(self, errors: ndarray) -> float:
-        """The largest of some errors in decision values, relative to the size of the targets."""
-        worst = float(errors.max()) / self.target_size
-        return math.inf if math.isnan(worst) else worst
 
 
 class Convergence(NamedTuple):
@@ -125,17 +119,23 @@ def kernel_sizes(points: Points) -> ndarray:
     return np.sqrt(squares)[:, None]
 
 
-def expansion_of(fit: Fit, beta: ndarray, support: ndarray, points: Points, task: Task) -> Fit:
+def expansion_of(fit: Fit, beta: ndarray, support: ndarray, points: Points) -> Fit:
     """The fit as coefficients of the kernel, with the rounding errors of predicting from them."""
     sizes = kernel_sizes(points)
     errors = ROUNDING * sizes.max() * column_norms(sizes[support] * beta)
-    return Fit(beta, fit.intercept, fit.error + task.relative(errors), support)
+    return Fit(beta, fit.intercept, fit.error + worst(errors), support)
 
 
 @lru_cache(8)
 def probes(length: int) -> ndarray:
     """Two fixed random columns. Solving for them shows how a system magnifies rounding errors."""
     return np.random.default_rng(0).standard_normal((length, 2))
+
+
+def worst(errors: ndarray) -> float:
+    """The largest of some errors in decision values. NaN counts as infinite."""
+    largest = float(errors.max())
+    return math.inf if math.isnan(largest) else largest
 
 
 def column_norms(matrix: ndarray) -> ndarray:

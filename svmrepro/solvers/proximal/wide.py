@@ -7,7 +7,7 @@ from scipy import sparse
 
 from svmrepro.kernels import Kernel, offset_of, prepare, shifted
 from svmrepro.solvers.proximal.dual import solve_dual
-from svmrepro.solvers.proximal.task import FAILED, ROUNDING, Fit, Task
+from svmrepro.solvers.proximal.task import FAILED, ROUNDING, Fit, Task, worst
 
 
 def solve_wide(X: Any, task: Task) -> Fit:
@@ -22,5 +22,5 @@ def solve_wide(X: Any, task: Task) -> Fit:
     if (dual := solve_dual(points, task, constant=typical / len(points))) is FAILED:
         return FAILED
     w = shifted(X, offset).T @ dual.coef
-    error = dual.error + ROUNDING * task.relative(np.abs(offset) @ np.abs(w))
+    error = dual.error + ROUNDING * worst(np.abs(offset) @ np.abs(w))
     return Fit(w, dual.intercept - offset @ w, error)

@@ -88,11 +88,7 @@ def solve_nu_svm(
     The solution is then divided by its margin, so that free support vectors have values of ±1.
     """
     limits, indefinite = by_label(y, weights), is_indefinite(points)
-    if nu > (largest := largest_nu(*limits.sum(axis=1))) * (1 + 1e-12):
-        raise InputError(
-            f"The specified nu is infeasible: nu={nu:g}, but it can be at most {largest:.4g}, "
-            "twice the share of the smaller of two classes."
-        )
+    require_feasible_nu(nu, *limits.sum(axis=1))
     problem = SplitProblem(points, np.zeros(len(y)), limits, two_sums=True)
     result = _solve(problem, nu, options, indefinite=indefinite)
     if not indefinite and _is_vague(result):
@@ -118,6 +114,14 @@ def solve_nu_svm(
 def largest_nu(first: float, second: float) -> float:
     """The largest feasible ν for two classes with these sums of weights."""
     return 2 * min(first, second) / (first + second)
+
+
+def require_feasible_nu(nu: float, first: float, second: float) -> None:
+    if nu > (largest := largest_nu(first, second)) * (1 + 1e-12):
+        raise InputError(
+            f"The specified nu is infeasible: nu={nu:g}, but it can be at most {largest:.4g}, "
+            "twice the share of the smaller of two classes."
+        )
 
 
 def _margin(result: SplitResult) -> float:

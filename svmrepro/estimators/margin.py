@@ -1,0 +1,69 @@
+"""What the large-margin models add to `KernelModel`: the solver's options and its certificate."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from svmrepro.estimators.base import Diagnosis, KernelModel
+from svmrepro.solvers.smo.solve import Options
+from svmrepro.solvers.solution import Certificate, Solution
+
+
+class MarginModel(KernelModel):
+    """A model that is solved in its dual form, until the KKT gap is within `tol`."""
+
+    tol: float
+    cache_size: float
+    max_iter: Any
+    n_iter_: Any
+
+    @abstractmethod
+    def _options(self) -> Options: ...
+
+    def _store(self, data: Any, solution: Solution) -> None:
+        super()._store(data, solution)
+        certificate = certificate_of(solution)
+        self.n_iter_ = int(certificate.steps)
+        self.n_kernel_evaluations_ = certificate.kernel_evaluations
+        self.kkt_gap_, self.duality_gap_ = certificate.kkt_gap, certificate.duality_gap
+        self.dual_objective_ = certificate.dual_objective
+        self.bounded_support_ = self.support_[certificate.bounded]
+        self.free_support_ = self.support_[~certificate.bounded]
+        self._drop_large_coef()
+
+    def _drop_large_coef(self) -> None:
+        """Forget `coef_` if it would add much to the size of sparse support vectors."""
+        stored = self.__dict__
+        is_sparse = sparse.issparse(stored.get("support_vectors_"))
+        if is_sparse and np.size(stored.get("coef_", ())) > self.support_vectors_.nnz:
+            del stored["coef_"]
+
+    def _diagnose(self, data: Any, solution: Solution) -> Diagnosis:
+        certificate = certificate_of(solution)
+        if not solution.warning and certificate.kkt_gap > self.tol:
+            return self._not_converged(certificate)
+        if not solution.warning and certificate.saturated:
+            return Diagnosis(
+                "saturated",
+                "saturated: every multiplier of the lighter class is at its bound, so that class "
+                "does not fix the intercept. Raise C, set class_weight if the classes are of "
+                "unequal size, or use UPSVM.",
+            )
+        return super()._diagnose(data, solution)
+
+    def _not_converged(self, certificate: Certificate) -> Diagnosis:
+        cause = "" if certificate.out_of_steps else ", because of rounding errors"
+        return Diagnosis(
+            "not_converged",
+            f"stopped after {certificate.steps:,} steps with a KKT gap of "
+            f"{certificate.kkt_gap:.3g}, above tol={self.tol:g}{cause}. Scale the features (with "
+            "StandardScaler, for example), remove samples that lie far from the rest, "
+            f"{'lower C ' if hasattr(self, 'C') else ''}or raise {'tol' if cause else 'max_iter'}.",
+        )
+
+
+def certificate_of(solution: Solution) -> Certificate:
+    assert solution.certificate is not None
+    return solution.certificate
