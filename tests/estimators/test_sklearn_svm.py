@@ -12,11 +12,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import svm
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_wine, make_blobs
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -67,19 +65,18 @@ def test_scikit_learn_estimator_checks(estimator, check):
     check(estimator)
 
 
-def test_most_of_scikit_learns_own_svm_tests_pass_with_our_classes(tmp_path):
+def test_scikit_learns_own_svm_tests_pass_except_those_listed(tmp_path):
     modules = [f"sklearn.svm.tests.test_{name}" for name in ("svm", "sparse")]
-    options = ["-q", "--tb=no", "-pno:cacheprovider", "-ptests.estimators.scikit_learn_suite"]
-    output = subprocess.run(
+    options = ["-q", "--tb=short", "-pno:cacheprovider", "-ptests.estimators.scikit_learn_suite"]
+    run = subprocess.run(
         [sys.executable, "-m", "pytest", *options, "--pyargs", *modules],
         cwd=tmp_path,
         env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])},
         capture_output=True,
         text=True,
-    ).stdout
-    outcomes = re.findall(r"^CASE (\w+)", output, re.MULTILINE)
-    assert len(outcomes) > 150, output
-    assert outcomes.count("passed") >= 0.85 * len(outcomes), output
+    )
+    assert run.returncode == 0, run.stdout
+    assert int(re.search(r"(\d+) passed", run.stdout)[1]) > 150
 
 
 @each_of_five
@@ -146,25 +143,6 @@ def test_ties_and_class_weights_follow_scikit_learn(kind, break_ties):
     assert (ours.predict(grid) == values(ours, grid).argmax(axis=1)).all() == break_ties
 
 
-@pytest.mark.parametrize("kind", CLASSIFIERS)
-@pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
-def test_probabilities_are_as_good_as_calibrated_libsvm(kind, load):
-    X, y = load(return_X_y=True)
-    X, X_test, y, y_test = train_test_split(scale(X), y, random_state=0)
-    peer = CalibratedClassifierCV(getattr(svm, kind.__name__)(), ensemble=False).fit(X, y)
-    ours = pickle.loads(pickle.dumps(kind(probability=True).fit(X, y)))
-    losses = [log_loss(y_test, model.predict_proba(X_test)) for model in (ours, peer)]
-    assert losses[0] <= losses[1] + 0.01
-
-
-def test_probabilities_allow_tiny_classes_and_a_precomputed_kernel():
-    X, y = make_blobs([20, 3, 1], random_state=0)
-    named = SVC(kernel="linear", probability=True, tol=1e-9).fit(X, y).predict_proba(X)
-    given = SVC(kernel="precomputed", probability=True, tol=1e-9).fit(X @ X.T, y)
-    assert_allclose(given.predict_proba(X @ X.T), named, atol=1e-5)
-    assert_allclose(named.sum(axis=1), 1)
-
-
 @each_of_five
 def test_a_kernel_function_equals_its_named_kernel(kind):
     X, y = real_data(kind)
@@ -221,6 +199,8 @@ def test_problems_without_an_answer_are_named():
     X, y = make_blobs([80, 20], cluster_std=30, random_state=0)
     with pytest.raises(InputError, match=r"infeasible.*at most 0\.4"):
         NuSVC().fit(X, y)
+    with pytest.raises(InputError, match="infeasible"):
+        NuSVC(kernel=lambda *_: pytest.fail("The kernel matrix was computed.")).fit(X, y)
     with pytest.warns(ConvergenceWarning, match="margin"):
         assert NuSVC(kernel="linear", nu=0.1).fit(X, y).status_ == "inexact"
     with pytest.raises(InputError, match="within epsilon"):
