@@ -18,7 +18,6 @@ from pathlib import Path
 from typing import Any
 
 import numba
-import numpy as np
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
@@ -32,6 +31,7 @@ from svmrepro.locations import PACKAGE_DIR
 # Every compiled function, and all that it reads, must lie in one of these.
 COMPILED_PACKAGES = ("kernels", "runtime", "solvers")
 _IN_PACKAGE = PACKAGE_DIR / "__pycache__" / "machine_code"
+_SETTINGS: Any = numba.config  # whose attributes are made from the environment
 
 
 def _sources(folder: Traversable) -> Iterator[bytes]:
@@ -53,7 +53,7 @@ _SOURCE_HASH = _hash_sources()
 
 def _folders() -> list[Path]:
     """All of these are read, and the first that allows it is written."""
-    chosen = [Path(numba.config.CACHE_DIR, "svmrepro")] if numba.config.CACHE_DIR else []
+    chosen = [Path(_SETTINGS.CACHE_DIR, "svmrepro")] if _SETTINGS.CACHE_DIR else []
     roots = [*chosen, _IN_PACKAGE, Path(user_cache_dir("svmrepro", appauthor=False))]
     return [root / _SOURCE_HASH for root in roots]
 
@@ -72,7 +72,7 @@ class CodeCache(NullCache):
                 return CompileResult._rebuild(context, *pickle.loads((folder / name).read_bytes()))
         return None
 
-    def save_overload(self, signature: Any, result: CompileResult) -> None:
+    def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # these are addresses in this process
             return
         with suppress(OSError):
@@ -85,8 +85,8 @@ class CodeCache(NullCache):
         function = self._function
         closure = [cell.cell_contents for cell in function.__closure__ or ()]
         place = function.__module__, function.__qualname__, function.__code__.co_firstlineno
-        tools = sys.implementation.cache_tag, numba.__version__, np.__version__
-        options = numba.config.BOUNDSCHECK, numba.config.OPT
+        tools = sys.implementation.cache_tag, numba.__version__
+        options = _SETTINGS.BOUNDSCHECK, _SETTINGS.OPT
         key = digest([place, repr((closure, signature, options)), tools, codegen.magic_tuple()])
         return f"{function.__name__}-{key[:24]}.nbc"
 
