@@ -9,7 +9,6 @@ import pandas as pd
 
 from svmrepro.analysis.choices import chosen_column
 from svmrepro.analysis.summary import (
-    SCORES,
     axes_of,
     finished,
     margin,
@@ -44,7 +43,7 @@ def best_settings(
 
 
 def paired_differences(
-    trials: pd.DataFrame, best: pd.DataFrame, overlap: float, scores: Sequence[str] = SCORES
+    trials: pd.DataFrame, best: pd.DataFrame, overlap: float, scores: Sequence[str]
 ) -> pd.DataFrame:
     """Subtract from each solver's scores those of each lower-ranked one, repeat by repeat."""
     chosen = finished(trials).merge(best[setting_columns(best)]).set_index("repeat")

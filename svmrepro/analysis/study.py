@@ -20,7 +20,17 @@ class StudyAnalysis:
 
     @property
     def metric(self) -> Metric:
-        return self.first.metric
+        return self.metrics[0]
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        """The scores that were asked for. The positive class is each data set's own."""
+        return [metric._replace(positive=None) for metric in self.first.run.metrics]
+
+    @cached_property
+    def positives(self) -> dict[str, str]:
+        """The positive class by data set, if any metric depends on it."""
+        return {name: one.positive for name, one in self.sweeps.items() if one.positive is not None}
 
     @property
     def solvers(self) -> list[str]:
@@ -57,9 +67,12 @@ class StudyAnalysis:
 
     def csv_tables(self) -> dict[str, pd.DataFrame]:
         names = {self.metric.column: "score", f"{self.metric.column}_sd": "sd"}
-        datasets = self.best[list(names)].astype(float).rename(columns=names)
+        further = [metric.column + end for metric in self.metrics[1:] for end in ("", "_sd")]
+        datasets = self.best[[*names, *further]].astype(float).rename(columns=names).reset_index()
+        if self.positives:
+            datasets["positive"] = datasets["dataset"].map(self.positives)
         return {
-            "datasets.csv": datasets.reset_index(),
+            "datasets.csv": datasets,
             "ranks.csv": self.mean_ranks,
             "pairs.csv": self.pairs.drop(columns="ahead"),
         }

@@ -12,9 +12,7 @@ from scipy.special import bdtr, stdtrit
 
 from svmrepro.columns.axes import Axis, axis, axis_columns, setting_columns
 from svmrepro.columns.cells import frame_of, holds_cells, in_order
-from svmrepro.columns.metrics import ACCURACIES, ACCURACY
 
-SCORES = list(ACCURACIES)  # every run has these, and its metric may be a third
 # The statuses of a trial besides "ok", the gravest first.
 PROBLEMS = ["failed", "not_converged", "inexact", "saturated", "one_class"]
 
@@ -50,7 +48,7 @@ def sort_by(frame: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     return frame.sort_values(columns, key=places, kind="stable")
 
 
-def summarize(trials: pd.DataFrame, overlap: float, scores: Sequence[str] = SCORES) -> pd.DataFrame:
+def summarize(trials: pd.DataFrame, overlap: float, scores: Sequence[str]) -> pd.DataFrame:
     """Return one row for each setting. Failed trials are counted, and enter no mean or median."""
     # Solve times and fit times must never meet in one ratio.
     basis = "solve" if finished(trials)["solve_seconds"].notna().all() else "fit"
@@ -59,9 +57,9 @@ def summarize(trials: pd.DataFrame, overlap: float, scores: Sequence[str] = SCOR
     axes = axes_of(trials)
     converted = {a.converted[0]: a.convert(summary[a.column]) for a in axes if a.converted}
     summary = summary.assign(**converted, time_normalized=summary["seconds"] / unit_time(summary))
-    first = [*setting_columns(trials), ACCURACY, f"{ACCURACY}_se", "seconds", "time_basis"]
+    first = [*setting_columns(trials), scores[0], f"{scores[0]}_se", "seconds", "time_basis"]
     first += ["time_normalized", "status", *converted]
-    last = [f"{score}{end}" for score in scores if score not in SCORES for end in ("", "_se")]
+    last = [f"{score}{end}" for score in scores[2:] for end in ("", "_se")]
     last += [f"{score}_sd" for score in scores]
     return summary[[*first, *summary.columns.drop([*first, *last]), *last]]
 

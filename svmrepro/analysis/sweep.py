@@ -10,13 +10,14 @@ import pandas as pd
 
 from svmrepro.analysis.best import best_settings, paired_differences
 from svmrepro.analysis.choices import inferred_grid
-from svmrepro.analysis.summary import SCORES, axes_of, is_saturated, scored, sort_by, summarize
+from svmrepro.analysis.summary import axes_of, is_saturated, scored, sort_by, summarize
 from svmrepro.analysis.variances import coefficient_variances
 from svmrepro.columns.axes import GAMMA, SIGMA2, axis_columns, other_width, setting_columns
 from svmrepro.columns.metrics import Metric
 from svmrepro.datasets import DataSummary, bayes_accuracy
 from svmrepro.datasets.protocols import Protocol
 from svmrepro.harness.grids import Grid
+from svmrepro.harness.measure.task import Task, task_of
 from svmrepro.harness.storage.run_folder import SavedRun
 
 
@@ -40,7 +41,6 @@ class Analysis:
 
     run: SavedRun
     title: str
-    score: str  # the column by which the settings are ranked
     trials: pd.DataFrame  # in the user's order of solvers, with the first axis changing fastest
     summary: pd.DataFrame
     best: pd.DataFrame
@@ -61,7 +61,16 @@ class Analysis:
 
     @property
     def metric(self) -> Metric:
-        return Metric(self.score)
+        """The score by which the settings are ranked."""
+        return self.run.metric
+
+    @property
+    def score(self) -> str:
+        return self.metric.column
+
+    @property
+    def task(self) -> Task:
+        return task_of(self.run.config)
 
     @property
     def is_tuned(self) -> bool:
@@ -84,9 +93,17 @@ class Analysis:
 
     @cached_property
     def metrics(self) -> list[Metric]:
-        """The scores to show: one that is not an accuracy first, and none that no trial has."""
-        columns = [*([] if self.score in SCORES else [self.score]), *SCORES]
-        return [Metric(c) for c in columns if c == self.score or self.summary[c].notna().any()]
+        """The scores to show: those asked for, and then the task's own, if any trial has them."""
+        asked = {metric.column: metric for metric in self.run.metrics}
+        own = [c for c in self.task.test_scores if c in asked or self.summary[c].notna().any()]
+        if asked.keys() <= set(own):
+            return list(map(Metric, own))
+        return [*asked.values(), *(Metric(c) for c in own if c not in asked)]
+
+    @cached_property
+    def positive(self) -> str | None:
+        """The positive class, if any metric depends on it."""
+        return next((m.positive for m in self.run.metrics if m.positive is not None), None)
 
     @property
     def folds(self) -> int:
@@ -152,44 +169,46 @@ class Analysis:
         """Return the report's CSV tables by file name, without those that have no rows."""
         summary, axes = self.summary, axes_of(self.summary)
         best = [*setting_columns(summary), *(a.converted[0] for a in axes if a.converted)]
-        best += [f"{score}{suffix}" for score in SCORES for suffix in ("", "_se")]
+        own, scores = self.task.test_scores, _scores(self.run)
+        best += [f"{score}{suffix}" for score in own for suffix in ("", "_se")]
         best += ["seconds", "status", "edge"]
-        best += [] if self.score in SCORES else [self.score, f"{self.score}_se"]
-        best += [f"{score}_sd" for score in _scores(self.score)]
+        best += [f"{score}{suffix}" for score in scores[len(own) :] for suffix in ("", "_se")]
+        best += [f"{score}_sd" for score in scores]
+        positive = {} if self.positive is None else {"positive": self.positive}
         frames = {
-            "summary.csv": _with_sigma2(summary),
-            "best.csv": _with_sigma2(self.best[best].reset_index(drop=True)),
+            "summary.csv": _with_sigma2(summary).assign(**positive),
+            "best.csv": _with_sigma2(self.best[best].reset_index(drop=True)).assign(**positive),
             "differences.csv": self.differences,
             "comparison.csv": self.comparison,
         }
         return {name: frame for name, frame in frames.items() if frame is not None and len(frame)}
 
 
-def analyse(run: SavedRun, score: str | None = None) -> Analysis:
-    """Summarise a run, and rank its settings by its own metric or by the column `score`."""
-    score = score or run.metric.column
+def analyse(run: SavedRun) -> Analysis:
+    """Summarise a run, and rank its settings."""
     rank = {solver: place for place, solver in enumerate(run.config.solver)}
     trials = with_setting_types(run.trials).assign(rank=run.trials["solver"].map(rank))
     trials = sort_by(trials, ["rank", "solver", *reversed(axis_columns(trials)), "repeat"])
     trials = trials.drop(columns="rank").reset_index(drop=True)
     data = run.manifest.data
-    overlap, scores = _protocol(run).overlap, _scores(score)
+    overlap, scores = _protocol(run).overlap, _scores(run)
     summary = summarize(trials, overlap, scores)
     summary = summary.astype(trials.dtypes[axis_columns(trials)].to_dict())
     grids = run.manifest.grids or {}
     grids = {
         s: grids.get(s) or inferred_grid(run.config, s, trials) for s in summary["solver"].unique()
     }
-    best = best_settings(summary, score, trials, grids)
+    best = best_settings(summary, run.metric.column, trials, grids)
     differences = paired_differences(trials, best, overlap, scores)
     # Folds share most of their samples, so their planes would understate the variance.
     variances = coefficient_variances(trials.iloc[:0] if data else trials)
     title = data.source if data else run.config.dataset["name"]
-    return Analysis(run, title, score, trials, summary, best, differences, variances, grids)
+    return Analysis(run, title, trials, summary, best, differences, variances, grids)
 
 
-def _scores(score: str) -> list[str]:
-    return list(dict.fromkeys([*SCORES, score]))
+def _scores(run: SavedRun) -> list[str]:
+    asked = (metric.column for metric in run.metrics)
+    return list(dict.fromkeys([*task_of(run.config).test_scores, *asked]))
 
 
 def _protocol(run: SavedRun) -> Protocol:

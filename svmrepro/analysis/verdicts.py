@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from svmrepro.analysis.summary import SCORES, is_saturated, n_finished, unit_time
+from svmrepro.analysis.summary import is_saturated, n_finished, unit_time
 from svmrepro.columns.axes import setting_columns
+from svmrepro.columns.metrics import ACCURACIES
 
 # What a published table may hold in place of a number.
 NOT_APPLICABLE = "N/A"  # its fits saturated
@@ -70,7 +71,7 @@ def _measure(row: Any, precision: Precision, unit: float) -> _Measured:
         return _Measured(row[quantity], row["seconds_low"] / unit, row["seconds_high"] / unit)
     # The paper's mean has a sampling error too, which is estimated from our spread.
     errors = STANDARD_ERRORS * math.sqrt(1 + n_finished(row) / precision.repeats)
-    if quantity in SCORES:
+    if quantity in ACCURACIES:
         half = errors * row[f"{quantity}_se"] + precision.score_rounding
         return _Measured(row[quantity], row[quantity] - half, row[quantity] + half)
     if "variance" not in row:
@@ -92,7 +93,7 @@ def _verdict(row: Any, measured: _Measured, precision: Precision) -> str:
         return "not_run"
     if row["quantity"] == _TIME:
         return "machine_dependent"
-    if row["quantity"] in SCORES:
+    if row["quantity"] in ACCURACIES:
         printed, close = _printed_range(paper, 0), (ours - CLOSE_POINTS, ours + CLOSE_POINTS)
     else:
         printed = _printed_range(paper, precision.variance_rounding)

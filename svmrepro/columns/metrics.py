@@ -1,7 +1,8 @@
 """The scores by which a sweep can rank its settings, and how each is named and written."""
 
 import math
-from typing import NamedTuple
+import re
+from typing import Any, NamedTuple
 
 ACCURACY, BALANCED_ACCURACY = "accuracy", "balanced_accuracy"
 # Every trial records these, in per cent. Any other metric is as scikit-learn's scorer gives it.
@@ -11,20 +12,53 @@ _WORDS = {"f1": "F1", "roc": "ROC", "auc": "AUC", "neg": "negative", "d2": "D²"
 _WORDS |= {"jaccard": "Jaccard index", "brier": "Brier", "rand": "Rand"}
 _AVERAGES = ("macro", "micro", "weighted")
 _NAMES = {"matthews_corrcoef": "Matthews correlation"}
-_OF_ONE_CLASS = ("f1", "precision", "recall", "jaccard", "average_precision")
+_OF_ONE_CLASS = ("f1", "precision", "recall", "specificity", "jaccard", "average_precision")
 _UNBOUNDED = ("positive_likelihood_ratio", "mutual_info_score")
+# The other columns of the tables, whose names a user's metric may not take.
+_TAKEN = re.compile(
+    r"solver|dataset|C|sigma2|gamma|repeat|status|error|machine|edge|rank|marked|paper|verdict|"
+    r"positive|train_accuracy|b|w\d+|(n|chosen|param|time|var)_.*|(.*_)?(se|sd|seconds(_low|_high)?)"
+)
+
+
+def is_free_name(name: object) -> bool:
+    return bool(
+        isinstance(name, str) and re.fullmatch(r"\w[\w .-]*", name)
+    ) and not _TAKEN.fullmatch(str(name))
 
 
 class Metric(NamedTuple):
-    """A score, of which more is better. `column` is its column, and scikit-learn's name for it."""
+    """A score, of which more is better.
+
+    Attributes
+    ----------
+    column : str
+        Its column, which is also its scorer's name unless `scorer` is given.
+    scorer : str, dict or None
+        The name of the scorer, or the recipe of one that came from Python.
+    positive
+        The positive class, if the score depends on it.
+    """
 
     column: str
+    scorer: Any = None
+    positive: Any = None
+
+    @property
+    def kind(self) -> str:
+        """The name of the scorer. It is empty for one that came from Python."""
+        return "" if isinstance(self.scorer, dict) else self.scorer or self.column
+
+    def for_class(self, positive: Any) -> "Metric":
+        return self._replace(positive=positive) if self.has_positive_class else self
 
     @property
     def name(self) -> str:
-        """For example "balanced accuracy" or "macro F1"."""
+        """For example "balanced accuracy", "macro F1" or "recall for class cancer"."""
         words = sorted(self.column.split("_"), key=lambda word: word not in _AVERAGES)
-        return _NAMES.get(self.column) or " ".join(_WORDS.get(word, word) for word in words)
+        name = _NAMES.get(self.column) or " ".join(_WORDS.get(word, word) for word in words)
+        name = self.column if self.scorer else name
+        return name if self.positive is None else f"{name} for class {self.positive}"
 
     @property
     def unit(self) -> str:
@@ -46,14 +80,14 @@ class Metric(NamedTuple):
 
     @property
     def perfect(self) -> float:
-        if self.column in _UNBOUNDED:
+        if not self.kind or self.kind in _UNBOUNDED:
             return math.inf
-        return 0 if self.column.startswith("neg_") else 100 * self.point
+        return 0 if self.kind.startswith("neg_") else 100 * self.point
 
     @property
     def has_positive_class(self) -> bool:
         """Whether the score depends on which of two classes counts as positive."""
-        return self.column in _OF_ONE_CLASS or self.column.endswith("likelihood_ratio")
+        return self.kind in _OF_ONE_CLASS or self.kind.endswith("likelihood_ratio")
 
     def number(self, score: float) -> str:
         """For example "97.50" or "0.9750". A missing score is a dash."""

@@ -18,7 +18,7 @@ MAX_JOBS = 1000
 # These values are kept exactly as typed. Hydra's grammar rejects commas, brackets and accents in
 # a path, and reads 2024_01 as 202401.
 _TEXT_KEYS = ("output", "published", *(f"dataset.{key}" for key in VERBATIM_KEYS))
-_LIST_KEYS = ("solver", *(axis.key for axis in AXES))
+_LIST_KEYS = ("solver", "metric", *(axis.key for axis in AXES))
 _MOST_VALUES_QUOTED = 20
 
 

@@ -17,6 +17,7 @@ from svmrepro.columns.metrics import ACCURACY
 from svmrepro.common.text import count, listing, suggest
 from svmrepro.errors import InputError
 from svmrepro.harness.measure.outcome import MEASURED_COLUMNS
+from svmrepro.harness.measure.task import task_of
 from svmrepro.harness.plan import plan_settings
 from svmrepro.harness.settings import Job
 
@@ -153,8 +154,8 @@ def _check_numbers(figure: dict[str, str]) -> None:
 
 
 def _check_quantity(quantity: str, job: Job) -> None:
-    known = [column for column in MEASURED_COLUMNS if column != "status"]
-    known.append(job.config.ranking_metric)
+    known = [*task_of(job.config).columns, *(metric.column for metric in job.config.metrics)]
+    known += [column for column in MEASURED_COLUMNS if column != "status"]
     if quantity not in known and not is_count_or_coefficient(quantity):
         raise InputError(
             f"the quantity {quantity!r} is not a column of trials.csv. {suggest(quantity, known)} "

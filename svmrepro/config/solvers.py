@@ -7,11 +7,13 @@ import inspect
 import math
 from typing import Any
 
+from svmrepro.columns.metrics import Metric
 from svmrepro.common.text import suggest
 from svmrepro.common.validation import check_keys, choice
 from svmrepro.errors import InputError
 from svmrepro.harness.code_versions import forget_edited_modules
 from svmrepro.harness.grids import check_parameters
+from svmrepro.harness.measure.task import Task, task_of
 from svmrepro.harness.plan import Setting, plan_settings
 from svmrepro.harness.recipes import (
     C_PARAMETER,
@@ -28,6 +30,7 @@ from svmrepro.harness.recipes import (
 from svmrepro.harness.settings import SweepConfig
 
 _COMMON_METRICS = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc", "matthews_corrcoef")
+_METRIC_FUNCTIONS = tuple(f"sklearn.metrics._{kind}" for kind in ("classif", "ranking", "regress"))
 # Fields of Hydra's `instantiate` that a recipe may not have, each with the way out.
 _UNSUPPORTED_FIELDS = {
     "_args_": "Give each parameter by its name.",
@@ -39,12 +42,15 @@ _UNSUPPORTED_FIELDS = {
 def with_checked_solvers(config: SweepConfig) -> SweepConfig:
     """Import the solvers' classes, fill in `C_parameter`, and check every setting's parameters."""
     forget_edited_modules()
-    recipes = {name: _checked_recipe(f"solver.{name}", r) for name, r in config.solver.items()}
+    task = task_of(config)
+    recipes = {
+        name: _checked_recipe(f"solver.{name}", r, task) for name, r in config.solver.items()
+    }
     config = config.model_copy(update={"solver": recipes})
     for name, axes in config.grid.items():
         _check_grid(f"grid.{name}", axes, build(recipes[name]).get_params())
-    if config.metric is not None:
-        _check_metric(config.metric)
+    for metric in config.metrics:
+        _check_metric(metric, task)
     rows = plan_settings(config)
     for setting in (one for row in rows for one in row.candidates or [row]):
         try:
@@ -54,15 +60,27 @@ def with_checked_solvers(config: SweepConfig) -> SweepConfig:
     return config.model_copy(update={"repeats": 1}) if all(r.trains_once for r in rows) else config
 
 
-def _check_metric(metric: str) -> None:
-    from sklearn.metrics import get_scorer_names
+def _check_metric(metric: Metric, task: Task) -> None:
+    from svmrepro.harness.measure.scoring import scorer_names
 
-    known = dict.fromkeys([*_COMMON_METRICS, *get_scorer_names()])
-    if metric not in known:
+    known = dict.fromkeys([*_COMMON_METRICS, *scorer_names()])
+    if metric.kind and metric.kind not in known:
         raise InputError(
-            f"Unknown metric {metric!r}. {suggest(metric, known, len(_COMMON_METRICS))} "
-            "sklearn.metrics.get_scorer_names() lists them all."
+            f"Unknown metric {metric.kind!r}. {suggest(metric.kind, known, len(_COMMON_METRICS))} "
+            "sklearn.metrics.get_scorer_names() lists the others."
         )
+    if metric.scorer and metric.column in task.columns:
+        raise InputError(
+            f"metric: every trial records {metric.column} by itself. Give {metric.column!r} as "
+            "its scorer, or give your scorer another name."
+        )
+    if not metric.kind:
+        scorer = build(metric.scorer)
+        if not callable(scorer) or getattr(scorer, "__module__", "").startswith(_METRIC_FUNCTIONS):
+            raise InputError(
+                f"metric: {metric.column} is no scorer, which takes (estimator, X, y). For a "
+                "function of (y_true, y_pred), use sklearn.metrics.make_scorer."
+            )
 
 
 def _check_grid(key: str, axes: dict[str, list], parameters: dict[str, Any]) -> None:
@@ -84,7 +102,8 @@ def _check_setting(setting: Setting) -> None:
     from svmrepro.harness.measure.scoring import require_responses
 
     estimator = setting.estimator(random_state=0)
-    require_responses(estimator, setting.metric)
+    for metric in setting.metrics:
+        require_responses(estimator, metric)
     if setting.params["C"] == math.inf and not isinstance(estimator, locate("svmrepro.SVM")):
         raise InputError(
             "C=inf is the hard margin, which only the solvers built on svmrepro.SVM have. "
@@ -93,9 +112,7 @@ def _check_setting(setting: Setting) -> None:
     check_parameters(estimator)
 
 
-def _checked_recipe(key: str, recipe: Recipe) -> Recipe:
-    from sklearn.base import RegressorMixin
-
+def _checked_recipe(key: str, recipe: Recipe, task: Task) -> Recipe:
     for part in nested_recipes(recipe):
         _check_fields(key, part)
     first = TARGET if TARGET in recipe else OBJECT
@@ -107,8 +124,8 @@ def _checked_recipe(key: str, recipe: Recipe) -> Recipe:
         raise
     except Exception as error:
         raise InputError(f"{key}: cannot use {named} as an estimator: {error}") from error
-    if isinstance(estimator, RegressorMixin) or not hasattr(estimator, "predict"):
-        raise InputError(f"{key}: {named} is not a scikit-learn classifier.")
+    if not task.accepts(estimator):
+        raise InputError(f"{key}: {named} is not a scikit-learn {task.solver_noun}.")
     receiver = recipe.get(C_PARAMETER, "C" if "C" in parameters else None)
     if receiver is not None:
         choice(f"{key}.{C_PARAMETER}", receiver, parameters)

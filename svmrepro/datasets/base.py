@@ -50,10 +50,6 @@ class Dataset(ABC):
     positive: Any = 1
     protocol = Protocol()
 
-    @property
-    def fixed_repeats(self) -> int | None:
-        return self.protocol.fixed_repeats
-
     @abstractmethod
     def split(self, seed: int, repeat: int) -> Split:
         """Return one repeat's data, which are the same in any process and in any order."""

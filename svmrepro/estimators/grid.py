@@ -19,7 +19,7 @@ from sklearn.base import clone
 
 from svmrepro.errors import InputError
 from svmrepro.estimators.classifier import winners
-from svmrepro.estimators.grid_scores import HeldOut, Scorer
+from svmrepro.estimators.grid_scores import FoldScores, HeldOut
 from svmrepro.estimators.svm import SVM
 from svmrepro.estimators.validation import check_training_set
 from svmrepro.kernels import Kernel, Points, prepare
@@ -90,7 +90,7 @@ def score_grid(
     A fold is (X_train, y_train, X_test, y_test). No `gammas` stands for the model's own.
     """
     model._validate_params()
-    widths, scorer, scores = [model.gamma] if gammas is None else gammas, Scorer(scoring), []
+    widths, scorer, scores = [model.gamma] if gammas is None else gammas, FoldScores(scoring), []
     for X_train, y_train, X_test, y_test in folds:
         stack = sparse.vstack if sparse.issparse(X_train) else np.vstack
         y = np.concatenate([y_train, y_test])
@@ -111,7 +111,7 @@ def search(
     Cs: ndarray,
     kernels: list[Kernel],
     folds: list[Fold],
-    score: Scorer,
+    score: FoldScores,
 ) -> Generator[FoldResult, None, None]:
     """Yield the result of each fold for the kernel of the smallest γ, then for the next."""
     ascending, positions = np.unique(Cs, return_inverse=True)

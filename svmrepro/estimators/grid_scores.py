@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 from numpy import ndarray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from svmrepro.common.text import suggest
 from svmrepro.errors import InputError
+from svmrepro.estimators.answers import Answers
 
 
 @dataclass(frozen=True)
@@ -23,31 +23,7 @@ class HeldOut:
     weights: ndarray | None = None
 
 
-class _Answers(ClassifierMixin, BaseEstimator):
-    """Stands in for a fold's model, and knows its answers for the held-out samples alone."""
-
-    def __init__(self, classes: ndarray, labels: ndarray, values: ndarray, samples: Any) -> None:
-        self.classes_, self._labels, self._values, self._samples = classes, labels, values, samples
-
-    def __repr__(self, N_CHAR_MAX: int = 0) -> str:
-        return "the model of a fold"
-
-    def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"the scorer asked for {name}", name=name, obj=self)
-
-    def predict(self, X: Any) -> ndarray:
-        return self._for(X, self._labels)
-
-    def decision_function(self, X: Any) -> ndarray:
-        return self._for(X, self._values)
-
-    def _for(self, X: Any, answers: ndarray) -> ndarray:
-        if X is not self._samples:
-            raise InputError("A scorer must pass the held-out samples to the model unchanged.")
-        return answers
-
-
-class Scorer:
+class FoldScores:
     """Scores a fold at every C. Accuracy skips scikit-learn, whose checks outlast small solves."""
 
     def __init__(self, scoring: Any) -> None:
@@ -69,7 +45,8 @@ class Scorer:
         weighted = held_out.weights is not None and _takes_weights(self._scorer)
         keywords = {"sample_weight": held_out.weights} if weighted else {}
         for index in range(len(scores)):
-            model = _Answers(classes, labels[index], values[index], X)
+            methods = {"predict": labels[index].copy, "decision_function": values[index].copy}
+            model = Answers(classes, X, methods)
             try:
                 scores[index] = self._scorer(model, X, held_out.y, **keywords)
             except AttributeError as error:

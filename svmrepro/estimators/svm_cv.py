@@ -21,7 +21,7 @@ from svmrepro.estimators import parameters
 from svmrepro.estimators.base import Estimator, scale_gamma
 from svmrepro.estimators.cross_validated import GAMMAS_RULE
 from svmrepro.estimators.grid import Fold, search
-from svmrepro.estimators.grid_scores import HeldOut, Scorer
+from svmrepro.estimators.grid_scores import FoldScores, HeldOut
 from svmrepro.estimators.svm import SVM
 from svmrepro.estimators.validation import TrainingSet, check_training_set
 from svmrepro.kernels import Kernel, kernel_class
@@ -166,7 +166,7 @@ class SVMCV(ClassifierMixin, Estimator):
         """
         self._validate_params()
         self._forget()
-        scorer, started = Scorer(self.scoring), clock()
+        scorer, started = FoldScores(self.scoring), clock()
         model = SVM(**{name: getattr(self, name) for name in _SHARED})
         weighted = check_training_set(model, X, y, sample_weight)
         # The splitter must see every sample, also those of weight zero.
@@ -238,7 +238,7 @@ class SVMCV(ClassifierMixin, Estimator):
         return folds
 
     def _search(
-        self, model: SVM, data: TrainingSet, axes: dict, folds: list[Fold], scorer: Scorer
+        self, model: SVM, data: TrainingSet, axes: dict, folds: list[Fold], scorer: FoldScores
     ) -> tuple[ndarray, ndarray, ndarray]:
         """The scores, of shape (n_Cs, n_gammas, n_folds), and each setting's status and ROC area.
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from svmrepro.common.hashing import digest
 from svmrepro.common.validation import Record
-from svmrepro.harness.plan import searches_itself, solver_settings
+from svmrepro.harness.measure.search import own_search
+from svmrepro.harness.plan import solver_settings
 from svmrepro.harness.settings import SweepConfig
 
 _WITHOUT_GAMMA = ("linear", "precomputed", "cosine", "knn", "additive_chi2")
@@ -42,8 +43,8 @@ def describe_solver(name: str, config: SweepConfig) -> list[KernelUse]:
     estimator = setting.estimator(random_state=0)
     rules = {"gamma": "scale"} if setting.computes_gamma else {}
     rules |= {key: "sweep" for key in setting.from_sweep if key.rpartition("__")[2] == "gamma"}
-    has_widths = getattr(estimator, "gammas", None) is not None or not hasattr(estimator, "gamma")
-    if searches_itself(estimator) and has_widths:
+    widths = own_search(estimator).get("gamma")
+    if widths and (getattr(estimator, widths) is not None or not hasattr(estimator, "gamma")):
         rules["gamma"] = "search"
     grid = config.grid.get(name, {})
     rules |= {key: "grid" for key in grid if key.rpartition("__")[2] in _KERNEL_NUMBERS}

@@ -6,7 +6,8 @@ from typing import Any
 from svmrepro.columns.axes import PARAMETER_PREFIX, axis
 from svmrepro.columns.cells import Cell, in_order, parse_cell
 from svmrepro.common.validation import Record
-from svmrepro.harness.plan import searches_itself, solver_settings
+from svmrepro.harness.measure.search import own_search
+from svmrepro.harness.plan import solver_settings
 from svmrepro.harness.recipes import to_cell
 from svmrepro.harness.settings import SweepConfig
 
@@ -23,7 +24,7 @@ class Grid(Record):
     limits : list of str
         The ends past which a parameter has no values, such as "smallest param_p".
     own_search : dict
-        The values that the solver tries by itself, by parameter. Its own defaults are left empty.
+        The values that the solver tries by itself, by parameter. A distribution has none.
     """
 
     axes: dict[str, list[str]]
@@ -41,7 +42,7 @@ class Grid(Record):
                 if column.startswith(PARAMETER_PREFIX) and _is_range(cells)
                 for end in _limits(estimator, axis(column).name, cells)
             ],
-            own_search=_own_search(estimator),
+            own_search=_tried_by(estimator),
         )
 
     @property
@@ -111,12 +112,12 @@ def _accepts(estimator: Any, parameter: str, value: Any) -> bool:
     return True
 
 
-def _own_search(estimator: Any) -> dict[str, list[str]]:
+def _tried_by(estimator: Any) -> dict[str, list[str]]:
     """What SVMCV, UPSVMCV or one of scikit-learn's searches tries, also inside a Pipeline."""
     tried: dict[str, Any] = {}
     for part in (estimator, *(estimator.get_params().values() if estimator is not None else ())):
-        if searches_itself(part):
-            tried["C"] = part.Cs
+        lists = {name: getattr(part, listed) for name, listed in own_search(part).items()}
+        tried |= {name: values for name, values in lists.items() if values is not None}
         given = getattr(part, "param_grid", None) or getattr(part, "param_distributions", None)
         for grid in given if isinstance(given, list) else [given]:
             tried |= grid if isinstance(grid, dict) else {}

@@ -8,11 +8,13 @@ from typing import Any
 
 from svmrepro.columns.axes import GAMMA, PARAMETER_PREFIX, PENALTY, SIGMA2, other_width
 from svmrepro.columns.cells import in_order
-from svmrepro.columns.metrics import ACCURACIES, ACCURACY
+from svmrepro.columns.metrics import ACCURACY, Metric
 from svmrepro.common.hashing import digest
 from svmrepro.errors import InputError
+from svmrepro.harness.measure.search import own_search
+from svmrepro.harness.measure.task import Task, task_of
 from svmrepro.harness.randomness import unseeded, uses_seed
-from svmrepro.harness.recipes import C_PARAMETER, Recipe, build, locate, to_cell
+from svmrepro.harness.recipes import C_PARAMETER, Recipe, build, to_cell
 from svmrepro.harness.settings import KERNEL_KEYS, SweepConfig
 
 MAX_TRIALS = 1_000_000
@@ -37,8 +39,8 @@ class Setting:
     computes_gamma : bool
         Whether each trial passes the scale rule's gamma as a number. An outside class need not
         understand `gamma="scale"`.
-    metric : str
-        The score that the sweep ranks by.
+    task, metrics
+        What is learnt, and the scores that the sweep asks for. The first ranks and tunes.
     candidates, inner_folds
         With the key `tune`, a solver has one setting, without any axis. Each of its trials
         chooses among `candidates` by cross-validation on this many folds of its training set.
@@ -51,8 +53,9 @@ class Setting:
     recipe: Recipe
     from_sweep: dict[str, Any]
     seeded: tuple[str, ...]
-    computes_gamma: bool = False
-    metric: str = ACCURACY
+    computes_gamma: bool
+    task: Task
+    metrics: tuple[Metric, ...]
     candidates: tuple["Setting", ...] = ()
     inner_folds: int = 0
     trains_once: bool = False
@@ -66,11 +69,15 @@ class Setting:
             from svmrepro.estimators.base import scale_gamma
 
             estimator.set_params(gamma=scale_gamma(X_train))
-        if self.from_sweep.get("scoring") == self.metric and searches_itself(estimator):
-            from svmrepro.harness.measure.scoring import Scorer
-
-            estimator.set_params(scoring=Scorer(self.metric))
+        if self.from_sweep.get("scoring") == self.metrics[0].column and own_search(estimator):
+            estimator.set_params(scoring=self.scorer())
         return estimator
+
+    def scorer(self) -> Any:
+        """The scorer that tunes."""
+        from svmrepro.harness.measure.scoring import Scorer
+
+        return Scorer.of(self.metrics[0])
 
     def _before_seeding(self) -> tuple[Any, tuple[str, ...]]:
         estimator = build(self.recipe).set_params(**build(self.from_sweep))
@@ -92,7 +99,12 @@ class Setting:
 
     def identity(self) -> list:
         """Plain data that differ between any two settings whose trials have different outcomes."""
-        metric = self.metric if self.candidates or self.metric not in ACCURACIES else None
+        # Every trial records the task's own scores, whichever of them ranks.
+        metrics = [
+            list(metric[:2])
+            for place, metric in enumerate(self.metrics)
+            if metric.column not in self.task.test_scores or (self.candidates and not place)
+        ]
         # An empty cell belongs to the axis of another solver, which may come and go.
         grid = [
             [
@@ -102,7 +114,7 @@ class Setting:
             for one in self.candidates
         ]
         tuning = [self.inner_folds, grid]
-        return [self.solver, self.recipe, self.from_sweep, self.computes_gamma, metric, tuning]
+        return [self.solver, self.recipe, self.from_sweep, self.computes_gamma, metrics, tuning]
 
     def recipes(self) -> list:
         """Everything in this setting that may name a class."""
@@ -126,9 +138,12 @@ class Trial:
         return self.setting.estimator(self.random_state, X_train)
 
 
-def plan_settings(config: SweepConfig) -> list[Setting]:
-    """The settings in the order of the tables: by solver, then by the axes from last to first."""
-    by_solver = [solver_settings(name, config) for name in config.solver]
+def plan_settings(config: SweepConfig, positive: Any = None) -> list[Setting]:
+    """The settings in the order of the tables: by solver, then by the axes from last to first.
+
+    `positive` is the data's positive class, which training needs and checking does not.
+    """
+    by_solver = [solver_settings(name, config, positive) for name in config.solver]
     _check_count(sum(1 if s.trains_once else config.repeats for grid in by_solver for s in grid))
     if not config.tune:
         return [setting for settings in by_solver for setting in settings]
@@ -138,14 +153,14 @@ def plan_settings(config: SweepConfig) -> list[Setting]:
     ]
 
 
-def solver_settings(name: str, config: SweepConfig) -> list[Setting]:
+def solver_settings(name: str, config: SweepConfig, positive: Any = None) -> list[Setting]:
     """Every point of one solver's grid."""
     recipe, kernel, grid = config.solver[name], config.kernel, config.grid.get(name, {})
     estimator = build(recipe)
     defaults = {k: v for k, v in _open_parameters(estimator, recipe).items() if k not in grid}
     seeded = unseeded(defaults)
     # Each step takes its parameters out of `defaults`, so that nothing else sets them as well.
-    shared = _own_search(estimator, defaults, config) if searches_itself(estimator) else {}
+    shared = _for_own_search(estimator, defaults, config) if own_search(estimator) else {}
     width = GAMMA if kernel.gamma else SIGMA2
     offered_axes = [
         (PENALTY, recipe[C_PARAMETER], config.C),
@@ -175,37 +190,34 @@ def solver_settings(name: str, config: SweepConfig) -> list[Setting]:
     )
 
     swept = [PARAMETER_PREFIX + key for one in config.solver for key in config.grid.get(one, {})]
-    columns, metric, settings = [PENALTY.column, width.column, *swept], config.ranking_metric, []
+    columns, task, settings = [PENALTY.column, width.column, *swept], task_of(config), []
+    metrics = task.metrics(config, positive)
     for combination in itertools.product(*reversed(axes)):
         params, from_sweep = dict.fromkeys(columns), dict(shared)
         for column, cell, parameter, value in reversed(combination):
             params[column], from_sweep[parameter] = cell, value
-        settings.append(Setting(name, params, recipe, from_sweep, seeded, computes_gamma, metric))
+        settings.append(
+            Setting(name, params, recipe, from_sweep, seeded, computes_gamma, task, metrics)
+        )
     if config.has_test_file and not any(setting.is_random() for setting in settings):
         return [replace(setting, trains_once=True) for setting in settings]
     return settings
 
 
-def searches_itself(estimator: Any) -> bool:
-    """Whether this is SVMCV or UPSVMCV, which choose their own C and γ."""
-    return hasattr(estimator, "Cs") and any(
-        kind.__module__.startswith("svmrepro.") for kind in type(estimator).__mro__
-    )
-
-
-def _own_search(estimator: Any, defaults: dict[str, Any], config: SweepConfig) -> dict[str, Any]:
+def _for_own_search(
+    estimator: Any, defaults: dict[str, Any], config: SweepConfig
+) -> dict[str, Any]:
     """The sweep's values as the grids of an estimator that searches itself."""
-    kernel, offered = config.kernel, dict[str, Any]()
-    # Saved runs rely on UPSVMCV keeping its own Cs, and having a setting for each σ².
-    if kernel.gamma or not isinstance(estimator, locate("svmrepro.UPSVMCV")):
-        if len(config.C) > 1:
-            offered["Cs"] = config.C
-        if kernel.widths and ("gamma" in defaults or not hasattr(estimator, "gamma")):
-            offered["gammas"] = kernel.gamma or list(map(other_width, kernel.widths))
-    if config.ranking_metric != ACCURACY:
-        offered["scoring"] = config.ranking_metric
+    kernel, lists, offered = config.kernel, own_search(estimator), dict[str, Any]()
+    widths = lists.get("gamma", "")
+    if "C" in lists and len(config.C) > 1:
+        offered[lists["C"]] = config.C
+    if kernel.widths and ("gamma" in defaults or not hasattr(estimator, "gamma")):
+        offered[widths] = kernel.gamma or list(map(other_width, kernel.widths))
+    if (metric := task_of(config).metrics(config)[0].column) != ACCURACY:
+        offered["scoring"] = metric
     taken = {key: value for key, value in offered.items() if key in defaults}
-    if "gammas" in taken or getattr(estimator, "gammas", None) is not None:
+    if widths in taken or getattr(estimator, widths, None) is not None:
         defaults.pop("gamma", None)
     return taken
 

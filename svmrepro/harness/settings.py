@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from svmrepro.columns.metrics import ACCURACY, BALANCED_ACCURACY
+from svmrepro.columns.metrics import Metric, is_free_name
 from svmrepro.common.validation import (
     Count,
     Number,
@@ -30,6 +30,7 @@ from svmrepro.common.validation import (
     choice,
 )
 from svmrepro.errors import InputError
+from svmrepro.harness.recipes import OBJECT
 
 FILE_KEYS = ("path", "test_path")  # of `dataset`
 _WIDTHS = ("sigma2", "gamma")
@@ -44,6 +45,10 @@ def _allow_infinity(value: Any, check_finite: Callable[[Any], float]) -> float:
 
 _Penalty = Annotated[Positive, WrapValidator(_allow_infinity)]
 _SORTED_WITHOUT_DUPLICATES = AfterValidator(lambda values: sorted(set(values)))
+
+
+def _is_scorer(value: Any) -> bool:
+    return isinstance(value, str) or (isinstance(value, dict) and OBJECT in value)
 
 
 class KernelConfig(Record):
@@ -98,7 +103,7 @@ class SweepConfig(Record):
     seed: Annotated[int, at_least(0)]
     class_weight: dict[Any, Positive] | Literal["balanced"] | None
     grid: dict[str, dict[str, OneOrMore[Any]]] = {}  # noqa: RUF012 (pydantic copies a default)
-    metric: str | None = None
+    metric: Any = None  # a name, a list of names, or scorers by their columns
     tune: Annotated[int, at_least(2)] | None = None
 
     @field_validator("grid", mode="before")
@@ -119,12 +124,31 @@ class SweepConfig(Record):
             for solver, axes in grid.items()
         }
 
+    @field_validator("metric")
+    @classmethod
+    def _check_metric(cls, metric: Any) -> Any:
+        if isinstance(metric, dict) and OBJECT in metric:
+            metric = {"score": metric}
+        if isinstance(metric, list) and metric and all(isinstance(one, str) for one in metric):
+            names = list(dict.fromkeys(metric))
+            return names if len(names) > 1 else names[0]
+        if metric is None or isinstance(metric, str):
+            return metric
+        if not (isinstance(metric, dict) and metric and all(map(_is_scorer, metric.values()))):
+            raise ValueError("must be a name, a list of names, or a dict of names and scorers")
+        for place, name in enumerate(metric):
+            if not is_free_name(name) or (place and name == "score"):
+                raise InputError(f"metric: {name!r} cannot head a column of the tables. Rename it.")
+        return metric
+
     @property
-    def ranking_metric(self) -> str:
-        """The score that decides the best setting."""
-        # A test set of one sample has no balanced accuracy.
-        balanced = self.class_weight == "balanced" and self.dataset.get("folds") != "loo"
-        return self.metric or (BALANCED_ACCURACY if balanced else ACCURACY)
+    def metrics(self) -> list[Metric]:
+        """The metrics that the key names. Without it, the task chooses one."""
+        if isinstance(self.metric, dict):
+            return [Metric(c, None if c == one else one) for c, one in self.metric.items()]
+        return list(
+            map(Metric, [self.metric] if isinstance(self.metric, str) else self.metric or [])
+        )
 
     @property
     def data_files(self) -> list[Path]:

@@ -10,9 +10,9 @@ from svmrepro.errors import InputError
 from svmrepro.harness.backends.local import InProcess
 from svmrepro.harness.backends.scheduler import Workers
 from svmrepro.harness.measure.outcome import FAILED, Outcome
+from svmrepro.harness.measure.task import task_of
 from svmrepro.harness.plan import Setting, interleave, plan_settings, unweighted_solvers
 from svmrepro.harness.progress import introduce, monitor, say
-from svmrepro.harness.protocol import check_protocol, with_fixed_repeats
 from svmrepro.harness.settings import PaperLink, SweepConfig
 from svmrepro.harness.storage import tables
 from svmrepro.harness.storage.manifest import make_manifest
@@ -28,9 +28,13 @@ class Sweep:
 
     def __init__(self, config: SweepConfig, dataset: Dataset | None = None) -> None:
         self.dataset = dataset or load_dataset(config.dataset)
-        self.config = with_fixed_repeats(config, self.dataset)
-        check_protocol(self.config, self.dataset)
-        self.settings = plan_settings(_with_labels_of(self.dataset, self.config))
+        # Leave-one-out has a repeat for each row, whose number only the data can tell.
+        repeats = self.dataset.protocol.fixed_repeats or config.repeats
+        self.config = config.model_copy(update={"repeats": repeats})
+        task_of(config).check(self.config, self.dataset)
+        self.settings = plan_settings(
+            _with_labels_of(self.dataset, self.config), self.dataset.positive
+        )
         self._points = tables.points_table(self.dataset.split(config.seed, 0))
 
     @property

@@ -11,24 +11,25 @@ from scipy.spatial import KDTree
 
 from svmrepro.columns.axes import CHOSEN_PREFIX, setting_columns
 from svmrepro.common.files import read_csv
+from svmrepro.harness.measure.classification import CHANGED_PREDICTIONS, CHANGED_SHARE
 from svmrepro.harness.measure.outcome import FAILED, Outcome
+from svmrepro.harness.measure.task import Task
 from svmrepro.harness.plan import Setting
 from svmrepro.harness.storage.manifest import Manifest
+from svmrepro.harness.storage.migrations import comparable_tables
 from svmrepro.harness.storage.names import BOUNDARIES, CONFUSIONS, MANIFEST, POINTS, TRIALS
 from svmrepro.harness.storage.run_folder import SavedRun
-from svmrepro.harness.storage.table_rules import comparable_tables
 from svmrepro.harness.storage.tables import Outcomes, boundaries_table, drawn_settings
 
 # Where the last bits differ, an iterative solver takes another path and stops at another point
 # within its own tolerance. docs/runs.md says how far that was seen to move each quantity.
-_CHANGED_PREDICTIONS, _CHANGED_SHARE = 2, 0.001
 _COEFFICIENT_SHARE = 0.02
 _SUPPORT_VECTORS, _SUPPORT_SHARE = 3, 0.02
 _ITERATIONS, _ITERATIONS_FACTOR = 50, 3
 _BOUNDARY_SHARE = 0.05
 _ROUNDING = 1e-9
 TOLERANCE = (
-    f"accuracy, {_CHANGED_PREDICTIONS} samples + {_CHANGED_SHARE:.1%} of all samples; "
+    f"accuracy, {CHANGED_PREDICTIONS} samples + {CHANGED_SHARE:.1%} of all samples; "
     f"w and b, {_COEFFICIENT_SHARE:.0%} of the largest coefficient; "
     f"n_support, {_SUPPORT_VECTORS} + {_SUPPORT_SHARE:.0%}; "
     f"n_iter, {_ITERATIONS} + a factor of {_ITERATIONS_FACTOR}"
@@ -144,7 +145,9 @@ def _trial_differences(
             retrained = setting.columns() | outcome.columns()
             for column, old in row.items():
                 new = retrained.get(column)
-                if old != new and (exact or not _within_tolerance(column, old, new, outcome)):
+                if old != new and (
+                    exact or not _within_tolerance(column, old, new, outcome, setting.task)
+                ):
                     yield (
                         f"{where}: {column} is saved as {_shown(old)}, "
                         f"but retraining gives {_shown(new)}"
@@ -170,7 +173,7 @@ def _confusion_differences(
     columns = [*setting_columns(fresh), "label", "predicted"]
     old, new = (dict(zip(_rows(t, columns), t["count"], strict=True)) for t in (saved, fresh))
     tested = sum(new.values()) / len({cell[:-2] for cell in new})
-    limit = 0 if exact else _CHANGED_PREDICTIONS * repeats + _CHANGED_SHARE * tested
+    limit = 0 if exact else CHANGED_PREDICTIONS * repeats + CHANGED_SHARE * tested
     for cell in old | new:
         if not abs(old.get(cell, 0) - new.get(cell, 0)) <= limit:
             yield (
@@ -185,23 +188,14 @@ def _rows(frame: pd.DataFrame, columns: list[str]) -> Iterable[tuple]:
     return cells.astype(object).where(cells.notna(), None).itertuples(index=False, name=None)
 
 
-def _within_tolerance(column: str, old: Any, new: Any, outcome: Outcome) -> bool:
+def _within_tolerance(column: str, old: Any, new: Any, outcome: Outcome, task: Task) -> bool:
     if old is None or new is None:
         return False
     if column == "status":
         # Under version 1 of the table rules, a search's choice was never marked as saturated.
         return new == "saturated" and bool(outcome.chosen) and old in ("ok", "one_class")
-    if size := outcome.score_denominators.get(column):
-        changed = abs(old - new) * size / 100
-        # Predictions change one whole sample at a time, so this finds an edit below the tolerance.
-        whole = column == "balanced_accuracy" or abs(math.remainder(min(changed, size), 1)) < 1e-6
-        return whole and changed <= _CHANGED_PREDICTIONS + _CHANGED_SHARE * size + 1e-6
     if column in outcome.scores:
-        # One prediction in the smallest class moves F1 or a correlation by about 1 / its size.
-        smallest = outcome.score_denominators["balanced_accuracy"] / 2
-        return abs(old - new) <= (_CHANGED_PREDICTIONS / smallest + _CHANGED_SHARE) * max(
-            1, abs(new)
-        )
+        return task.tolerates(column, old, outcome)
     if column.startswith(CHOSEN_PREFIX):
         return _same_cell(old, new)
     if column == "n_support":

@@ -1,9 +1,8 @@
 """Which solver is best on these data: the conclusion and its cautions."""
 
-from svmrepro.analysis.baseline import baseline_score, is_about_as_good
 from svmrepro.analysis.summary import scored
 from svmrepro.analysis.sweep import Analysis
-from svmrepro.columns.metrics import ACCURACY, BALANCED_ACCURACY
+from svmrepro.columns.metrics import ACCURACY, BALANCED_ACCURACY, Metric
 from svmrepro.columns.ranking import TIE, winners
 from svmrepro.common.text import listing
 from svmrepro.report import wording
@@ -13,6 +12,9 @@ from svmrepro.report.wording import duration, fixed, setting, solver_name
 
 # The classes count as unequal where the largest has this many times the samples of the smallest.
 _UNEQUAL = 1.5
+# A score is about as good as the baseline if its lead is within both of these: a number of points,
+# and a share of the way to a perfect score. The second spares a real gain on very unequal classes.
+_MOST_POINTS, _MOST_SHARE = 5, 1 / 3
 # What each status of a setting means.
 _STATUSES = {
     "failed": "some of its fits failed",
@@ -62,7 +64,7 @@ def majority_caution(analysis: Analysis) -> str:
     if analysis.best.empty:
         return ""
     baseline, metric, config = _baseline(analysis), analysis.metric, analysis.run.config
-    if baseline is None or not is_about_as_good(
+    if baseline is None or not _is_about_as_good(
         metric, baseline, analysis.best[metric.column].iloc[0]
     ):
         return ""
@@ -81,9 +83,14 @@ def majority_caution(analysis: Analysis) -> str:
         "little about the labels."
     )
     return (
-        f"Warning: always naming the largest class scores about as well as the best "
+        f"Warning: {analysis.task.baseline_name} scores about as well as the best "
         f"{'solver' if analysis.is_tuned else 'setting'}, at {metric.text(baseline)}. {way_out}"
     )
+
+
+def _is_about_as_good(metric: Metric, baseline: float, score: float) -> bool:
+    room = metric.perfect - baseline
+    return room > 0 and score - baseline <= min(_MOST_POINTS * metric.point, _MOST_SHARE * room)
 
 
 def _reference(analysis: Analysis) -> str:
@@ -91,14 +98,15 @@ def _reference(analysis: Analysis) -> str:
         return f"The Bayes accuracy is {fixed(analysis.bayes)}%."
     if (baseline := _baseline(analysis)) is None:
         return ""
-    return f"Always naming the largest class scores {analysis.metric.text(baseline)}."
+    name = wording.capitalised(analysis.task.baseline_name)
+    return f"{name} scores {analysis.metric.text(baseline)}."
 
 
 def _baseline(analysis: Analysis) -> float | None:
     if not (tested := _test_sizes(analysis)):
         return None
     trained = dict(analysis.data.classes) if analysis.data else tested
-    return baseline_score(analysis.metric, tested, max(trained, key=trained.__getitem__))
+    return analysis.task.baseline(analysis.metric, tested, max(trained, key=trained.__getitem__))
 
 
 def _test_sizes(analysis: Analysis) -> dict[str, int]:

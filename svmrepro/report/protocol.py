@@ -43,8 +43,9 @@ def describe_choice(analysis: Analysis) -> str:
         return ""
     if not analysis.is_tuned:
         return "Each grid's best setting was chosen on the test rows."
+    metric = analysis.metric._replace(positive=None)  # a study's data sets each have their own
     return (
-        f"In each repeat, each grid's setting was chosen by {analysis.metric.name} on "
+        f"In each repeat, each grid's setting was chosen by {metric.name} on "
         f"{analysis.run.config.tune} inner folds of the training set, then trained on that whole "
         "set and tested once."
     )

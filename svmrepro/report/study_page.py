@@ -6,6 +6,7 @@ import pandas as pd
 
 from svmrepro.analysis.across_datasets import ALPHA, datasets_needed, friedman
 from svmrepro.analysis.study import StudyAnalysis
+from svmrepro.columns.metrics import Metric
 from svmrepro.common.text import count, listing
 from svmrepro.report import conclusion, notes, protocol
 from svmrepro.report.choices import edge_caution, skipped_caution
@@ -25,7 +26,7 @@ def study_page(study: StudyAnalysis, additions: Additions, links: bool = True) -
     findings: list[Block] = [*map(Paragraph, [*additions.findings, *_findings(study)])]
     cautions = [*additions.cautions, *_cautions(study)]
     edges = map(Paragraph, filter(None, [edge_caution(study.sweeps)]))
-    scores = Section("Scores", [score_table(study), *edges, _dataset_table(study)])
+    scores = Section("Scores", [*score_tables(study).values(), *edges, _dataset_table(study)])
     body = [*additions.sections, scores]
     if len(study.solvers) > 1:
         # matplotlib is slow to import, and `verify` draws nothing.
@@ -46,9 +47,13 @@ def study_page(study: StudyAnalysis, additions: Additions, links: bool = True) -
     )
 
 
-def score_table(study: StudyAnalysis) -> Table:
-    metric, rows = study.metric, []
-    ranks = study.ranks(metric)
+def score_tables(study: StudyAnalysis) -> dict[str, Table]:
+    """A table for each metric, by its column."""
+    return {metric.column: _score_table(study, metric) for metric in study.metrics}
+
+
+def _score_table(study: StudyAnalysis, metric: Metric) -> Table:
+    ranks, rows = study.ranks(metric), []
     for name, own in study.best.groupby("dataset", sort=False):
         cells = []
         for setting in own.to_dict("records"):
@@ -56,12 +61,18 @@ def score_table(study: StudyAnalysis) -> Table:
             spread = "" if pd.isna(sd) else f" ± {metric.number(sd)}"
             cells.append(ranked_text(setting, metric.number(setting[metric.column]) + spread))
         leads = (ranks.loc[name] == ranks.loc[name].min()) & own["status"].notna().to_numpy()
-        rows.append(Row([str(name), *cells], bold=[at for at, it in enumerate(leads, 1) if it]))
+        label = f"{name} ({study.positives[str(name)]})" if metric.has_positive_class else str(name)
+        rows.append(Row([label, *cells], bold=[at for at, it in enumerate(leads, 1) if it]))
     mean_ranks = [[Row(["Mean rank", *map(fixed, ranks.mean())])]] * (len(study.solvers) > 1)
     note = "Mean ± standard deviation over the repeats. The best of each row is in bold."
+    as_before = f"The settings and the folds are those of the table of {study.metric.name}."
+    method = _protocol(study) if metric == study.metric else as_before
     return Table(
-        f"Test {metric.label} of each solver. {_protocol(study)}",
-        ["Data set", *map(solver_name, study.solvers)],
+        f"Test {metric.label} of each solver. {method}",
+        [
+            "Data set" + " (positive class)" * metric.has_positive_class,
+            *map(solver_name, study.solvers),
+        ],
         [rows, *mean_ranks],
         note=f"{note} {legend(rows, 1)}".strip(),
     )
@@ -86,7 +97,7 @@ def _protocol(study: StudyAnalysis) -> str:
 
 def _by_dataset(names: dict[str, list[str]]) -> str:
     """Each text with the data sets that it holds for, unless it holds for all."""
-    parts = [f"{text} ({listing(own)})" for text, own in names.items()]
+    parts = [f"{text} ({listing(own, len(own))})" for text, own in names.items()]
     return "; ".join(parts if len(names) > 1 else names)
 
 
@@ -100,6 +111,11 @@ def _findings(study: StudyAnalysis) -> list[str]:
         f"{study.metric.name} over {count(len(study.sweeps), 'data set')}: {means.min():.2f}, "
         f"where 1 is the best and {len(means)} the worst."
     )
+    if study.metric.has_positive_class:
+        datasets = defaultdict(list)
+        for name, positive in study.positives.items():
+            datasets[positive].append(name)
+        overall += f" The positive class is {_by_dataset(datasets)}."
     if test := friedman(study.ranks(study.metric)):
         found = "that the ranks differ" if test.p < ALPHA else "no difference among the ranks"
         overall += f" Friedman's test finds {found} (χ² = {test.statistic:.2f}, {_p(test.p)})."

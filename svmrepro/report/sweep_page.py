@@ -6,7 +6,6 @@ from typing import NamedTuple
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.common.text import count
 from svmrepro.datasets import describe
-from svmrepro.datasets.base import label_key
 from svmrepro.report import conclusion, notes, protocol, tables
 from svmrepro.report.best_tables import best_tables
 from svmrepro.report.choices import choice_tables
@@ -35,7 +34,6 @@ def sweep_page(analysis: Analysis, additions: Additions) -> Page:
     cautions += conclusion.cautions(analysis)
     description = [
         f"{count(len(analysis.trials), 'trial')}, tested on {protocol.describe_tests(analysis)}.",
-        *_positive_class(analysis),
         protocol.describe_kernels(analysis),
         # Without tuning, the tables show the grids.
         *(
@@ -71,16 +69,6 @@ def _what_was_read(analysis: Analysis) -> list[Block]:
         return []
     warnings = [Paragraph(f"Warning: {warning}") for warning in analysis.data.warnings]
     return [Bullets(describe(analysis.data)), *warnings]
-
-
-def _positive_class(analysis: Analysis) -> list[str]:
-    """Name the class that the harness's `Scorer` took as positive, where that matters."""
-    labels = [label for label, _ in analysis.data.classes] if analysis.data else ["-1", "1"]
-    if not analysis.metric.has_positive_class or len(labels) != 2:
-        return []
-    keys = list(map(label_key, labels))
-    first_is_one = keys[0] == 1 and isinstance(keys[1], float)
-    return [f"For {analysis.metric.name}, the positive class is {labels[not first_is_one]}."]
 
 
 def _tables(analysis: Analysis) -> list[Block]:

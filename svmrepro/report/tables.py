@@ -42,25 +42,32 @@ _TIME_LINE = Quantity("time_normalized", "time", wording.rounded)
 
 
 def score_line(metric: Metric) -> Quantity:
-    return Quantity(metric.column, metric.name.removesuffix(" accuracy"), metric.number)
+    return Quantity(
+        metric.column,
+        "balanced" if metric.column == BALANCED_ACCURACY else metric.name,
+        metric.number,
+    )
 
 
-def score_table(analysis: Analysis, settings: pd.DataFrame | None = None) -> Table:
-    """Tabulate the scores and times of the whole summary, or of some settings of one family."""
+def score_table(analysis: Analysis, settings: pd.DataFrame | None = None, place: int = 0) -> Table:
+    """Tabulate the scores and times of the whole summary, or of some settings of one family.
+
+    `place` picks one of the run's metrics. Any but the first has a table of nothing else.
+    """
     family = (
         analysis.families[0] if settings is None else analysis.family_of(settings["solver"].iloc[0])
     )
     settings = analysis.summary if settings is None else settings
-    caption = (
-        f"Mean test {analysis.metric.label} and normalised training time"
-        f"{_shared_values(analysis, family, settings)}"
-    )
-    lines = [*map(score_line, _shown_scores(analysis)), _TIME_LINE]
+    asked = analysis.run.metrics
+    lines = [score_line(m) for m in _shown_scores(analysis) if m not in asked[1:]] + [_TIME_LINE]
+    lines = [score_line(asked[place])] if place else lines
+    time = " and normalised training time" * (not place)
+    caption = f"Mean test {asked[place].label}{time}{_shared_values(analysis, family, settings)}"
     return _layout(analysis, family.across, settings, lines, caption, _units(analysis))
 
 
 def score_tables(analysis: Analysis) -> list[Table]:
-    """Make a table for each family at each point on its other axes.
+    """Make a table for each metric and each family, at each point on the family's other axes.
 
     They share a unit of time and one note.
     """
@@ -69,7 +76,11 @@ def score_tables(analysis: Analysis) -> list[Table]:
         settings = sort_by(family.rows(analysis.summary), family.others)
         groups = settings.groupby(family.others or (lambda _: 0), dropna=False, sort=False)
         parts += [group for _, group in groups]
-    tables = [replace(score_table(analysis, settings), note="") for settings in parts]
+    tables = [
+        replace(score_table(analysis, settings, place), note="")
+        for place in range(len(analysis.run.metrics))
+        for settings in parts
+    ]
     signs = legend((row for table in tables for rows in table.groups for row in rows), 2)
     return [*tables[:-1], replace(tables[-1], note=f"{_units(analysis)} {signs}".strip())]
 
@@ -179,7 +190,7 @@ def _units(analysis: Analysis) -> str:
     if math.isnan(unit):
         return ""
     shown = [metric.column for metric in _shown_scores(analysis)]
-    notes = ["Accuracies are in per cent."] * (not analysis.metric.unit)
+    notes = ["Accuracies are in per cent."] * (not analysis.metric.unit and ACCURACY in shown)
     notes += ["Balanced accuracy is the mean over the classes."] * (BALANCED_ACCURACY in shown)
     return " ".join([*notes, f"Time 1 is a median {basis} of {wording.duration(unit)}."])
 

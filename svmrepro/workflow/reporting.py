@@ -17,7 +17,7 @@ from svmrepro.papers.upsvm.comparison import additions, analyse_with_paper
 from svmrepro.report.document import Page
 from svmrepro.report.output import write_report
 from svmrepro.report.render.latex import to_latex
-from svmrepro.report.study_page import STUDY_FILES, score_table, study_page
+from svmrepro.report.study_page import STUDY_FILES, score_tables, study_page
 from svmrepro.report.sweep_page import SWEEP_FILES, Additions, sweep_page
 from svmrepro.workflow.folder import SavedFolder, finished_kind, read_folder, top_of
 
@@ -106,10 +106,8 @@ class Report:
         if self._paper:
             return paper_page.page_and_files(self._paper, self._analyses)
         tables, added = self.tables(), Additions()
-        files: Files = {
-            **tables,
-            "table.tex": to_latex(score_table(self._study), self._study.metric.column),
-        }
+        floats = (to_latex(table, name) for name, table in score_tables(self._study).items())
+        files: Files = {**tables, "table.tex": "".join(floats)}
         if published.COMPARISON in tables:
             added = published.additions(tables[published.COMPARISON], self._runs)
             files[manual.PAGE] = manual.manual_text()

@@ -37,7 +37,7 @@ def test_each_holdout_is_a_new_stratified_share(load):
 
 def test_leave_one_out_tests_each_row_alone(load):
     dataset = load(SQUARES, folds="loo")
-    assert dataset.fixed_repeats == dataset.summary().folds == 60
+    assert dataset.protocol.fixed_repeats == dataset.summary().folds == 60
     for row in (0, 7, 59):
         split = dataset.split(3, row)
         assert split.X_test.tolist() == [[row**2]]

@@ -3,18 +3,21 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
 
+import svmrepro
 from svmrepro import UPSVM
-from svmrepro.analysis.baseline import baseline_score
 from svmrepro.analysis.sweep import analyse
 from svmrepro.cli import main
 from svmrepro.columns.metrics import Metric
 from svmrepro.datasets import load_dataset
 from svmrepro.errors import InputError
-from svmrepro.harness.measure.scoring import Scorer, responses
+from svmrepro.harness.measure.classification import Classification
+from svmrepro.harness.measure.scoring import Scorer, scores
 from svmrepro.harness.storage.run_folder import read_run
 
 UNEQUAL = ["dataset.balance=0.8", "dataset.negative.center=[0.6,0]", "solver=upsvm"]
@@ -83,9 +86,99 @@ def test_the_positive_class_is_1_or_else_the_last(labels, positive):
         assert Scorer(name)(model, X, y) == pytest.approx(metrics.get_scorer(name)(model, X, y))
 
 
+def two_classes(labels, n_rows=90):
+    """The first label is the rarer."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(n_rows, 3))
+    return X, np.array(labels)[(X[:, 0] + random.normal(size=n_rows) > -0.8).astype(int)]
+
+
+@pytest.mark.parametrize("labels", [["cancer", "healthy"], [0, 1], [False, True], [2, 4]])
+@pytest.mark.parametrize("place", [0, 1])
+def test_scores_of_one_class_follow_the_positive_class(labels, place):
+    (X, y), positive = two_classes(labels), labels[place]
+    model = LogisticRegression().fit(X, y)
+    true, called = y == positive, model.predict(X) == positive
+    chance = model.predict_proba(X)[:, place]
+    expected = {
+        "recall": called[true].mean(),
+        "specificity": 1 - called[~true].mean(),
+        "precision": true[called].mean(),
+        "average_precision": metrics.average_precision_score(true, chance),
+        "positive_likelihood_ratio": called[true].mean() / called[~true].mean(),
+        "roc_auc": metrics.roc_auc_score(true, chance),
+    }
+    found = scores(model, X, y, [Metric(name).for_class(positive) for name in expected])
+    assert found == pytest.approx(expected)
+    sizes, constant = {str(label): int(sum(y == label)) for label in labels}, X * 0
+    for name in ("recall", "specificity", "f1", "average_precision"):
+        baseline = Classification().baseline(
+            Metric(name, None, str(positive)), sizes, str(labels[1])
+        )
+        score = Scorer(name, positive)(LogisticRegression().fit(constant, y), constant, y)
+        assert baseline == pytest.approx(score)
+
+
+def test_all_metrics_share_one_prediction():
+    class Counted(LogisticRegression):
+        def predict(self, X):
+            calls.append("predict")
+            return self.classes_[(super().decision_function(X) > 0).astype(int)]
+
+        def decision_function(self, X):
+            calls.append("decision_function")
+            return super().decision_function(X)
+
+    calls, (X, y) = [], two_classes(["a", "b"])
+    names = ["f1", "roc_auc", "specificity", "average_precision", "matthews_corrcoef"]
+    scores(Counted().fit(X, y), X, y, map(Metric, names))
+    assert calls == ["predict", "decision_function"]
+
+
+def test_the_auc_of_many_classes_is_the_mean_of_each_against_the_rest():
+    random = np.random.default_rng(0)
+    y = random.choice(["a", "b", "c"], 90)
+    X = random.normal(size=(90, 2)) + (y == "a")[:, None]
+    logistic, svc = LogisticRegression().fit(X, y), SVC().fit(X, y)
+    expected = metrics.get_scorer("roc_auc_ovr")(logistic, X, y)
+    assert Scorer("roc_auc")(logistic, X, y) == pytest.approx(expected)
+    expected = metrics.roc_auc_score(pd.get_dummies(y), svc.decision_function(X))
+    assert Scorer("roc_auc")(svc, X, y) == pytest.approx(expected)
+    assert 0.5 < Scorer("roc_auc")(svc, X[y != "c"], y[y != "c"]) < 1
+    with pytest.raises(ValueError, match="decision_function_shape=ovr"):
+        Scorer("roc_auc")(svc.set_params(decision_function_shape="ovo"), X, y)
+
+
+@pytest.mark.parametrize("tune", [None, 2])
+def test_a_dict_of_scorers_gives_a_column_each_and_the_first_ranks(tune, tmp_path):
+    scorers = {
+        "few": lambda model, X, y: -model.C,
+        "F2": metrics.make_scorer(metrics.fbeta_score, beta=2, pos_label="cancer"),
+        "hits": "recall",
+    }
+    keys = {"dataset": two_classes(["cancer", "healthy"]), "solver": "svm", "C": [1, 10]}
+    keys |= {"dataset__folds": 3, "repeats": 3, "n_jobs": 1, "tune": tune}
+    result = svmrepro.run(**keys, metric=scorers, output=tmp_path)
+    listed = svmrepro.run(**keys | {"C": 1}, metric=["recall", "precision"]).trials
+    own = result.trials[result.trials["few"] == -1]
+    recall, precision = listed["recall"], listed["precision"]
+    assert own["hits"].tolist() == recall.tolist()
+    assert own["F2"].tolist() == pytest.approx(
+        list(5 * precision * recall / (4 * precision + recall))
+    )
+    assert list(result.best.iloc[0][["few", "positive"]]) == [-1, "cancer"]
+    assert main(["report", str(tmp_path)]) == 0
+    assert "Hits for class cancer" in (tmp_path / "report.md").read_text(encoding="utf-8")
+
+
+def test_a_metric_function_is_not_taken_for_a_scorer():
+    with pytest.raises(InputError, match="make_scorer"):
+        svmrepro.run(dataset="wine", metric={"F": metrics.f1_score})
+
+
 def test_what_a_scorer_needs_can_be_read_from_it():
-    assert responses("f1_macro") == ["predict"]
-    assert responses("roc_auc") == ["decision_function", "predict_proba"]
+    assert Scorer("f1_macro").responses == ["predict"]
+    assert Scorer("roc_auc").responses == ["decision_function", "predict_proba"]
 
 
 @pytest.mark.parametrize("name", ["accuracy", "balanced_accuracy", "f1_macro", "matthews_corrcoef"])
@@ -93,7 +186,9 @@ def test_the_baseline_is_the_score_of_naming_the_largest_class(name):
     y, metric = np.repeat(["a", "b", "c"], [5, 30, 15]), Metric(name)
     model = LogisticRegression().fit(np.zeros((50, 1)), y)
     expected = metrics.get_scorer(name)(model, np.zeros((50, 1)), y) * 100 * metric.point
-    assert baseline_score(metric, {"a": 5, "b": 30, "c": 15}, "b") == pytest.approx(expected)
+    assert Classification().baseline(metric, {"a": 5, "b": 30, "c": 15}, "b") == pytest.approx(
+        expected
+    )
 
 
 def test_leave_one_out_tests_every_row_and_has_no_balanced_accuracy(sweep, tmp_path):
@@ -109,7 +204,10 @@ def test_leave_one_out_tests_every_row_and_has_no_balanced_accuracy(sweep, tmp_p
     ("words", "message"),
     [
         ("metric=auc", r"Unknown metric 'auc'. Did you mean roc_auc\?"),
-        ("metric=roc_auc", "cannot score the 3 classes of wine"),
+        ("metric=[roc_auc,specificity]", "specificity cannot score the 3 classes of wine"),
+        ("metric=[]", "metric must be a name, a list of names, or a dict"),
+        ("metric={status:f1_macro}", "'status' cannot head a column"),
+        ("metric={accuracy:f1_macro}", "every trial records accuracy by itself"),
         ("metric=f1", "cannot score the 3 classes of wine"),
         ("metric=neg_log_loss", "solver.smo: metric=neg_log_loss needs probabilities"),
         ("metric=f1_macro dataset.folds=loo", "tests one sample at a time"),

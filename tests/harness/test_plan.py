@@ -39,8 +39,7 @@ def test_three_solvers_run_in_all_six_orders():
 def test_a_solver_is_not_swept_along_an_axis_that_it_ignores():
     line = "solver=[upsvm_cv,psvm] kernel=rbf kernel.sigma2=[1,4] C=[1,10] solver.psvm.gamma=1"
     assert [tuple(s.columns().values()) for s in settings_of(line)] == [
-        ("upsvm_cv", None, 1),
-        ("upsvm_cv", None, 4),
+        ("upsvm_cv", None, None),
         ("psvm", 1, None),
         ("psvm", 10, None),
     ]

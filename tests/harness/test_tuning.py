@@ -1,8 +1,11 @@
 """The key tune, and the solvers that search for themselves."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -140,9 +143,20 @@ def test_solvers_that_search_take_the_sweeps_grids_and_record_their_choice(sweep
     assert trials["chosen_gamma"].isin([0.03, 0.3, 3]).all()
 
 
-def test_upsvm_cv_keeps_a_setting_for_each_sigma2_and_verifies_without_its_choices(small, tmp_path):
+def test_upsvm_cv_keeps_its_own_grid_only_in_a_folder_that_records_no_grids(small, tmp_path):
     words = ["experiment=gaussians", "solver=upsvm_cv", "kernel.sigma2=[1,4]", "C=[3,7]"]
-    assert main(["run", *small, *words, f"output={tmp_path}"]) == 0
+    trials = run_in_memory(sweep_jobs([*small, *words])[0].config).trials
+    assert trials["chosen_C"].isin([3, 7]).all() & trials["chosen_gamma"].isin([1 / 2, 1 / 8]).all()
+    own = [
+        "solver.upsvm_cv.Cs=[1e-4,1e-3,1e-2,0.1,1,10,100,1e3,1e4]",
+        "solver.upsvm_cv.gammas=null",
+    ]
+    assert main(["run", *small, *words, *own, f"output={tmp_path}"]) == 0
+    config = yaml.safe_load((tmp_path / "config.yaml").read_text())
+    config["solver"]["upsvm_cv"] = {"_target_": "svmrepro.UPSVMCV", "C_parameter": None}
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"grids": None}))
     trials = read_run(tmp_path).trials
     assert trials["sigma2"].tolist() == [1] * 3 + [4] * 3
     assert (np.log10(trials["chosen_C"]) % 1 == 0).all()
@@ -153,4 +167,5 @@ def test_upsvm_cv_keeps_a_setting_for_each_sigma2_and_verifies_without_its_choic
 def test_a_saturated_choice_keeps_its_score(sweep):
     assert set(sweep("solver=svm", "C=0.001")[0].trials["status"]) == {"saturated"}
     analysis = analyse(sweep("solver=svm", "C=[0.0001,0.001]", "tune=3")[0])
+    assert analysis.best["status"].tolist() == ["saturated"]
     assert analysis.best["accuracy"].tolist() == [analysis.trials["accuracy"].mean()]

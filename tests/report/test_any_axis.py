@@ -58,7 +58,7 @@ def test_any_published_table_is_judged(neighbours):
 def test_another_score_decides_the_best_setting():
     run = saved([cell(C=1.0, accuracy=[90, 92]), cell(C=2.0, accuracy=[80, 82])])
     run.trials["balanced_accuracy"] = [50, 52, 70, 72]
-    outcome = conclusion.outcome(analyse(run, score="balanced_accuracy"))
+    outcome = conclusion.outcome(analyse(changed(run, "config", metric="balanced_accuracy")))
     assert "PSVM at C = 2, with a mean balanced accuracy of 71.00%" in outcome
 
 

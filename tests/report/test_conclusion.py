@@ -54,7 +54,7 @@ def test_only_the_corrected_interval_keeps_its_promise_on_reshuffled_folds():
         scores = np.vstack([rng.permutation(right).reshape(10, 20, 2).mean(1) for _ in range(10)])
         trials = saved([cell(s, accuracy=100 * a) for s, a in zip("ab", scores.T, strict=True)])
         for overlap in false_alarms:
-            pair = paired_differences(trials.trials, best, overlap).iloc[0]
+            pair = paired_differences(trials.trials, best, overlap, ["accuracy"]).iloc[0]
             false_alarms[overlap] += not pair["low"] <= 0 <= pair["high"]
     assert false_alarms[0] >= 12
     assert false_alarms[1 / 9] <= 5

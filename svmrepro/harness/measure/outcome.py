@@ -19,12 +19,12 @@ class Contour(TypedDict):
 class Outcome:
     """What one trial measured. A failed trial has an `error` and no numbers.
 
-    The fields from `accuracy` to `n_support` are the columns of trials.csv, in its order.
+    The fields up to `n_support` are columns of trials.csv, where they follow the task's scores.
 
     Attributes
     ----------
     scores : dict
-        The sweep's metric by its name, unless it is one of the two accuracies.
+        The scores that the task always records, and the sweep's metrics, by column.
     chosen : dict
         What a search chose, by column.
     n_skipped : int or None
@@ -41,9 +41,6 @@ class Outcome:
         Where the trial ran. See `this_machine`.
     """
 
-    accuracy: float | None = None
-    balanced_accuracy: float | None = None
-    train_accuracy: float | None = None
     fit_seconds: float | None = None
     solve_seconds: float | None = None
     status: str

@@ -1,28 +1,55 @@
-"""A sweep's metric as a scorer, and whether a solver can be scored by it."""
+"""A sweep's metrics as scorers, and whether a solver can be scored by them."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import get_scorer
+from sklearn.metrics import get_scorer, get_scorer_names, make_scorer, recall_score, roc_auc_score
 
-from svmrepro.columns.metrics import ACCURACIES, ACCURACY
+from svmrepro.columns.metrics import ACCURACIES, ACCURACY, Metric
+from svmrepro.estimators.answers import Answers
+from svmrepro.harness.recipes import build
 
 _RESPONSES = {"decision_function": "decision values", "predict_proba": "probabilities"}
+# It is computed on classes that are numbered 0 and 1.
+_OWN_SCORERS = {"specificity": make_scorer(recall_score, pos_label=0)}
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """scikit-learn's scorer of this name, for labels of any type.
+    """A metric as a scikit-learn scorer, for labels of any type. Saved Pipelines name this class.
 
-    Of two classes, the positive one is that labelled 1, or else the last in sorted order.
+    Attributes
+    ----------
+    metric : str
+        One of `scorer_names`, unless there is a `function`.
+    positive
+        The positive class of two. By default it is the label 1, or else the last in sorted order.
+    function : callable, optional
+        The user's own scorer, which gets the labels as they are.
     """
 
     metric: str
+    positive: Any = None
+    function: Any = None
+
+    @classmethod
+    def of(cls, metric: Metric) -> "Scorer":
+        function = None if metric.kind else build(metric.scorer)
+        return cls(metric.kind or metric.column, metric.positive, function)
+
+    @property
+    def responses(self) -> list[str]:
+        """The methods of a classifier, any one of which is enough. Empty if that is unknown."""
+        needed = getattr(self.function or _named(self.metric), "_response_method", [])
+        return [needed] if isinstance(needed, str) else list(needed)
 
     def __call__(self, model: Any, X: Any, y: np.ndarray) -> float:
         y = np.asarray(y)
+        if self.function:
+            return float(self.function(model, X, y))
         if self.metric in ACCURACIES:
             # scikit-learn's checks of the labels take longer than many a fit.
             correct = np.ravel(model.predict(X)) == y
@@ -30,46 +57,101 @@ class Scorer:
                 return float(correct.mean())
             return float(np.mean([correct[y == label].mean() for label in np.unique(y)]))
         classes = np.asarray(getattr(model, "classes_", np.unique(y)))
-        as_typed = classes.dtype.kind in "iuf" and (len(classes) > 2 or 1 in classes)
-        labels = None if as_typed else classes
-        return float(
-            get_scorer(self.metric)(_Numbered(model, labels, classes), X, _codes(y, labels))
-        )
+        if self.metric == "roc_auc" and len(classes) > 2:
+            return _auc_of_each_against_the_rest(model, X, y, classes)
+        is_numeric = classes.dtype.kind in "iuf"
+        if len(classes) == 2 and Metric(self.metric).has_positive_class:
+            positive = 1 if self.positive is None and is_numeric else self.positive
+            is_first = classes.tolist()[0] == positive
+            return float(_named(self.metric)(*_numbered(model, X, y, classes, is_first)))
+        # A score such as the mean absolute error takes numeric labels for amounts.
+        if is_numeric and (len(classes) > 2 or 1 in classes):
+            return float(_named(self.metric)(_answers(model, X, classes), X, y))
+        return float(_named(self.metric)(*_numbered(model, X, y, classes)))
 
 
-def responses(metric: str) -> list[str]:
-    """The methods of a classifier, any one of which is enough to compute the metric."""
-    needed = get_scorer(metric)._response_method
-    return [needed] if isinstance(needed, str) else list(needed)
+def scorer_names() -> list[str]:
+    return [*_OWN_SCORERS, *get_scorer_names()]
 
 
-def require_responses(estimator: Any, metric: str) -> None:
-    needed = responses(metric)
-    if not any(hasattr(estimator, method) for method in needed):
-        outputs = " or ".join(f"{_RESPONSES[method]} ({method})" for method in needed)
+def scores(
+    model: Any, X: Any, y: Any, metrics: Iterable[Metric], predicted: np.ndarray | None = None
+) -> dict[str, float]:
+    """Each metric's score by its column. No method of the model is called twice for them."""
+    classes = np.asarray(getattr(model, "classes_", np.unique(y)))
+    answers, scorers = (
+        _answers(model, X, classes, predicted),
+        {m.column: Scorer.of(m) for m in metrics},
+    )
+    # A function that does not say what it needs may look at any part of the model.
+    return {
+        column: scorer(answers, X, y) if scorer.responses else scorer(model, X.copy(), y)
+        for column, scorer in scorers.items()
+    }
+
+
+def require_responses(estimator: Any, metric: Metric) -> None:
+    needed = Scorer.of(metric).responses
+    if needed and not any(hasattr(estimator, method) for method in needed):
+        outputs = " or ".join(f"{_RESPONSES.get(m, 'answers')} ({m})" for m in needed)
         raise ValueError(
-            f"metric={metric} needs {outputs}, which this solver does not give. Leave the solver "
-            "out, or choose a metric of labels, such as balanced_accuracy or f1_macro."
+            f"metric={metric.column} needs {outputs}, which this solver does not give. Leave the "
+            "solver out, or choose a metric of labels, such as balanced_accuracy or f1_macro."
         )
 
 
-def _codes(y: Any, labels: np.ndarray | None) -> np.ndarray:
-    """Each label's position in `labels`, or one past their end. With None, the labels stay."""
-    if labels is None:
-        return np.ravel(y)
-    positions = {label: position for position, label in enumerate(labels.tolist())}
-    return np.array([positions.get(label, len(labels)) for label in np.ravel(y).tolist()])
+def _named(metric: str) -> Any:
+    return _OWN_SCORERS.get(metric) or get_scorer(metric)
 
 
-class _Numbered(ClassifierMixin, BaseEstimator):
-    """A fitted model whose classes are numbers, as scorers such as f1 require."""
+def _answers(model: Any, X: Any, classes: np.ndarray, predicted: Any = None) -> Any:
+    if isinstance(model, Answers):
+        return model
+    methods: dict[str, Callable] = {
+        name: partial(_ask, model, name, X)
+        for name in ("predict", *_RESPONSES)
+        if hasattr(model, name)
+    }
+    return Answers(classes, X, methods | ({} if predicted is None else {"predict": predicted.copy}))
 
-    def __init__(self, model: Any, labels: np.ndarray | None, classes: np.ndarray) -> None:
-        self.model, self.labels, self.classes = model, labels, classes
-        self.classes_ = _codes(classes, labels)
-        for method in _RESPONSES:
-            if hasattr(model, method):
-                setattr(self, method, getattr(model, method))
 
-    def predict(self, X: Any) -> np.ndarray:
-        return _codes(self.model.predict(X), self.labels)
+def _ask(model: Any, method: str, X: Any) -> np.ndarray:
+    # A copy, so that a solver cannot spoil the samples for its next answer.
+    answer = np.asarray(getattr(model, method)(X.copy()))
+    if method == "decision_function" and answer.ndim == 2:
+        parameters = model.get_params().items()
+        if any(k.endswith("decision_function_shape") and v == "ovo" for k, v in parameters):
+            raise ValueError(
+                "A score needs decision values by class. Set decision_function_shape=ovr."
+            )
+    return answer.ravel() if method == "predict" else answer
+
+
+def _numbered(
+    model: Any, X: Any, y: np.ndarray, classes: np.ndarray, reverse: bool = False
+) -> tuple[Answers, Any, np.ndarray]:
+    """A scorer's arguments with the classes numbered from 0, as scorers such as f1 require."""
+    model, step = _answers(model, X, classes), -1 if reverse else 1
+    places = {label: place for place, label in enumerate(classes[::step].tolist())}
+
+    def numbers(labels: np.ndarray) -> np.ndarray:
+        return np.array([places.get(label, len(places)) for label in labels.tolist()])
+
+    methods = {
+        "predict": lambda: numbers(model.predict(X)),
+        "decision_function": lambda: step * model.decision_function(X),
+        "predict_proba": lambda: model.predict_proba(X)[:, ::step],
+    }
+    offered = {name: method for name, method in methods.items() if hasattr(model, name)}
+    return Answers(np.arange(len(classes)), X, offered), X, numbers(y)
+
+
+def _auc_of_each_against_the_rest(model: Any, X: Any, y: np.ndarray, classes: np.ndarray) -> float:
+    """The mean over the classes that both the model and the test set have."""
+    model = _answers(model, X, classes)
+    values = (model.predict_proba if hasattr(model, "predict_proba") else model.decision_function)(
+        X
+    )
+    columns = zip(classes, values.T, strict=True)
+    each = [roc_auc_score(y == label, own) for label, own in columns if 0 < np.mean(y == label) < 1]
+    return float(np.mean(each)) if each else np.nan

@@ -7,14 +7,12 @@ import dataclasses
 import functools
 import traceback
 import warnings
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from svmrepro.columns.metrics import ACCURACIES
 from svmrepro.common.hashing import digest
 from svmrepro.common.text import printable
 from svmrepro.harness.measure import tuning
@@ -45,10 +43,7 @@ def run_trial(dataset: Dataset, trial: Trial) -> Outcome:
                 if trial.setting.candidates:
                     outcome = _tune_and_measure(dataset, trial, split, caught)
                 else:
-                    outcome = _measure(trial, split, caught)
-        if dataset.fixed_repeats:
-            # With one test sample it would equal the accuracy, and so would its mean.
-            outcome = dataclasses.replace(outcome, balanced_accuracy=None)
+                    outcome = _measure(dataset, trial, split, caught)
     except (Exception, SystemExit) as error:
         outcome = Outcome.failure(f"{type(error).__name__}: {_message(error)}")
     machine: dict[str, Any] = this_machine()
@@ -93,8 +88,10 @@ def _tune_and_measure(
     dataset: Dataset, trial: Trial, split: Split, caught: list[warnings.WarningMessage]
 ) -> Outcome:
     """Choose a setting without the test set, then train and test it. The time is that of both."""
-    choice = tuning.choose(trial, tuning.inner_splits(dataset, trial))
-    outcome = _measure(dataclasses.replace(trial, setting=choice.setting), split, caught)
+    rows = dataset.training_rows(trial.seed, trial.repeat)
+    splits = dataset.inner_splits(rows, trial.setting.inner_folds, trial.random_state)
+    choice = tuning.choose(trial, splits)
+    outcome = _measure(dataset, dataclasses.replace(trial, setting=choice.setting), split, caught)
     if outcome.fit_seconds is None:
         return outcome
     found = {column: cell for column, cell in outcome.chosen.items() if cell is not None}
@@ -107,97 +104,49 @@ def _tune_and_measure(
     )
 
 
-def _measure(trial: Trial, split: Split, caught: list[warnings.WarningMessage]) -> Outcome:
+def _measure(
+    dataset: Dataset, trial: Trial, split: Split, caught: list[warnings.WarningMessage]
+) -> Outcome:
     estimator = trial.estimator(split.X_train)
     caught.clear()
     fit = timed_fit(estimator, split.X_train, split.y_train)
     model = fit.model
-    labels, class_sizes = np.unique(split.y_test, return_counts=True)
-    known = {*np.unique(split.y_train).tolist(), *labels.tolist()}
-    on_train, on_test = (_predict(model, X, known) for X in (split.X_train, split.X_test))
-    status = _status(model, on_train, caught)
+    status = _status(model, caught)
     if status == FAILED:
         return Outcome.failure("The solver set its status_ to failed.")
-    correct = on_test == split.y_test
-    recalls = [_percent(correct[split.y_test == label]) for label in labels]
+    tested = trial.setting.task.test(model, dataset, split, trial.setting.metrics)
+    for column, score in tested.scores.items():
+        if not np.isfinite(score):
+            raise ValueError(f"{column} is {score} on this test set.")
     boundaries = []
     if trial.repeat == 0 and (points := planar_points(split.X_train)) is not None:
         # The grid reaches past the data, where a solver may refuse to predict. Its scores stand.
         with contextlib.suppress(Exception):
             boundaries = trace_boundaries(model, points, split.y_train)
     return Outcome(
-        accuracy=_percent(correct),
-        balanced_accuracy=sum(recalls) / len(recalls),
-        train_accuracy=_percent(on_train == split.y_train),
         fit_seconds=fit.fit_seconds,
         solve_seconds=fit.solve_seconds,
-        status=status,
+        status=tested.flaw if tested.flaw and status in ("ok", "indefinite") else status,
         n_iter=_iterations(model),
         n_support=len(model.support_) if np.ndim(getattr(model, "support_", 0)) else None,
-        scores=_scores(trial.setting.metric, model, split),
+        scores=tested.scores,
         chosen=tuning.chosen_by_model(model),
-        confusion=_confusion(split.y_test, on_test, known),
+        confusion=tested.confusion,
         coefficients=_coefficients(model),
-        score_denominators={
-            "accuracy": len(on_test),
-            "balanced_accuracy": len(labels) * int(class_sizes.min()),
-            "train_accuracy": len(on_train),
-        },
+        score_denominators=tested.score_denominators,
         boundaries=boundaries,
     )
 
 
-def _predict(model: Any, X: Any, labels: set) -> np.ndarray:
-    """One label for each sample. A list or a column is accepted, and anything else is an error."""
-    predicted, n_samples = np.asarray(model.predict(X.copy())), X.shape[0]
-    if predicted.shape not in ((n_samples,), (n_samples, 1)):
-        raise ValueError(
-            f"predict returned the shape {predicted.shape} for {n_samples} samples, "
-            "but must return one label for each."
-        )
-    # Python's own comparison, since NumPy's would turn numbers into text to match text.
-    if strays := set(predicted.ravel().tolist()) - labels:
-        raise ValueError(
-            f"predict returned {min(map(repr, strays))}, which is not one of the labels: "
-            f"{', '.join(map(repr, sorted(labels)))}."
-        )
-    return predicted.ravel()
-
-
-def _scores(metric: str, model: Any, split: Split) -> dict[str, float]:
-    if metric in ACCURACIES:
-        return {}
-    from svmrepro.harness.measure.scoring import Scorer
-
-    score = Scorer(metric)(model, split.X_test.copy(), split.y_test)
-    if not np.isfinite(score):
-        raise ValueError(f"{metric} is {score} on this test set.")
-    return {metric: score}
-
-
-def _confusion(true: np.ndarray, predicted: np.ndarray, labels: set) -> list[list]:
-    # A solver may predict 1.0 for the label 1.
-    names = {label: str(label) for label in labels}
-    counts = Counter(zip(true.tolist(), predicted.tolist(), strict=True))
-    return [[names[label], names[guess], n] for (label, guess), n in sorted(counts.items())]
-
-
-def _percent(correct: np.ndarray) -> float:
-    return 100 * int(np.count_nonzero(correct)) / len(correct)
-
-
-def _status(model: Any, on_train: np.ndarray, caught: list[warnings.WarningMessage]) -> str:
+def _status(model: Any, caught: list[warnings.WarningMessage]) -> str:
     """The model's `status_` if that is a word, and otherwise what its warnings say."""
     from sklearn.exceptions import ConvergenceWarning
 
     reported = getattr(model, "status_", None)
     if isinstance(reported, str) and reported.strip():
-        status = printable(reported.strip())
-    else:
-        capped = any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
-        status = "not_converged" if capped else "ok"
-    is_sound = status in ("ok", "indefinite")
-    return "one_class" if is_sound and (on_train == on_train[0]).all() else status
+        return printable(reported.strip())
+    capped = any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
+    return "not_converged" if capped else "ok"
 
 
 def _iterations(model: Any) -> int | None:

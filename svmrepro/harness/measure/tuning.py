@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,12 +18,9 @@ from svmrepro.columns.axes import CHOSEN_PREFIX, GAMMA, PENALTY, SIGMA2, axis
 from svmrepro.columns.ranking import winners
 from svmrepro.common.hashing import digest
 from svmrepro.datasets import Split
+from svmrepro.harness.measure.search import grid_search, own_search
 from svmrepro.harness.measure.timing import warm_up_rows
-from svmrepro.harness.plan import Setting, Trial, searches_itself
-from svmrepro.harness.recipes import locate
-
-if TYPE_CHECKING:
-    from svmrepro.datasets import Dataset
+from svmrepro.harness.plan import Setting, Trial
 
 _CHOSEN_C, _CHOSEN_GAMMA = (CHOSEN_PREFIX + known.column for known in (PENALTY, GAMMA))
 
@@ -42,13 +39,6 @@ def inner_folds(trial: Trial, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarra
         trial.setting.inner_folds, shuffle=True, random_state=trial.random_state
     )
     return list(folds.split(y, y))
-
-
-def inner_splits(dataset: Dataset, trial: Trial) -> Iterator[Split]:
-    """The inner folds of the trial's training set, each imputed and scaled on its own."""
-    rows = dataset.training_rows(trial.seed, trial.repeat)
-    for train, held_out in inner_folds(trial, rows.y):
-        yield dataset.prepare(rows.take(train), rows.take(held_out))
 
 
 def choose(trial: Trial, splits: Iterable[Split]) -> Choice:
@@ -94,14 +84,9 @@ def chosen_cells(setting: Setting) -> dict[str, Any]:
 
 
 def chosen_by_model(model: Any) -> dict[str, Any]:
-    """The same for a fitted SVMCV or UPSVMCV. Any other model has none."""
-    if not searches_itself(model):
-        return {}
-    gamma = getattr(model, "gamma_", None)
-    return {
-        _CHOSEN_C: float(model.C_),
-        _CHOSEN_GAMMA: float(gamma) if isinstance(gamma, Real) else None,
-    }
+    """The same for a fitted model that searched by itself. Any other model has none."""
+    chosen = {name: getattr(model, f"{name}_", None) for name in own_search(model)}
+    return {CHOSEN_PREFIX + k: float(v) if isinstance(v, Real) else None for k, v in chosen.items()}
 
 
 def _flexibility(setting: Setting) -> list[float]:
@@ -118,7 +103,7 @@ def _score_candidates(trial: Trial, split: Split, errors: list[Exception]) -> li
         groups[digest(others)].append(one)
     scores: dict[Setting, float] = {}
     for group in groups.values():
-        scores |= _search_with_svm(group, trial, split)
+        scores |= _search_quickly(group, trial, split)
     for one in trial.setting.candidates:
         # A fit that failed in the search is tried again here, which tells its error.
         if np.isnan(scores.get(one, np.nan)):
@@ -126,14 +111,13 @@ def _score_candidates(trial: Trial, split: Split, errors: list[Exception]) -> li
     return [scores[one] for one in trial.setting.candidates]
 
 
-def _search_with_svm(group: Sequence[Setting], trial: Trial, split: Split) -> dict[Setting, float]:
-    """Score a grid of C and γ by SVMCV's search, or return {} if that cannot take it."""
+def _search_quickly(group: Sequence[Setting], trial: Trial, split: Split) -> dict[Setting, float]:
+    """Score a grid of C and γ by the estimator's own search, or return {} if it offers none."""
     model = group[0].estimator(trial.random_state, split.X_train)
-    if type(model) is not locate("svmrepro.SVM"):
+    scorer = trial.setting.scorer()
+    # That search has no fitted models, which a scorer of unknown needs may want.
+    if not ((score_grid := grid_search(model)) and scorer.responses):
         return {}
-    from svmrepro.estimators.grid import score_grid
-    from svmrepro.harness.measure.scoring import Scorer
-
     points = [(one.from_sweep.get("C", model.C), one.from_sweep.get("gamma")) for one in group]
     Cs, gammas = (list(dict.fromkeys(values)) for values in zip(*points, strict=True))
     widths = None if gammas == [None] else gammas
@@ -142,9 +126,7 @@ def _search_with_svm(group: Sequence[Setting], trial: Trial, split: Split) -> di
     ):
         return {}
     fold = split.X_train, split.y_train, split.X_test, split.y_test
-    metric = trial.setting.metric
-    scoring = None if metric == "accuracy" else Scorer(metric)
-    scores = score_grid(model, Cs, widths, [fold], scoring)
+    scores = score_grid(Cs, widths, [fold], scorer)
     return {
         one: scores[Cs.index(C), gammas.index(gamma), 0]
         for one, (C, gamma) in zip(group, points, strict=True)
@@ -152,13 +134,11 @@ def _search_with_svm(group: Sequence[Setting], trial: Trial, split: Split) -> di
 
 
 def _fit_and_score(setting: Setting, trial: Trial, split: Split, errors: list[Exception]) -> float:
-    from svmrepro.harness.measure.scoring import Scorer
-
     try:
         model = setting.estimator(trial.random_state, split.X_train)
         # Copies, so that a solver cannot spoil the data of the next.
         model.fit(split.X_train.copy(), split.y_train.copy())
-        return Scorer(setting.metric)(model, split.X_test.copy(), split.y_test)
+        return setting.scorer()(model, split.X_test.copy(), split.y_test)
     except Exception as error:
         # Without its traceback, the error holds no model or data.
         errors.append(error.with_traceback(None))

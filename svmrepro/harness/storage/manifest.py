@@ -13,6 +13,7 @@ from svmrepro.harness.code_versions import code_versions, package_versions
 from svmrepro.harness.description import KernelUse, describe_solver
 from svmrepro.harness.grids import Grid, describe_grid
 from svmrepro.harness.measure.outcome import Outcome
+from svmrepro.harness.measure.task import task_of
 from svmrepro.harness.recipes import targets_of
 from svmrepro.harness.settings import PaperLink, SweepConfig
 from svmrepro.harness.storage.names import FORMAT_VERSION
@@ -27,7 +28,7 @@ class FileList(Record):
         The checksum of each file that we wrote, by its path in the folder. None in a folder of the
         first release.
     table_rules : int
-        The version of the rules by which the tables were derived. See table_rules.py.
+        The version of the rules by which the tables were derived. See migrations.py.
     pending_files : dict
         The same for the files being written, so that those of an interrupted run are known as ours.
     """
@@ -78,5 +79,5 @@ def make_manifest(
         paper=paper,
         solvers={name: describe_solver(name, config) for name in config.solver},
         grids={name: describe_grid(name, config) for name in config.solver},
-        metric=config.ranking_metric,
+        metric=task_of(config).metrics(config)[0].column,
     )

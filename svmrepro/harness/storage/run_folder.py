@@ -18,9 +18,11 @@ from svmrepro.common.files import read_csv
 from svmrepro.common.validation import validated
 from svmrepro.errors import InputError
 from svmrepro.harness.measure.outcome import MEASURED_COLUMNS
+from svmrepro.harness.measure.task import task_of
 from svmrepro.harness.recipes import LiveObject
 from svmrepro.harness.settings import SweepConfig
 from svmrepro.harness.storage.manifest import Manifest
+from svmrepro.harness.storage.migrations import unrecorded_positive, with_recorded_searches
 from svmrepro.harness.storage.names import (
     BOUNDARIES,
     CONFIG,
@@ -72,9 +74,19 @@ class SavedRun:
     confusions: pd.DataFrame | None = None
 
     @property
+    def metrics(self) -> list[Metric]:
+        """The scores that the run asked for, with their positive class as text."""
+        positive = self.manifest.data.positive if self.manifest.data else "1"
+        named = self.config.metrics or [Metric(self.manifest.metric)]
+        return [
+            metric.for_class(positive or unrecorded_positive(self.manifest.data))
+            for metric in named
+        ]
+
+    @property
     def metric(self) -> Metric:
         """The score by which this run's settings are ranked."""
-        return Metric(self.config.metric or self.manifest.metric)
+        return self.metrics[0]
 
 
 class _DumperWithoutAliases(yaml.SafeDumper):
@@ -112,6 +124,7 @@ def read_run(folder: Path) -> SavedRun:
         manifest = validated(Manifest, fields)
     with reading(folder / CONFIG) as path:
         config = validated(SweepConfig, _parse_yaml(path.read_bytes()))
+    config = with_recorded_searches(config, manifest)
     # A file that no run wrote is the user's, whatever its name.
     written = (POINTS, BOUNDARIES) if manifest.files is None else manifest.files
     points, boundaries, confusions = (
@@ -120,8 +133,9 @@ def read_run(folder: Path) -> SavedRun:
     )
     run = SavedRun(config, manifest, _read_table(folder / TRIALS), points, boundaries, confusions)
     with reading(folder / TRIALS):
-        if run.metric.column not in run.trials:
-            raise ValueError(f"it lacks the column {run.metric.column}")
+        for column in (*task_of(config).columns, *(metric.column for metric in run.metrics)):
+            if column not in run.trials:
+                raise ValueError(f"it lacks the column {column}")
     return run
 
 

@@ -7,7 +7,6 @@ import pandas as pd
 
 from svmrepro.columns.axes import axis_columns
 from svmrepro.columns.cells import frame_of, in_order
-from svmrepro.columns.metrics import ACCURACIES
 from svmrepro.datasets import Split
 from svmrepro.harness.measure.contours import planar_points
 from svmrepro.harness.measure.outcome import MEASURED_COLUMNS, Outcome
@@ -29,9 +28,9 @@ def trials_table(outcomes: Outcomes, machines: list[str]) -> pd.DataFrame:
         setting.columns()
         | {"repeat": repeat}
         # These come first so that the columns that only some trials have follow `machine`.
-        | dict.fromkeys(MEASURED_COLUMNS)
+        | dict.fromkeys([*setting.task.columns, *MEASURED_COLUMNS])
         | {"machine": positions.get(outcome.machine or "")}
-        | ({} if setting.metric in ACCURACIES else {setting.metric: None})
+        | dict.fromkeys(metric.column for metric in setting.metrics)
         | chosen
         | outcome.columns()
         for setting, by_repeat in outcomes.items()

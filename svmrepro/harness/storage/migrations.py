@@ -1,19 +1,26 @@
-"""Lets `verify` check a folder whose tables were derived by version 1 of the rules.
+"""What a folder meant by the fields that its manifest lacks."""
 
-Version 1 ranked by status before score, took Wilcoxon's p from SciPy, and had a narrower interval
-for a median time.
-"""
+from __future__ import annotations
 
 import json
 from pathlib import Path
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from svmrepro.common.hashing import checksum
 from svmrepro.common.validation import validated
-from svmrepro.harness.storage.manifest import FileList
+from svmrepro.datasets import DataSummary
+from svmrepro.datasets.base import label_key
+from svmrepro.harness.recipes import TARGET
+from svmrepro.harness.settings import SweepConfig
+from svmrepro.harness.storage.manifest import FileList, Manifest
 from svmrepro.harness.storage.names import MANIFEST, TABLE_RULES
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+_OWN_GRID = {"Cs": [1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0, 1e3, 1e4], "gammas": None}
+# Version 1 of the table rules ranked by status before score, took Wilcoxon's p from SciPy, and had
+# a narrower interval for a median time.
 _RANKED_TABLES = ("best.csv", "differences.csv", "datasets.csv", "ranks.csv", "pairs.csv")
 _CHANGED_COLUMNS = {
     "summary.csv": ["seconds_low", "seconds_high", "time_normalized"],
@@ -21,6 +28,25 @@ _CHANGED_COLUMNS = {
     "time_ratios.csv": ["low", "high"],
     "claims.csv": ["measured", "verdict", "measured_modern", "verdict_modern"],
 }
+
+
+def with_recorded_searches(config: SweepConfig, manifest: Manifest) -> SweepConfig:
+    """In a run without `grids`, UPSVMCV kept its own grid unless `kernel.gamma` was given."""
+    if manifest.grids is not None or config.kernel.gamma:
+        return config
+    solvers = {
+        name: _OWN_GRID | recipe if str(recipe.get(TARGET)).endswith("UPSVMCV") else recipe
+        for name, recipe in config.solver.items()
+    }
+    return config.model_copy(update={"solver": solvers})
+
+
+def unrecorded_positive(data: DataSummary | None) -> str | None:
+    """In a run without `data.positive`, it was the number 1, or else the last of two classes."""
+    if data is None or len(data.classes) != 2:
+        return None
+    (first, _), (last, _) = data.classes
+    return first if label_key(first) == 1 and isinstance(label_key(last), float) else last
 
 
 def comparable_tables(folder: Path, expected: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:

@@ -1,0 +1,41 @@
+"""A stand-in for a fitted classifier, so that many scorers can share one prediction."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from numpy import ndarray
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from svmrepro.errors import InputError
+
+
+class Answers(ClassifierMixin, BaseEstimator):
+    """Knows a classifier's answers for one set of samples, and computes each of them only once.
+
+    `methods` holds a function without arguments for each method that the classifier has, such as
+    `predict`.
+    """
+
+    def __init__(self, classes: ndarray, samples: Any, methods: dict[str, Callable]) -> None:
+        self.classes_, self._samples = classes, samples
+        for name, compute in methods.items():
+            setattr(self, name, self._method(name, functools.cache(compute)))
+
+    def __repr__(self, N_CHAR_MAX: int = 0) -> str:
+        return "the model of a fold"
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"the scorer asked for {name}", name=name, obj=self)
+
+    def _method(self, name: str, compute: Callable) -> Callable:
+        samples = self._samples
+
+        def method(X: Any) -> ndarray:
+            if X is not samples:
+                raise InputError("A scorer must pass the held-out samples to the model unchanged.")
+            return compute()
+
+        # scikit-learn's scorers tell the methods apart by their names.
+        method.__name__ = name
+        return method
