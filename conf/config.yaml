@@ -20,3 +20,4 @@ resume: true
 n_jobs: -1
 backend: local
 scheduler: null
+timeout: null

@@ -113,7 +113,8 @@ def run(
     }
     console = Console(stderr=True, quiet=not verbose, force_jupyter=False)
     with SharedWorkers() as shared:
-        shared.start_early(plan.placement)
+        if not (writes and plan.output.is_dir()):
+            shared.start_early(plan.placement)
         if writes:
             with open_folder(plan, loaded) as opened:
                 saved, _ = opened.train(shared, console)

@@ -27,6 +27,7 @@ class Probe(RidgeClassifier):
 
     fault    it raises at C = 1
     crash    it kills its process at C = 1
+    hang     it waits for ever at C = 1, and keeps the GIL
     fits     it adds a byte to this file for each fit
     hold     it waits, leaving held-PID, if `fits` has more bytes than this file says
     freeze   it waits for ever instead, and keeps the GIL
@@ -43,6 +44,8 @@ class Probe(RidgeClassifier):
             self._count_and_wait(folder)
         if self.C == 1 and (folder / "crash").exists():
             os.kill(os.getpid(), signal.SIGKILL)
+        if self.C == 1 and (folder / "hang").exists():
+            ctypes.PyDLL(None).sleep(3600)
         if self.C == 1 and Path(self.fault).exists():
             raise RuntimeError("[bold]boom")
         self.alpha = 1 / self.C

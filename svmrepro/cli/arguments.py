@@ -8,7 +8,8 @@ from svmrepro.locations import GROUPS, group_options
 _PLACEMENT_HELP = """\
   n_jobs        worker processes; -1 is one for each core, 1 is none (-1)
   backend       local, or dask for a Dask cluster on this machine (local)
-  scheduler     tcp://host:port of an existing Dask cluster"""
+  scheduler     tcp://host:port of an existing Dask cluster
+  timeout       the seconds after which a trial is stopped and fails (none)"""
 
 _VERIFY_HELP = f"""\
 keys (give each as key=value):

@@ -60,14 +60,15 @@ def plan_runs(
     """What `svmrepro run` trains: one folder, unless `multirun` sweeps some keys.
 
     `on_placement` is called with the first job's placement before the solvers' classes are
-    imported, so that workers can start in the meantime.
+    imported, so that workers can start in the meantime. A run that resumes may need none.
     """
     runs = []
     for overrides in parse_overrides(words, multirun):
         listed = for_each_listed_dataset(overrides)
         runs.append((_requests(listed or [overrides], config_dir), listed is not None))
-    if on_placement:
-        on_placement(runs[0][0][0].placement)
+    first = runs[0][0][0]
+    if on_placement and not first.options.resumes:
+        on_placement(first.placement)
     return plan_requests(runs, multirun)
 
 

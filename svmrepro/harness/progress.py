@@ -1,8 +1,9 @@
 """What a sweep prints while it trains."""
 
+import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import progress
@@ -16,6 +17,8 @@ from svmrepro.harness.plan import Trial
 # Errors whose messages all differ must not flood the terminal. trials.csv has every one.
 _MAX_ERRORS_SHOWN = 10
 _SECONDS_BETWEEN_LOG_LINES = 60
+# A trial is named once it has run this long, and again whenever its time has doubled.
+_SLOW_SECONDS, _SECONDS_BETWEEN_LOOKS = 60, 10
 
 
 class Monitor:
@@ -39,20 +42,35 @@ class Monitor:
         setting = trial.setting
         self.errors[setting.solver, error] += 1
         if self.errors[setting.solver, error] == 1 and len(self.errors) <= _MAX_ERRORS_SHOWN:
-            where = "".join(
-                f"{axis}={value:{'g' if isinstance(value, float) else ''}}, "
-                for axis, value in setting.params.items()
-                if value is not None
-            )
-            say(
-                self._bar.console,
-                f"{setting.solver} failed at {where}repeat {trial.repeat}: {error.splitlines()[0]}",
-            )
+            message = f"{setting.solver} failed at {_where(trial)}: {error.splitlines()[0]}"
+            say(self._bar.console, message)
+
+
+def _where(trial: Trial) -> str:
+    cells = (
+        f"{axis}={value:{'g' if isinstance(value, float) else ''}}, "
+        for axis, value in trial.setting.params.items()
+        if value is not None
+    )
+    return f"{''.join(cells)}repeat {trial.repeat}"
 
 
 @contextmanager
-def monitor(console: Console, name: str, total: int) -> Iterator[Monitor]:
-    """Show the progress of `total` trials, and print their time at the end."""
+def monitor(
+    console: Console, name: str, trials: Sequence[Trial], running: Callable[[], dict[int, float]]
+) -> Iterator[Monitor]:
+    """Show the trials' progress, and print their time at the end. `running` is the workers'."""
+    total, done = len(trials), threading.Event()
+
+    def name_slow_trials() -> None:
+        next_mention: dict[int, float] = {}
+        while not done.wait(_SECONDS_BETWEEN_LOOKS):
+            for position, seconds in running().items():
+                if seconds >= next_mention.get(position, _SLOW_SECONDS):
+                    next_mention[position], trial = 2 * seconds, trials[position]
+                    slow = f"{trial.setting.solver} at {_where(trial)}"
+                    say(console, f"{name}: {slow} is still running after {seconds:.0f} s")
+
     bar = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
@@ -66,8 +84,12 @@ def monitor(console: Console, name: str, total: int) -> Iterator[Monitor]:
     )
     start = time.perf_counter()
     watcher = Monitor(bar, name, total)
-    with bar:
-        yield watcher
+    threading.Thread(target=name_slow_trials, daemon=True).start()
+    try:
+        with bar:
+            yield watcher
+    finally:
+        done.set()
     failed = f", of which {watcher.errors.total()} failed" if watcher.errors else ""
     say(console, f"{name}: Trained {total} trials in {time.perf_counter() - start:.1f} s{failed}")
 

@@ -208,11 +208,15 @@ class PaperLink(Record):
 
 
 class Placement(Record):
-    """Where trials run. `config_dir` is the user's folder, whose modules a cluster must be sent."""
+    """Where trials run, and for how many seconds each may.
+
+    `config_dir` is the user's folder, whose modules a cluster must be sent.
+    """
 
     n_jobs: WholeNumber
     backend: Literal["local", "dask"]
     scheduler: str | None
+    timeout: Positive | None = None
     config_dir: Path | None = None
 
     @field_validator("n_jobs")
@@ -246,6 +250,10 @@ class OutputOptions(Record):
             kind = "folder" if field.field_name == "output" else "file"
             raise InputError(f"{field.field_name} is empty. Name a {kind}, or leave the key out.")
         return None if path in (None, "null") else Path(str(path)).expanduser()
+
+    @property
+    def resumes(self) -> bool:
+        return self.resume and self.output is not None and os.path.isdir(self.output)  # noqa: PTH112
 
 
 @dataclass(frozen=True)

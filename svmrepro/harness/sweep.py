@@ -7,8 +7,8 @@ from rich.console import Console
 
 from svmrepro.datasets import Dataset, load_dataset
 from svmrepro.errors import InputError
-from svmrepro.harness.backends.local import InProcess
-from svmrepro.harness.backends.scheduler import Workers
+from svmrepro.harness.backends.batches import Workers
+from svmrepro.harness.backends.local import LocalWorkers
 from svmrepro.harness.measure.outcome import FAILED, Outcome
 from svmrepro.harness.measure.task import task_of
 from svmrepro.harness.plan import Setting, interleave, plan_settings, unweighted_solvers
@@ -63,7 +63,7 @@ class Sweep:
         if not missing:
             return outcomes
         batches = workers.train(self.dataset, missing, functools.partial(say, console))
-        with monitor(console, name, len(missing)) as progress, closing(batches):
+        with monitor(console, name, missing, workers.running) as progress, closing(batches):
             for finished in batches:
                 if store:
                     store.save((keys[t.setting], t.repeat, outcome) for t, outcome in finished)
@@ -92,7 +92,7 @@ class Sweep:
 def run_in_memory(config: SweepConfig) -> SavedRun:
     """Train a sweep in this process, and print and write nothing."""
     sweep = Sweep(config)
-    outcomes = sweep.train(InProcess(), Console(quiet=True))
+    outcomes = sweep.train(LocalWorkers(), Console(quiet=True))
     return sweep.assemble(outcomes, PaperLink(preset=None, left_out=None))
 
 

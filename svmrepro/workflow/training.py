@@ -9,7 +9,7 @@ from rich.console import Console
 from svmrepro.config.folder_plan import FolderPlan, Kind
 from svmrepro.datasets import Dataset
 from svmrepro.errors import InputError
-from svmrepro.harness.backends.scheduler import Workers
+from svmrepro.harness.backends.batches import Workers
 from svmrepro.harness.backends.workers import SharedWorkers
 from svmrepro.harness.progress import say
 from svmrepro.harness.storage.lock import lock_folder

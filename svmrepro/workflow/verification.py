@@ -12,7 +12,7 @@ from svmrepro.config.many_datasets import with_moved_files
 from svmrepro.config.reproduction import with_data_files
 from svmrepro.datasets import Dataset, load_dataset
 from svmrepro.harness import verify
-from svmrepro.harness.backends.scheduler import Workers
+from svmrepro.harness.backends.batches import Workers
 from svmrepro.harness.backends.workers import open_workers
 from svmrepro.harness.progress import say
 from svmrepro.harness.settings import Job, SweepConfig

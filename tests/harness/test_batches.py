@@ -1,10 +1,9 @@
 from collections import Counter
-from concurrent.futures import Future
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from svmrepro.harness.backends.scheduler import Pool, dispatch
+from svmrepro.harness.backends.batches import MAX_DEATHS, TrialQueue
 from svmrepro.harness.measure.outcome import Outcome
 
 
@@ -20,21 +19,24 @@ def test_each_trial_ends_once_and_only_the_deadly_ones_fail(n_trials, n_workers,
     # Fewer chance deaths than a trial has tries.
     accidents = [random.randrange(n_trials) for _ in range(2)]
 
-    def submit(batch):
-        future, reached = Future(), batch[: random.randint(1, len(batch))]
-        if killers := [trial for trial in reached if trial in deadly]:
-            deaths[killers[0]] += 1
-            future.set_exception(ChildProcessError())
-        elif unlucky := [trial for trial in reached if trial in accidents]:
-            accidents.remove(unlucky[0])
-            future.set_exception(ChildProcessError())
-        else:
-            future.set_result([Outcome(status="ok", n_iter=trial) for trial in reached])
-        return future
+    def run(batch):
+        results = {}
+        for trial in list(batch)[: random.randint(1, len(batch))]:
+            if trial in deadly or trial in accidents:
+                deaths[trial] += 1
+                if trial in accidents:
+                    accidents.remove(trial)
+                return results | {trial: None}
+            results[trial] = Outcome(status="ok", n_iter=trial)
+        return results
 
-    pool = Pool(lambda: n_workers, submit, ChildProcessError, max_deaths=3)
-    ended = [pair for batch in dispatch(pool, range(n_trials), [].append) for pair in batch]
+    queue, running, ended = TrialQueue(range(n_trials), [].append), [], []
+    while queue:
+        while queue.waiting and len(running) < n_workers:
+            running.append(queue.next_batch(n_workers))
+        batch = running.pop(random.randrange(len(running))) if running else queue.next_suspect()
+        ended += queue.record(batch, run(batch))
     assert sorted(trial for trial, _ in ended) == list(range(n_trials))
     for trial, outcome in ended:
         assert outcome.status == "failed" if trial in deadly else outcome.n_iter == trial
-    assert max(deaths.values(), default=0) <= 4
+        assert deaths[trial] == MAX_DEATHS or trial not in deadly

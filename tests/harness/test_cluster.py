@@ -14,7 +14,7 @@ from sklearn.datasets import load_wine
 
 from svmrepro.datasets.synthetic.circles import Circles
 from svmrepro.errors import InputError
-from svmrepro.harness import code_versions
+from svmrepro.harness import code_versions, progress
 from svmrepro.harness.storage.run_folder import read_run
 from tests.processes import (
     PATIENCE_SECONDS,
@@ -112,6 +112,22 @@ def test_a_cluster_serves_sweep_after_sweep_but_not_other_code(
     monkeypatch.setattr(code_versions, "own_code", lambda: other)
     with pytest.raises(InputError, match=r"has numpy [\d.]+, but this machine has numpy 0\.1"):
         sweep(there)
+
+
+def test_a_slow_trial_is_named_and_its_timeout_costs_no_worker(
+    cluster, sweep, user_dir, monkeypatch
+):
+    (worker,) = cluster.add_workers(1)
+    monkeypatch.setattr(progress, "_SLOW_SECONDS", 1)
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LOOKS", 0.2)
+    (user_dir / "hang").touch()
+    words = [f"scheduler={cluster.address}", "solver=[probe,upsvm]", "repeats=1", "timeout=3"]
+    run, printed = sweep(*words, config_dir=user_dir)
+    assert run.trials["status"].tolist() == ["ok", "failed", "ok", "ok"]
+    assert "probe at C=1, repeat 0 is still running" in printed
+    assert "probe failed at C=1, repeat 0: It ran longer than timeout=3" in printed
+    assert worker.popen.poll() is None
+    wait_until(lambda: have_ended(worker.children()), seconds=30)
 
 
 def test_no_workers_another_version_and_a_lost_scheduler_are_explained(

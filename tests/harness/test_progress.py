@@ -13,7 +13,9 @@ def test_a_log_gets_a_line_of_progress_each_minute(monkeypatch):
     clock = SimpleNamespace(now=0, monotonic=lambda: clock.now, perf_counter=lambda: clock.now)
     monkeypatch.setattr(progress, "time", clock)
     log = io.StringIO()
-    with progress.monitor(Console(file=log, force_terminal=False), "data", 7) as watcher:
+    with progress.monitor(
+        Console(file=log, force_terminal=False), "data", [TRIAL] * 7, dict
+    ) as watcher:
         for _ in range(7):
             clock.now += 25
             watcher.finished(TRIAL, None)
@@ -26,7 +28,9 @@ def test_a_log_gets_a_line_of_progress_each_minute(monkeypatch):
 
 def test_a_users_text_cannot_steer_the_terminal():
     log = io.StringIO()
-    with progress.monitor(Console(file=log, force_terminal=False), "data", 1) as watcher:
+    with progress.monitor(
+        Console(file=log, force_terminal=False), "data", [TRIAL], dict
+    ) as watcher:
         watcher.finished(TRIAL, "[bold]a\u202eb\x1b[2J")
     line = log.getvalue().splitlines()[0]
     assert line.startswith("smo failed at C=1, param_p=a, repeat 0: [bold]a")

@@ -199,7 +199,7 @@ def test_a_weight_for_an_unknown_label_is_refused(sweep):
 def test_the_bar_is_drawn_on_a_terminal_only(is_terminal):
     printed = io.StringIO()
     console = Console(file=printed, force_terminal=is_terminal, _environ={"TERM": "xterm"})
-    with monitor(console, "circles", total=2) as watcher:
+    with monitor(console, "circles", [None] * 2, dict) as watcher:
         watcher.finished(None, error=None)
     assert ("1/2" in printed.getvalue()) == is_terminal
     assert is_terminal or len(printed.getvalue().splitlines()) == 1

@@ -1,4 +1,7 @@
-"""Runs trials on a Dask cluster: one started here, or an existing one."""
+"""Runs trials on a Dask cluster: one started here, or an existing one.
+
+docs/backends.md says why this does not go through joblib's backend for Dask.
+"""
 
 import functools
 import logging
@@ -6,37 +9,41 @@ import os
 import time
 import uuid
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import metadata
-from pathlib import Path
 
 import dask.config
+import joblib
 from distributed import Client, KilledWorker, LocalCluster, Worker, WorkerPlugin
 
 from svmrepro.datasets import Dataset
 from svmrepro.errors import InputError
-from svmrepro.harness.backends.dask_plugin import SweepPlugin, run_on_worker, version_mismatch
-from svmrepro.harness.backends.local import prepare_worker
-from svmrepro.harness.backends.scheduler import Finished, Notify, Pool, dispatch
-from svmrepro.harness.measure.outcome import Outcome
+from svmrepro.harness.backends.batches import MAX_DEATHS, Batch, Finished, Notify, TrialQueue
+from svmrepro.harness.backends.dask_plugin import (
+    SweepPlugin,
+    run_on_worker,
+    running_on_worker,
+    version_mismatch,
+)
+from svmrepro.harness.backends.processes import prepare_worker
 from svmrepro.harness.plan import Trial
-from svmrepro.harness.recipes import targets_of
+from svmrepro.harness.settings import Placement
 from svmrepro.runtime.process import ONE_THREAD, TRIM_VARIABLE
 
 _LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS = 5
 _RECOUNT_SECONDS = 1
-# The scheduler has tried a batch on several workers before it raises KilledWorker.
-_MAX_DEATHS = 1
+_POLL_SECONDS = 0.1
 
 
 class Cluster:
-    def __init__(self, client: Client, config_dir: Path | None, n_local_workers: int) -> None:
+    def __init__(self, client: Client, placement: Placement, n_local_workers: int) -> None:
         self._n_local_workers = n_local_workers
         self._client = client
         self._address = client.scheduler.address
-        self._config_dir = config_dir
+        self._placement = placement
+        self._plugin_name = ""
         self._counted = -float("inf")
         self._size: int | None = None
         self._warned = False
@@ -46,19 +53,11 @@ class Cluster:
     ) -> Generator[Finished, None, None]:
         if self._n_local_workers:
             dataset.require_memory(processes=min(self._n_local_workers, len(trials)))
-        recipes = [setting.recipes() for setting in {trial.setting for trial in trials}]
-        plugin = SweepPlugin(dataset, targets_of(recipes), self._config_dir)
-        name = f"svmrepro-{uuid.uuid4()}"
-        executor = self._client.get_executor(pure=False)
-
-        def submit(batch: list[Trial]) -> Future[list[Outcome]]:
-            self._check_connected()
-            return executor.submit(functools.partial(run_on_worker, name, batch))
-
-        pool = Pool(lambda: self._count_workers(notify), submit, KilledWorker, _MAX_DEATHS)
+        plugin = SweepPlugin(dataset, trials, self._placement)
+        self._plugin_name = name = f"svmrepro-{uuid.uuid4()}"
         try:
             self._client.register_plugin(plugin, name=name)
-            for finished in dispatch(pool, trials, notify):
+            for finished in self._dispatch(TrialQueue(trials, notify), notify):
                 self._warn_of_trimming(finished, notify)
                 yield finished
         except (OSError, CancelledError) as error:
@@ -68,6 +67,42 @@ class Cluster:
             with suppress(Exception):
                 self._check_connected()
                 self._client.unregister_worker_plugin(name)
+
+    def running(self) -> dict[int, float]:
+        # A lost scheduler is explained by `train`.
+        with suppress(Exception):
+            answers = self._client.run(running_on_worker, self._plugin_name, on_error="ignore")
+            return {position: age for one in answers.values() for position, age in one.items()}
+        return {}
+
+    def _dispatch(self, queue: TrialQueue, notify: Notify) -> Iterator[Finished]:
+        """Keep a batch on each worker, however many there are at the moment."""
+        executor = self._client.get_executor(pure=False)
+        running: dict[Future, Batch] = {}
+        finished: Finished = []
+        while queue or finished:
+            while (queue.waiting or queue.suspects) and len(running) < self._count_workers(notify):
+                self._check_connected()
+                batch = (
+                    queue.next_suspect() if queue.suspects else queue.next_batch(self._size or 1)
+                )
+                task = functools.partial(run_on_worker, self._plugin_name, batch)
+                running[executor.submit(task)] = batch
+            # The workers got new work first, so that they do not wait while the caller saves these.
+            if finished:
+                yield finished
+            elif not running:
+                time.sleep(_POLL_SECONDS)
+            finished = []
+            wait(running, _POLL_SECONDS, FIRST_COMPLETED)
+            for future in [future for future in running if future.done()]:
+                batch = running.pop(future)
+                try:
+                    finished += queue.record(batch, future.result())
+                except KilledWorker:
+                    # The scheduler has tried it on several workers, so only a try alone is left.
+                    deaths = MAX_DEATHS if len(batch) == 1 else MAX_DEATHS - 1
+                    finished += queue.record(batch, dict.fromkeys(batch), deaths)
 
     def check_versions(self) -> None:
         """Ask each worker's version through the standard library, since it may lack svmrepro."""
@@ -108,9 +143,9 @@ class Cluster:
 
 
 @contextmanager
-def open_cluster(
-    scheduler: str | None, n_workers: int, config_dir: Path | None
-) -> Iterator[Cluster]:
+def open_cluster(placement: Placement) -> Iterator[Cluster]:
+    scheduler, n_jobs = placement.scheduler, placement.n_jobs
+    n_workers = n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
     with ExitStack() as stack:
         stack.enter_context(_configured())
         address = scheduler or stack.enter_context(_local_cluster(n_workers)).scheduler_address
@@ -123,7 +158,7 @@ def open_cluster(
                 f"Cannot reach a Dask scheduler at {address}: {error}. Check the address, and "
                 "that the scheduler is running."
             ) from error
-        cluster = Cluster(client, config_dir, 0 if scheduler else n_workers)
+        cluster = Cluster(client, placement, 0 if scheduler else n_workers)
         cluster.check_versions()
         yield cluster
 

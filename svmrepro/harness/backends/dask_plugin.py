@@ -5,19 +5,24 @@ import os
 import pickle
 import sys
 import threading
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
-from distributed import WorkerPlugin, get_worker
+import numpy as np
+from distributed import Worker, WorkerPlugin, get_worker
 
 from svmrepro.common.hashing import digest
 from svmrepro.datasets import Dataset
 from svmrepro.errors import InputError
 from svmrepro.harness import code_versions
-from svmrepro.harness.backends.scheduler import run_batch
+from svmrepro.harness.backends.batches import Batch, Results, run_batch, seconds_since
+from svmrepro.harness.backends.processes import Child, PickledData
 from svmrepro.harness.measure.outcome import Outcome
 from svmrepro.harness.plan import Trial
+from svmrepro.harness.recipes import targets_of
+from svmrepro.harness.settings import Placement
 from svmrepro.runtime.process import TRIM_VARIABLE
 
 # A trial sets the warning filters and thread limits of its whole process, and is being timed.
@@ -30,16 +35,24 @@ class SweepPlugin(WorkerPlugin):
     As a plugin, it reaches the workers that join later too. Dask's `scatter` would not.
     """
 
-    def __init__(self, dataset: Dataset, targets: list[str], config_dir: Path | None) -> None:
+    def __init__(self, dataset: Dataset, trials: Sequence[Trial], placement: Placement) -> None:
         # Unpickled only after the worker's code is known to be the same.
-        self._pickled = pickle.dumps(dataset)
-        self._targets = targets
-        self._code = code_versions.code_versions(targets)
-        self._modules = _users_modules(targets, config_dir) if config_dir else {}
+        self._data = PickledData(dataset.fingerprint, pickle.dumps(dataset))
+        self._n_trials, self.timeout = len(trials), placement.timeout
+        self._targets = targets_of([one.recipes() for one in {trial.setting for trial in trials}])
+        self._code = code_versions.code_versions(self._targets)
+        folder = placement.config_dir
+        self._modules = _users_modules(self._targets, folder) if folder else {}
+
+    def setup(self, worker: Worker) -> None:
+        self.started, self._child = np.zeros(self._n_trials), Child()
+
+    def teardown(self, worker: Worker) -> None:
+        self._child.stop()
 
     @functools.cached_property
-    def dataset(self) -> Dataset:
-        """In a worker: the data, once the modules are in place and the code has been checked."""
+    def train(self) -> Callable[[Trial], Outcome | None]:
+        """In a worker: what runs a trial, once the modules are in place and the code is checked."""
         worker = get_worker()
         if self._modules:
             self._install(Path(worker.local_directory) / digest(self._code))
@@ -53,7 +66,11 @@ class SweepPlugin(WorkerPlugin):
         for name, version in self._code.items():
             if found.get(name) != version:
                 raise version_mismatch(worker.address, name, found.get(name), version)
-        return pickle.loads(self._pickled)
+        if self.timeout:
+            return functools.partial(self._child.train, self._data, self.timeout)
+        from svmrepro.harness.measure.trial import run_trial
+
+        return functools.partial(run_trial, pickle.loads(self._data.content))
 
     def _install(self, folder: Path) -> None:
         for file, source in self._modules.values():
@@ -64,14 +81,21 @@ class SweepPlugin(WorkerPlugin):
         code_versions.forget_modules(self._modules)
 
 
-def run_on_worker(plugin_name: str, batch: list[Trial]) -> list[Outcome]:
+def run_on_worker(plugin_name: str, batch: Batch) -> Results:
+    plugin = cast(SweepPlugin, get_worker().plugins[plugin_name])
     with _one_at_a_time:
-        outcomes = run_batch(cast(SweepPlugin, get_worker().plugins[plugin_name]).dataset, batch)
-    if threshold := os.environ.get(TRIM_VARIABLE):
+        results = run_batch(plugin.train, batch, plugin.started)
+    if (threshold := os.environ.get(TRIM_VARIABLE)) and not plugin.timeout:
         # It changes the times as another processor would, so it is recorded as part of the machine.
-        note = f" with {TRIM_VARIABLE}={threshold}"
-        return [replace(outcome, machine=f"{outcome.machine}{note}") for outcome in outcomes]
-    return outcomes
+        for position, outcome in results.items():
+            if outcome and outcome.machine:
+                machine = f"{outcome.machine} with {TRIM_VARIABLE}={threshold}"
+                results[position] = replace(outcome, machine=machine)
+    return results
+
+
+def running_on_worker(plugin_name: str, dask_worker: Worker) -> dict[int, float]:
+    return seconds_since(cast(SweepPlugin, dask_worker.plugins[plugin_name]).started)
 
 
 def version_mismatch(address: str, name: str, theirs: str | None, ours: str) -> InputError:

@@ -1,139 +1,183 @@
-"""Runs trials on this machine's cores."""
+"""Runs trials on this machine's cores, through `joblib.Parallel`."""
 
-import ctypes
-import gc
+import functools
 import os
+import pickle
 import signal
 import sys
+import tempfile
 import threading
-import time
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
-from importlib import import_module
+import warnings
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
 from multiprocessing import resource_tracker
 from typing import Any
 
-import loky
-import psutil
+import numpy as np
+from joblib import Parallel, delayed
+from joblib.externals import loky
+from joblib.parallel import LokyBackend
 
 from svmrepro.datasets import Dataset
-from svmrepro.harness.backends.scheduler import Finished, Notify, Pool, dispatch, run_batch
-from svmrepro.harness.measure.outcome import Outcome
+from svmrepro.harness.backends import batches, processes
+from svmrepro.harness.backends.batches import Batch, Finished, Notify, Results, TrialQueue
+from svmrepro.harness.backends.processes import Child, PickledData
 from svmrepro.harness.plan import Trial
-from svmrepro.runtime.process import ONE_THREAD, prepare_process
 
-_MAX_DEATHS = 3
 # These start before the number of trials is known, and a small sweep would waste more.
 _MAX_EARLY_WORKERS = 4
-_PARENT_POLL_SECONDS = 1
-_PR_SET_PDEATHSIG = 1
+_IDLE_WORKER_SECONDS = 10**6
+# What joblib says when we stop it on purpose, and when it replaces a worker that has grown.
+_EXPECTED_WARNINGS = r"\d+ tasks (which|have)|A worker stopped while"
 
-# In a worker: the data set that it was last sent.
-_dataset: Dataset | None = None
+# joblib has one pool of workers for the whole process, so threads take turns with it.
+_pool_lock = threading.RLock()
 
-
-class InProcess:
-    """Trains in the calling process, without workers."""
-
-    def train(
-        self, dataset: Dataset, trials: Sequence[Trial], notify: Notify
-    ) -> Generator[Finished, None, None]:
-        for trial in trials:
-            yield [(trial, outcome) for outcome in run_batch(dataset, [trial])]
+# In a worker: its child process, and the data set that it was last sent, by fingerprint.
+_child = Child()
+_datasets: dict[str, Dataset] = {}
 
 
-class Processes:
-    """Worker processes. The first few start at once, and the others when there is work for them."""
+class LocalWorkers(ExitStack):
+    """joblib's workers, or with `n_jobs=1` this process. They stop when the block ends.
 
-    def __init__(self, n_workers: int) -> None:
-        self._workers = [_Worker() for _ in range(n_workers)]
+    One death breaks joblib's whole pool. So with a `timeout`, and once a worker has died, each
+    worker hands its trials one at a time to a `Child`, whose end leaves the others at work.
+    """
+
+    def __init__(self, n_jobs: int = 1, timeout: float | None = None) -> None:
+        super().__init__()
+        self._n_workers = LokyBackend(nesting_level=0).effective_n_jobs(n_jobs)
+        self._timeout = timeout
+        # With one worker, joblib calls in this process. That trains itself only on request, since
+        # a fit that crashes or exits would take the command with it.
+        self._uses_children = bool(timeout) or (self._n_workers == 1 and n_jobs != 1)
+        self._child = Child()
+        self.callback(self._child.stop)
+        self._pool_size = 0
+        self._starting: Iterable[object] = ()
+        self._started = np.zeros(0)
 
     def start_early(self) -> None:
-        """Let some workers import while this process does, on the cores that it leaves free."""
-        for worker in self._workers[: min(_MAX_EARLY_WORKERS, loky.cpu_count() - 1)]:
-            worker.start()
+        """Let some workers import while this process does."""
+        if self._n_workers == 1:
+            if self._uses_children:
+                self._child.start()
+        elif _pool_lock.acquire(blocking=False):
+            self.callback(_pool_lock.release)
+            self._starting = self._call(_MAX_EARLY_WORKERS, [delayed(os.getpid)()])
 
     def train(
         self, dataset: Dataset, trials: Sequence[Trial], notify: Notify
     ) -> Generator[Finished, None, None]:
-        workers = self._workers[: len(trials)]
-        dataset.require_memory(processes=len(workers))
-        for worker in workers:
-            worker.start()
+        dataset.require_memory(processes=min(self._n_workers, len(trials)))
+        queue = TrialQueue(trials, notify)
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, _quiet():
+            # joblib hands a memory map to its workers as a reference, so they all write to this.
+            self._started = np.memmap(f"{scratch}/started", float, "w+", shape=len(trials))
+            run = self._batch_runner(dataset)
+            with suppress(BrokenExecutor):
+                list(self._starting)
+            while queue:
+                tasks = (run(batch) for batch in self._batches(queue))
+                try:
+                    with closing(self._call(len(trials), tasks)) as answers:
+                        for positions, results in answers:
+                            yield queue.record(positions, results)
+                except BrokenExecutor:
+                    yield self._after_death(queue)
 
-        def submit(batch: list[Trial]) -> Future[list[Outcome]]:
-            return next(worker for worker in workers if worker.idle).submit(dataset, batch)
+    def running(self) -> dict[int, float]:
+        return batches.seconds_since(self._started)
 
-        def n_ready() -> int:
-            return sum(worker.ready for worker in workers)
+    def _batches(self, queue: TrialQueue) -> Iterator[Batch]:
+        """The work of one call. A trial's last try has the machine, and its memory, to itself."""
+        if not queue.waiting:
+            yield queue.next_suspect()
+            return
+        # In this process, where a batch saves no time, each trial is stored as soon as it ends.
+        sharing = self._n_workers if self._n_workers > 1 else sys.maxsize
+        while queue.waiting:
+            yield queue.next_batch(sharing)
 
-        return dispatch(Pool(n_ready, submit, loky.BrokenProcessPool, _MAX_DEATHS), trials, notify)
+    def _batch_runner(self, dataset: Dataset) -> Any:
+        """A function from a batch to the task that joblib is given."""
+        if self._n_workers == 1 and not self._uses_children:
+            from svmrepro.harness.measure.trial import run_trial
 
-    def close(self) -> None:
-        for worker in self._workers:
-            worker.stop()
+            train = functools.partial(run_trial, dataset)
+            return functools.partial(delayed(_run), train, self._started)
+        # joblib writes an array to shared memory once, however many tasks have it.
+        data = PickledData(dataset.fingerprint, np.frombuffer(pickle.dumps(dataset), np.uint8))
+        if self._n_workers == 1:
+            train_in_child = functools.partial(self._child.train, data, self._timeout)
+            return functools.partial(delayed(_run), train_in_child, self._started)
+        return lambda batch: delayed(_run_in_worker)(
+            data, self._uses_children, self._timeout, self._started, batch
+        )
 
+    def _after_death(self, queue: TrialQueue) -> Finished:
+        """Queue all that the pool had, and charge the death to the trials that were under way."""
+        lost, self._uses_children = sorted(queue.handed_out), True
+        # Some trial is always charged, so that workers that cannot start are not tried for ever.
+        charged = self.running().keys() & lost or lost[:1]
+        self._started[:] = 0
+        return queue.record(lost, dict.fromkeys(charged))
 
-class _Worker:
-    """One process, in an executor of its own because a death breaks a whole executor."""
-
-    def __init__(self) -> None:
-        self._executor: loky.ProcessPoolExecutor | None = None
-        self._imports: Future[None] | None = None
-        self._batch: Future[list[Outcome]] | None = None
-        self._fingerprint: str | None = None
-
-    def start(self) -> None:
-        self._imports = self._imports or self._call(_import_libraries)
-
-    @property
-    def ready(self) -> bool:
-        return self._imports is not None and self._imports.done()
-
-    @property
-    def idle(self) -> bool:
-        return self.ready and (self._batch is None or self._batch.done())
-
-    def submit(self, dataset: Dataset, batch: list[Trial]) -> Future[list[Outcome]]:
-        if self._batch and (self._batch.exception() or not self._batch.result()):
-            self.stop()
-        unsent = None if self._fingerprint == dataset.fingerprint else dataset
-        try:
-            self._batch = self._call(_run_in_worker, unsent, batch)
-        except loky.BrokenProcessPool:  # it died while it was idle
-            self.stop()
-            return self.submit(dataset, batch)
-        self._fingerprint = dataset.fingerprint
-        return self._batch
-
-    def stop(self) -> None:
-        if self._executor:
-            self._executor.shutdown(kill_workers=True)
-        self._executor = self._batch = self._fingerprint = None
-
-    def _call(self, function: Callable[..., Any], *arguments: Any) -> Future:
-        self._executor = self._executor or loky.ProcessPoolExecutor(
-            1, initializer=prepare_worker, initargs=(os.getpid(),), env=ONE_THREAD
+    def _call(self, n_wanted: int, tasks: Iterable[Any]) -> Generator[Any, None, None]:
+        if self._n_workers == 1:
+            return Parallel(1, "sequential", "generator", batch_size=1)(tasks)
+        if not self._pool_size:
+            self.enter_context(_pool_lock)
+            self.callback(self._stop_pool)
+        self._pool_size = max(2, self._pool_size, min(n_wanted, self._n_workers))
+        parallel = Parallel(
+            self._pool_size,
+            LokyBackend(nesting_level=0, inner_max_num_threads=1),
+            return_as="generator_unordered",
+            batch_size=1,
+            max_nbytes=0,
+            idle_worker_timeout=_IDLE_WORKER_SECONDS,
+            initializer=_prepare,
+            initargs=(os.getpid(), self._uses_children),
         )
         with _ctrl_c_blocked():
-            return self._executor.submit(function, *arguments)
+            return parallel(tasks)
+
+    def _stop_pool(self) -> None:
+        with _quiet():
+            self._starting = ()
+            loky.get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
-def _import_libraries() -> None:
-    for module in ("harness.measure.trial", "estimators.svm", "estimators.proximal"):
-        import_module(f"svmrepro.{module}")
-    gc.freeze()
+def _prepare(command_pid: int, uses_child: bool) -> None:
+    processes.prepare_worker(command_pid)
+    _child.start() if uses_child else processes.import_libraries()
 
 
-def _run_in_worker(dataset: Dataset | None, batch: list[Trial]) -> list[Outcome]:
-    """Return [] if this worker has no data set, so that the parent sends it again.
+def _run(train: Any, started: np.ndarray, batch: Batch) -> tuple[list[int], Results]:
+    return list(batch), batches.run_batch(train, batch, started)
 
-    That happens because loky restarts a worker whose memory has grown, without saying so.
-    """
-    global _dataset
-    _dataset = dataset or _dataset
-    return run_batch(_dataset, batch) if _dataset else []
+
+def _run_in_worker(
+    data: PickledData, uses_child: bool, timeout: float | None, started: np.ndarray, batch: Batch
+) -> tuple[list[int], Results]:
+    if uses_child:
+        return _run(functools.partial(_child.train, data, timeout), started, batch)
+    from svmrepro.harness.measure.trial import run_trial
+
+    if data.fingerprint not in _datasets:
+        _datasets.clear()
+        _datasets[data.fingerprint] = pickle.loads(data.content)
+    return _run(functools.partial(run_trial, _datasets[data.fingerprint]), started, batch)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", _EXPECTED_WARNINGS, UserWarning)
+        yield
 
 
 @contextmanager
@@ -149,22 +193,3 @@ def _ctrl_c_blocked() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def prepare_worker(command_pid: int) -> None:
-    """Set up a worker of our own. It leaves Ctrl-C to the command, and exits if that dies."""
-
-    # The command need not be this process's parent: a fork server may stand between them.
-    def exit_with_command() -> None:
-        with suppress(psutil.NoSuchProcess):
-            command = psutil.Process(command_pid)
-            while command.is_running() and command.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(_PARENT_POLL_SECONDS)
-        os._exit(1)
-
-    prepare_process()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=exit_with_command, daemon=True).start()
-    # That thread stalls while a fit holds the GIL. On Linux, the kernel ends the worker even then.
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -3,13 +3,10 @@
 import importlib.util
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
-
-import loky
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from svmrepro.errors import InputError
-from svmrepro.harness.backends.local import InProcess, Processes
-from svmrepro.harness.backends.scheduler import Workers
+from svmrepro.harness.backends.batches import Workers
 from svmrepro.harness.settings import Placement
 
 
@@ -19,8 +16,10 @@ class SharedWorkers(ExitStack):
     _placement: Placement | None = None
 
     def start_early(self, placement: Placement) -> None:
-        if placement.backend == "local" and isinstance(workers := self.get(placement), Processes):
-            workers.start_early()
+        from svmrepro.harness.backends.local import LocalWorkers
+
+        if placement.backend == "local" and isinstance(one := self.get(placement), LocalWorkers):
+            one.start_early()
 
     def get(self, placement: Placement) -> Workers:
         if placement != self._placement:
@@ -47,11 +46,11 @@ def open_workers(placement: Placement) -> Iterator[Workers]:
 
 
 def _open(placement: Placement) -> AbstractContextManager[Workers]:
-    n_jobs = placement.n_jobs
-    n_workers = n_jobs if n_jobs > 0 else max(1, loky.cpu_count() + 1 + n_jobs)
+    # joblib loads NumPy, which a command with a mistyped key should not wait for.
+    from svmrepro.harness.backends.local import LocalWorkers
+
     if placement.backend == "local":
-        # Only on request, since a fit that crashes or exits then takes the command with it.
-        return nullcontext(InProcess()) if n_jobs == 1 else closing(Processes(n_workers))
+        return LocalWorkers(placement.n_jobs, placement.timeout)
     if importlib.util.find_spec("distributed") is None:
         raise InputError(
             "backend=dask and scheduler need the dask extra. "
@@ -59,4 +58,4 @@ def _open(placement: Placement) -> AbstractContextManager[Workers]:
         )
     from svmrepro.harness.backends.dask import open_cluster
 
-    return open_cluster(placement.scheduler, n_workers, placement.config_dir)
+    return open_cluster(placement)

@@ -7,6 +7,7 @@ import dataclasses
 import functools
 import traceback
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +32,9 @@ _MAX_SAVED_WEIGHTS = 10
 _warmed_up: dict[tuple[str, str], ThreadpoolController] = {}
 
 
-def run_trial(dataset: Dataset, trial: Trial) -> Outcome:
+def run_trial(
+    dataset: Dataset, trial: Trial, after_warm_up: Callable[[], None] = lambda: None
+) -> Outcome:
     """Train and measure. An exception becomes the status `failed`, with its text."""
     try:
         # A solver may change the working folder, on which the user's relative paths depend.
@@ -40,6 +43,7 @@ def run_trial(dataset: Dataset, trial: Trial) -> Outcome:
             split = _split(dataset, trial.seed, trial.repeat)
             # One thread makes times comparable, and the last bits independent of n_jobs.
             with _pools_after_warm_up(dataset, trial, split).limit(limits=1):
+                after_warm_up()
                 if trial.setting.candidates:
                     outcome = _tune_and_measure(dataset, trial, split, caught)
                 else:
