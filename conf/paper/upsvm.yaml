@@ -1,3 +1,4 @@
+# The figures are in upsvm.csv.
 # This paper has a report of its own, in svmrepro/papers/upsvm, which also judges its claims.
 title: A Fast Training Algorithm for Unbiased Proximal SVM
 sweeps:

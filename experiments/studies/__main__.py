@@ -20,7 +20,7 @@ from experiments.studies import (
     tolerance,
     unequal_classes,
 )
-from experiments.studies.study import SAME_TIME
+from experiments.studies.question import SAME_TIME
 from svmrepro.common.files import write_csv, write_text
 from svmrepro.errors import DegenerateFitWarning
 from svmrepro.harness.measure.machine import cpu_name

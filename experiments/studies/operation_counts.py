@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from experiments.common import preset
 from experiments.studies.drawing import curves, label, shades
-from experiments.studies.study import Study, exponent, verdict
+from experiments.studies.question import Question, exponent, verdict
 from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro.report.figures.style import BAYES, legend, panels
 from svmrepro.report.wording import span
@@ -108,7 +108,7 @@ def draw(table: pd.DataFrame) -> Figure:
     return figure
 
 
-STUDY = Study(
+STUDY = Question(
     "Operation counts against time",
     "Table 1 of the UPSVM paper puts linear UPSVM at about NM² operations for N samples of M "
     "features, and so at O(N). Does the time follow the count?",

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from experiments.common import preset
 from experiments.studies.drawing import curves, label
-from experiments.studies.study import Study, half_width
+from experiments.studies.question import Question, half_width
 from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro.common.text import listing
 from svmrepro.report.figures.style import legend, panels, solver_looks
@@ -101,7 +101,7 @@ def draw(table: pd.DataFrame) -> Figure:
     return figure
 
 
-STUDY = Study(
+STUDY = Question(
     "PSVM's bias on real data",
     "In the UPSVM paper's examples, PSVM loses accuracy at small C because it penalises its "
     "intercept. Does that happen on real data, with and without scaling?",

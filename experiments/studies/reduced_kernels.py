@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from experiments.common import EXAMPLE_2_SIGMA2, preset
 from experiments.studies.drawing import curves, label
-from experiments.studies.study import Study, speed
+from experiments.studies.question import Question, speed
 from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro.report.figures.style import BAYES, legend, panels, solver_looks
 from svmrepro.report.wording import duration, solver_name
@@ -89,7 +89,7 @@ def draw(table: pd.DataFrame) -> Figure:
     return figure
 
 
-STUDY = Study(
+STUDY = Question(
     "Reduced kernels",
     "The UPSVM paper points to reduced kernels for large training sets, but does not try them. "
     "How many centres keep the accuracy, and how much time do they save?",

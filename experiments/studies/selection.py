@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from experiments.common import EXAMPLE_2_SIGMA2, preset
 from experiments.studies.drawing import curves, label
-from experiments.studies.study import SAME_TIME, Study, speed, verdict
+from experiments.studies.question import SAME_TIME, Question, speed, verdict
 from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro import SVM
 from svmrepro.common.text import listing
@@ -131,7 +131,7 @@ def draw(table: pd.DataFrame) -> Figure:
     return figure
 
 
-STUDY = Study(
+STUDY = Question(
     "Selection rules and working-set sizes",
     "The decomposition paper says that choosing the pair of maximal gain takes fewer but slower "
     "steps, and leaves the size of the working set open. What does each choice cost, and do all "

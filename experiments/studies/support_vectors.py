@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from experiments.common import EXAMPLE_2_SIGMA2, preset
 from experiments.studies.drawing import curves, label, shades
-from experiments.studies.study import Study, exponent, verdict
+from experiments.studies.question import Question, exponent, verdict
 from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro import SVM
 from svmrepro.datasets import Split, bayes_accuracy
@@ -97,7 +97,7 @@ def draw(table: pd.DataFrame) -> Figure:
     return figure
 
 
-STUDY = Study(
+STUDY = Question(
     "Support vectors against the Bayes error",
     "With B the best error in the feature space, the decomposition paper expects at least Bn "
     "bounded support vectors among n samples, and 2Bn support vectors in the limit. How close do "

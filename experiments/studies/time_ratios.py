@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from experiments.common import EXAMPLE_2_SIGMA2, preset
 from experiments.studies.drawing import curves, label
 from experiments.studies.printed import AS_PRINTED
-from experiments.studies.study import Study, speed
+from experiments.studies.question import Question, speed
 from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro.common.text import listing
 from svmrepro.papers.upsvm.comparison import published
@@ -140,7 +140,7 @@ def draw(table: pd.DataFrame) -> Figure:
     return figure
 
 
-STUDY = Study(
+STUDY = Question(
     "Where the paper's time ratios come from",
     "Tables 2 and 4 of the UPSVM paper give the times of SMO and PSVM relative to UPSVM's. Do "
     "those ratios belong to the methods, or to the way in which they were programmed?",

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from experiments.common import EXAMPLE_2_SIGMA2, preset
 from experiments.studies.drawing import curves, label, shades
-from experiments.studies.study import Study, half_width, speed, verdict
+from experiments.studies.question import Question, half_width, speed, verdict
 from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro.datasets import bayes_margin
 from svmrepro.report.figures.style import legend, panels
@@ -102,7 +102,7 @@ def draw(table: pd.DataFrame) -> Figure:
     return figure
 
 
-STUDY = Study(
+STUDY = Question(
     "Tolerance against test error and time",
     "The decomposition paper says that approximate optimisation gives considerable speed-ups, "
     "because its error is small beside those of estimation and approximation. Does that last as "

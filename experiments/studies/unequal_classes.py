@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from experiments.common import preset
 from experiments.studies.drawing import curves, label
 from experiments.studies.printed import AS_PRINTED
-from experiments.studies.study import Study
+from experiments.studies.question import Question
 from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro.common.text import listing
 from svmrepro.datasets import Split
@@ -102,7 +102,7 @@ def draw(table: pd.DataFrame) -> Figure:
     return figure
 
 
-STUDY = Study(
+STUDY = Question(
     "Unequal classes",
     "The UPSVM paper derives Eqs. 23–24 for classes of equal size. What happens when they are "
     "not, and what mends it?",

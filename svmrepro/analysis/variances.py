@@ -19,7 +19,7 @@ def coefficient_variances(trials: pd.DataFrame) -> pd.DataFrame:
     """
     planar = set(COEFFICIENTS) <= set(trials) and "w3" not in trials and trials["w2"].notna().any()
     rows = [
-        (*key.values(), f"var_{name}", *_variance(finished(group)[name].dropna().to_numpy(float)))
+        (*key.values(), f"var_{name}", *variance_of(finished(group)[name].dropna().to_numpy(float)))
         for key, group in (by_setting(trials) if planar else ())
         for name in COEFFICIENTS
     ]
@@ -36,7 +36,7 @@ def interval_factor(log_se: pd.Series, repeats: int) -> pd.Series:
     return np.exp(margin(np.sqrt(spread), repeats))
 
 
-def _variance(values: np.ndarray) -> tuple[float, float]:
+def variance_of(values: np.ndarray) -> tuple[float, float]:
     if len(values) < 2:
         return np.nan, np.nan
     squares = (values - values.mean()) ** 2

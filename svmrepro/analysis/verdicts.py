@@ -1,113 +1,200 @@
-"""Judges a table of means over fresh samples against a sweep, by the rule in docs/verdicts.md."""
+"""Judges a published figure against the trials of one setting, by the rule in docs/verdicts.md."""
 
 import math
+import re
+from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from svmrepro.analysis.summary import is_saturated, n_finished, unit_time
-from svmrepro.columns.axes import setting_columns
-from svmrepro.columns.metrics import ACCURACIES
+from svmrepro.analysis.summary import finished
+from svmrepro.analysis.variances import variance_of
+from svmrepro.columns.metrics import ACCURACY, BALANCED_ACCURACY, ERRORS
+from svmrepro.datasets import DataSummary
 
 # What a published table may hold in place of a number.
 NOT_APPLICABLE = "N/A"  # its fits saturated
 LOST = "lost"  # our copy of the paper lacks the figure
 VERDICTS = ["match", "close", "differs"]
 CLOSE_POINTS = 0.5
-STANDARD_ERRORS = 2.6
 
+_STANDARD_ERRORS = 2.6
 _CLOSE_FACTOR = 2  # for variances
-_TIME = "time_normalized"
-
-Interval = tuple[float, float]
-
-
-class Precision(NamedTuple):
-    """How many repeats a paper averaged, and how far its rounding may have moved a figure."""
-
-    repeats: int
-    score_rounding: float
-    variance_rounding: float
+_ACCURACIES = {"": ACCURACY, "balanced_": BALANCED_ACCURACY, "train_": "train_accuracy"}
+# The quantities that are a constant less a column of trials.csv.
+COMPLEMENTS = {
+    **{f"{k}error{end}": (100, c) for k, c in _ACCURACIES.items() for end in ("", "_rate")},
+    **{name: (0, column) for name, column in ERRORS.items()},
+}
+PERCENTAGES = (*_ACCURACIES.values(), *(name for name, (top, _) in COMPLEMENTS.items() if top))
+_TIMES = ("fit_seconds", "solve_seconds", "time_normalized")
+_NO_SCORE = re.compile(r"n_iter|n_support|b|w\d+|chosen_.+")
 
 
-class _Measured(NamedTuple):
+class Figure(NamedTuple):
+    """One cell of a published table.
+
+    Attributes
+    ----------
+    paper : str
+        The text that is printed.
+    repeats : int
+        The shuffles or random splits that the paper averaged.
+    decimals : int or None
+        The decimals that the paper rounds to, if it drops final zeros.
+    blanks_saturated : bool
+        Whether the paper prints N/A wherever its fits saturated.
+    """
+
+    paper: str
+    quantity: str = ACCURACY
+    repeats: int = 1
+    decimals: int | None = None
+    blanks_saturated: bool = False
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> "Figure":
+        """From a row of a file of figures, whose empty cells take their defaults."""
+        return cls(row["paper"], row.get("quantity") or ACCURACY, int(row.get("repeats") or 1))
+
+    @property
+    def column(self) -> str:
+        """The column of trials.csv from which our value comes."""
+        return COMPLEMENTS.get(self.quantity, (0, self.quantity.removeprefix("var_")))[1]
+
+    @property
+    def rounding(self) -> float:
+        digits = int(printed_number(self.paper.removeprefix("<")).as_tuple().exponent)
+        return 10.0 ** (digits if self.decimals is None else -self.decimals) / 2
+
+
+class Judged(NamedTuple):
+    """Our value, and the range in which a printed figure matches.
+
+    `draws` counts the shuffles, splits or seeds behind it, and is 0 where nothing is random.
+    """
+
     ours: float = math.nan
     low: float = math.nan
     high: float = math.nan
+    verdict: str = "not_run"
+    draws: int = 0
 
 
-def compare(
-    published: pd.DataFrame, precision: Precision, summary: pd.DataFrame, variances: pd.DataFrame
-) -> pd.DataFrame:
-    """Add our value (`ours`), its interval (`low`, `high`) and a `verdict` to each published row.
-
-    `published` has the columns that pick one setting, a `quantity`, and the printed text `paper`.
-    """
-    key = setting_columns(published)
-    matched = published.merge(summary, how="left", on=key, validate="many_to_one")
-    if len(variances):
-        columns = [*key, "quantity", "variance", "log_se"]
-        matched = matched.merge(variances[columns], how="left")
-    unit = unit_time(summary)
-    rows = []
-    for row in matched.to_dict("records"):
-        measured = _measure(row, precision, unit)
-        rows.append((*measured, _verdict(row, measured, precision)))
-    judged = pd.DataFrame(rows, columns=[*_Measured._fields, "verdict"])
-    return published.reset_index(drop=True).join(judged)
+def is_count_or_coefficient(quantity: str) -> bool:
+    return bool(_NO_SCORE.fullmatch(quantity))
 
 
-def numeric_cells(comparison: pd.DataFrame) -> pd.DataFrame:
-    """Keep the scores and variances for which the paper prints a number."""
-    has_number = ~comparison["paper"].isin([NOT_APPLICABLE, LOST])
-    return comparison[has_number & (comparison["quantity"] != _TIME)]
+def printed_number(text: str) -> Decimal:
+    """The figure with all its printed digits. Raises `ArithmeticError` for any other text."""
+    number = Decimal(text.removesuffix("%").replace("−", "-"))
+    if not math.isfinite(number) or abs(int(number.as_tuple().exponent)) > 300:
+        raise ArithmeticError(text)
+    return number
 
 
-def _measure(row: Any, precision: Precision, unit: float) -> _Measured:
-    quantity = row["quantity"]
-    if not n_finished(row) >= 2 or is_saturated(row):
-        return _Measured()
-    if quantity == _TIME:
-        return _Measured(row[quantity], row["seconds_low"] / unit, row["seconds_high"] / unit)
-    # The paper's mean has a sampling error too, which is estimated from our spread.
-    errors = STANDARD_ERRORS * math.sqrt(1 + n_finished(row) / precision.repeats)
-    if quantity in ACCURACIES:
-        half = errors * row[f"{quantity}_se"] + precision.score_rounding
-        return _Measured(row[quantity], row[quantity] - half, row[quantity] + half)
-    if "variance" not in row:
-        return _Measured()
-    factor = math.exp(errors * row["log_se"])
-    return _Measured(row["variance"], row["variance"] / factor, row["variance"] * factor)
-
-
-def _verdict(row: Any, measured: _Measured, precision: Precision) -> str:
-    paper, ours = row["paper"], measured.ours
-    if paper == LOST:
-        return "not_in_source"
-    # A setting that the sweep lacks has NaN for its counts.
-    if not n_finished(row) >= 2:
-        return "not_run"
-    if paper == NOT_APPLICABLE or is_saturated(row):
-        return "match" if paper == NOT_APPLICABLE and is_saturated(row) else "differs"
-    if math.isnan(ours):
-        return "not_run"
-    if row["quantity"] == _TIME:
-        return "machine_dependent"
-    if row["quantity"] in ACCURACIES:
-        printed, close = _printed_range(paper, 0), (ours - CLOSE_POINTS, ours + CLOSE_POINTS)
+def judge(figure: Figure, trials: pd.DataFrame, data: DataSummary | None) -> Judged:
+    done = finished(trials).set_index("repeat")
+    column = done.reindex(columns=[figure.column])[figure.column]
+    values = pd.to_numeric(column, errors="coerce").dropna()
+    if figure.quantity in COMPLEMENTS:
+        values = COMPLEMENTS[figure.quantity][0] - values
+    is_blank = figure.paper == NOT_APPLICABLE
+    if figure.blanks_saturated and (done["status"] == "saturated").mean() > 0.5:
+        judged = Judged(verdict="match" if is_blank else "differs")
+    elif values.empty:
+        judged = Judged(verdict="differs" if is_blank and len(done) else "not_run")
+    elif figure.quantity in _TIMES:
+        judged = Judged(values.median(), verdict="machine_dependent")
     else:
-        printed = _printed_range(paper, precision.variance_rounding)
-        close = (ours / _CLOSE_FACTOR, ours * _CLOSE_FACTOR)
-    if _intersect((measured.low, measured.high), printed):
-        return "match"
-    return "close" if _intersect(close, printed) else "differs"
+        # A cell without a number still gets our value and its range.
+        numeric = figure._replace(paper="0") if figure.paper in (NOT_APPLICABLE, LOST) else figure
+        is_variance = figure.quantity.startswith("var_")
+        judged = (
+            _judge_variance(numeric, values) if is_variance else _judge_mean(numeric, values, data)
+        )
+    if figure.paper == LOST:
+        return judged._replace(verdict="not_in_source")
+    return judged._replace(verdict="differs") if is_blank and pd.notna(judged.ours) else judged
 
 
-def _printed_range(text: str, rounding: float) -> Interval:
-    if text.startswith("<"):
-        return 0, float(text[1:])
-    return float(text) - rounding, float(text) + rounding
+def _judge_mean(figure: Figure, values: pd.Series, data: DataSummary | None) -> Judged:
+    if data and data.leave_one_out:
+        if len(values) < data.rows:
+            return Judged()
+        values = pd.Series([values.mean()])
+    has_fixed_rows = bool(data and (data.test_rows or data.leave_one_out))
+    means, pooled = (values, values.mean()) if has_fixed_rows else _shuffles(values, data)
+    ours, draws = means.mean() if len(means) else values.mean(), len(means)
+    if draws < 2 and not has_fixed_rows:
+        return Judged(ours, draws=draws)
+    half = figure.rounding + (_one_row(figure.column, ours, data) if data and has_fixed_rows else 0)
+    if draws > 1:
+        half += _errors(figure, draws) * means.std()
+    centres = (ours, pooled) if figure.column == ACCURACY else (ours,)
+    low, high, paper = min(centres) - half, max(centres) + half, float(printed_number(figure.paper))
+    # A figure at the very end of the range must not lose to the last bit.
+    slack = 1e-12 * abs(paper)
+    is_close = abs(paper - ours) <= CLOSE_POINTS * _point(figure.column) + slack
+    is_close = is_close and not is_count_or_coefficient(figure.quantity)
+    verdict = _verdict(low - slack <= paper <= high + slack, is_close)
+    return Judged(ours, low, high, verdict, draws if draws > 1 else 0)
 
 
-def _intersect(one: Interval, other: Interval) -> bool:
-    return one[0] <= other[1] and other[0] <= one[1]
+def _judge_variance(figure: Figure, values: pd.Series) -> Judged:
+    if (draws := len(values)) < 2:
+        return Judged()
+    ours, log_se = variance_of(values.to_numpy(float))
+    paper = float(figure.paper.removeprefix("<"))
+    is_bound = figure.paper.startswith("<")
+    least, most = (0, paper) if is_bound else (paper - figure.rounding, paper + figure.rounding)
+    factor = math.exp(_errors(figure, draws) * log_se * math.sqrt(draws))
+    meets = (ours / by <= most and least <= ours * by for by in (factor, _CLOSE_FACTOR))
+    return Judged(ours, ours / factor, ours * factor, _verdict(*meets), draws)
+
+
+def _errors(figure: Figure, draws: int) -> float:
+    """The standard deviations by which two means may differ. The paper's has an error too."""
+    return _STANDARD_ERRORS * math.sqrt(1 / draws + 1 / figure.repeats)
+
+
+def _verdict(matches: bool, is_close: bool) -> str:
+    return "match" if matches else "close" if is_close else "differs"
+
+
+def _point(column: str) -> float:
+    """One percentage point on a score's scale."""
+    return 1 if column in PERCENTAGES else 0.01
+
+
+def _one_row(column: str, ours: float, data: DataSummary) -> float:
+    """How far one changed prediction can move the quantity."""
+    if is_count_or_coefficient(column):
+        return 1 if column == "n_support" else 0
+    rows = data.rows if column == "train_accuracy" else data.test_rows or data.rows
+    if column in (ACCURACY, "train_accuracy"):
+        return 100 / rows
+    if not data.classes:
+        return abs(ours) / rows
+    # A row of the rarest class counts most. The test rows are taken to have the training shares.
+    rarest = max(1, rows * min(size for _, size in data.classes) / data.rows)
+    return 100 * _point(column) / (len(data.classes) * rarest)
+
+
+def _shuffles(values: pd.Series, data: DataSummary | None) -> tuple[pd.Series, float]:
+    """The mean of each whole shuffle, and the mean of all with each fold weighted by its rows.
+
+    Papers print either the mean over the folds or the share of all rows. Without folds, each repeat
+    is a draw of its own.
+    """
+    if not (data and data.folds):
+        return values, values.mean()
+    shuffle = values.index // data.folds
+    whole = values[values.groupby(shuffle).transform("size") == data.folds]
+    if whole.empty:
+        return whole, math.nan
+    # The first folds take the rows that are left over.
+    sizes = data.rows // data.folds + (whole.index % data.folds < data.rows % data.folds)
+    return whole.groupby(whole.index // data.folds).mean(), float(np.average(whole, weights=sizes))

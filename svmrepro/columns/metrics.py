@@ -8,6 +8,14 @@ ACCURACY, BALANCED_ACCURACY = "accuracy", "balanced_accuracy"
 # Every trial records these, in per cent. Any other metric is as scikit-learn's scorer gives it.
 ACCURACIES = (ACCURACY, BALANCED_ACCURACY)
 
+# Errors by their usual names. Their columns hold them negated, as scikit-learn's scorers do.
+ERRORS = {
+    "rmse": "neg_root_mean_squared_error",
+    "mse": "neg_mean_squared_error",
+    "mae": "neg_mean_absolute_error",
+    "log_loss": "neg_log_loss",
+}
+
 _WORDS = {"f1": "F1", "roc": "ROC", "auc": "AUC", "neg": "negative", "d2": "D²", "r2": "R²"}
 _WORDS |= {"jaccard": "Jaccard index", "brier": "Brier", "rand": "Rand"}
 _AVERAGES = ("macro", "micro", "weighted")

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from svmrepro.analysis.published import (
+from svmrepro.analysis.matching import picked, setting_cells
+from svmrepro.analysis.verdicts import (
+    COMPLEMENTS,
     PERCENTAGES,
     is_count_or_coefficient,
-    picked,
     printed_number,
-    setting_cells,
 )
 from svmrepro.columns.metrics import ACCURACY
 from svmrepro.common.text import count, listing, suggest
@@ -156,6 +156,7 @@ def _check_numbers(figure: dict[str, str]) -> None:
 def _check_quantity(quantity: str, job: Job) -> None:
     known = [*task_of(job.config).columns, *(metric.column for metric in job.config.metrics)]
     known += [column for column in MEASURED_COLUMNS if column != "status"]
+    known += [name for name, (_, column) in COMPLEMENTS.items() if column in known]
     if quantity not in known and not is_count_or_coefficient(quantity):
         raise InputError(
             f"the quantity {quantity!r} is not a column of trials.csv. {suggest(quantity, known)} "

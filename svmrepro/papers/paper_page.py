@@ -5,25 +5,25 @@ import pandas as pd
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.common.text import count, listing
 from svmrepro.errors import InputError
-from svmrepro.papers import manual, published
+from svmrepro.papers import agreement, manual
 from svmrepro.papers.paper import SavedPaper
 from svmrepro.report import notes
 from svmrepro.report.document import Block, Bullets, Page, Paragraph, Section
 from svmrepro.report.output import report_files
 
-FILES = report_files([published.COMPARISON, manual.PAGE], [])
+FILES = report_files([agreement.COMPARISON, manual.PAGE], [])
 
 
 def page_and_files(
     paper: SavedPaper, analyses: dict[str, Analysis]
 ) -> tuple[Page, dict[str, pd.DataFrame | str]]:
     runs = {name: analysis.run for name, analysis in analyses.items()}
-    comparison = published.compare_runs(runs)
+    comparison = agreement.compare_runs(runs)
     if comparison is None:
         raise InputError(
             f"The sweeps of {paper.title} have no published figures. Reproduce it again."
         )
-    added = published.additions(comparison, runs)
+    added = agreement.additions(comparison, runs)
     cautions = [*added.cautions, *notes.run_cautions(list(analyses.values()))]
     if paper.overridden:
         cautions.insert(0, f"This run overrides {listing(paper.overridden)} of the paper's sweeps.")
@@ -41,7 +41,7 @@ def page_and_files(
             Section("Sweeps", _sweeps(paper, analyses), in_terminal=False),
         ],
     )
-    return page, {published.COMPARISON: comparison, manual.PAGE: manual.manual_text()}
+    return page, {agreement.COMPARISON: comparison, manual.PAGE: manual.manual_text()}
 
 
 def _bullets(items: list[str]) -> list[Block]:

@@ -10,9 +10,9 @@ from svmrepro.analysis.sweep import Analysis
 from svmrepro.config.folder_plan import Kind
 from svmrepro.harness.storage.lock import lock_folder
 from svmrepro.harness.storage.run_folder import SavedRun
-from svmrepro.papers import manual, paper_page, published
+from svmrepro.papers import agreement, manual, paper_page
 from svmrepro.papers.paper import SavedPaper
-from svmrepro.papers.upsvm import first_release, reproduction
+from svmrepro.papers.upsvm import reproduction, tables_v1
 from svmrepro.papers.upsvm.comparison import additions, analyse_with_paper
 from svmrepro.report.document import Page
 from svmrepro.report.output import write_report
@@ -27,7 +27,7 @@ Files = dict[str, pd.DataFrame | str]
 # Every file that a report of each kind may have.
 REPORT_FILES = {
     Kind.SWEEP: [*SWEEP_FILES, manual.PAGE],
-    Kind.STUDY: [*STUDY_FILES, published.COMPARISON, manual.PAGE],
+    Kind.STUDY: [*STUDY_FILES, agreement.COMPARISON, manual.PAGE],
     Kind.PAPER: paper_page.FILES,
     Kind.UPSVM: reproduction.FILES,
 }
@@ -90,12 +90,12 @@ class Report:
 
     def _sweep(self, name: str) -> tuple[Page, Files]:
         analysis, tables = self._analyses[name], self.sweep_tables(name)
-        if (comparison := published.compare_runs(runs := {"": analysis.run})) is None:
+        if (comparison := agreement.compare_runs(runs := {"": analysis.run})) is None:
             return sweep_page(analysis, additions(analysis)), {**tables}
         # The sweeps of a paper link to the one copy of the manual's page above them.
         if self._kind is Kind.PAPER:
-            return sweep_page(analysis, published.additions(comparison, runs, "../")), {**tables}
-        page = sweep_page(analysis, published.additions(comparison, runs))
+            return sweep_page(analysis, agreement.additions(comparison, runs, "../")), {**tables}
+        page = sweep_page(analysis, agreement.additions(comparison, runs))
         return page, {**tables, manual.PAGE: manual.manual_text()}
 
     def _top(self, links: bool) -> tuple[Page, Files]:
@@ -108,8 +108,8 @@ class Report:
         tables, added = self.tables(), Additions()
         floats = (to_latex(table, name) for name, table in score_tables(self._study).items())
         files: Files = {**tables, "table.tex": "".join(floats)}
-        if published.COMPARISON in tables:
-            added = published.additions(tables[published.COMPARISON], self._runs)
+        if agreement.COMPARISON in tables:
+            added = agreement.additions(tables[agreement.COMPARISON], self._runs)
             files[manual.PAGE] = manual.manual_text()
         return study_page(self._study, added, links), files
 
@@ -132,16 +132,16 @@ def rebuild(folder: Path) -> tuple[SavedFolder, Page]:
 
 def run_tables(run: SavedRun) -> Tables:
     """The CSV tables that a saved sweep's folder should hold, by the rules that wrote them."""
-    return first_release.analyse_as_saved(run).csv_tables() | _comparison({"": run})
+    return tables_v1.analyse_as_saved(run).csv_tables() | _comparison({"": run})
 
 
 def top_tables(saved: SavedFolder, folder: Path) -> tuple[Tables, list[str]]:
     """The same for the tables above the sweeps, with a remark on any that are left out."""
-    if saved.kind is Kind.UPSVM and first_release.wrote_claims(folder):
-        return first_release.tables_as_saved(dict(saved.runs), folder)
+    if saved.kind is Kind.UPSVM and tables_v1.wrote_claims(folder):
+        return tables_v1.tables_as_saved(dict(saved.runs), folder)
     return {} if saved.kind is Kind.SWEEP else Report.of(saved).tables(), []
 
 
 def _comparison(runs: dict[str, SavedRun]) -> Tables:
-    comparison = published.compare_runs(runs)
-    return {} if comparison is None else {published.COMPARISON: comparison}
+    comparison = agreement.compare_runs(runs)
+    return {} if comparison is None else {agreement.COMPARISON: comparison}

@@ -16,7 +16,7 @@ from experiments.common import example_2, preset
 from experiments.studies import operation_counts, tolerance
 from experiments.studies.__main__ import STUDIES, destinations, main
 from experiments.studies.printed import AsPrinted
-from experiments.studies.study import half_width, speed
+from experiments.studies.question import half_width, speed
 from experiments.studies.sweeps import StudySweep, recipe
 from svmrepro import UPSVM
 from svmrepro.datasets import bayes_accuracy, load_dataset

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from svmrepro.analysis.verdicts import numeric_cells
-from svmrepro.papers.upsvm.comparison import agreement, published
+from svmrepro.papers.upsvm.comparison import agreement, numeric_cells, published
 from svmrepro.papers.upsvm.comparison import analyse_with_paper as analyse
 from svmrepro.report import tables
 from tests.report.builders import GAUSSIANS, as_published, cell, saved

@@ -6,12 +6,16 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from svmrepro import UPSVM
-from svmrepro.analysis.published import judge
+from svmrepro.analysis import verdicts as rule
 from svmrepro.config import sweep_jobs
 from svmrepro.datasets import load_dataset
 from tests.report.builders import cell, real
 
 ROUNDS = 400
+
+
+def judge(row, trials, data):
+    return rule.judge(rule.Figure.of(row), trials, data)
 
 
 def data(**read):
@@ -57,6 +61,25 @@ def test_leave_one_out_allows_one_row_and_needs_every_row():
     verdicts = [judge({"paper": paper}, trials(scores), read).verdict for paper in ("91.0", "92.0")]
     assert verdicts == ["match", "differs"]
     assert judge({"paper": "90"}, trials(scores[1:]), read).verdict == "not_run"
+
+
+def test_a_test_file_allows_for_the_spread_over_the_solvers_seeds():
+    tested, rng = data(folds=None, test_rows=4000), np.random.default_rng(0)
+    runs = [judge({"paper": "80.00"}, trials(rng.normal(80, 1.5, 20)), tested) for _ in range(100)]
+    figures = rng.normal(80, 1.5, 1000)
+    assert 0.96 < np.mean([(run.low <= figures) & (figures <= run.high) for run in runs]) < 0.995
+    assert {run.draws for run in runs} == {20}
+
+
+@pytest.mark.parametrize(
+    ("quantity", "column", "ours", "paper"),
+    [("error", "accuracy", 96.125, "3.85"), ("train_error_rate", "train_accuracy", 90, "10.0"),
+     ("rmse", "neg_root_mean_squared_error", -54.32, "54.3")],
+)  # fmt: skip
+def test_an_error_is_judged_through_the_score_that_it_complements(quantity, column, ours, paper):
+    tested = data(folds=None, test_rows=4000)
+    judged = judge({"paper": paper, "quantity": quantity}, trials([ours], column), tested)
+    assert (judged.verdict, judged.ours) == ("match", pytest.approx(float(paper), abs=0.03))
 
 
 def test_one_shuffle_gives_a_value_but_no_verdict():

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from svmrepro.analysis.sweep import analyse
-from svmrepro.analysis.verdicts import Precision, compare
+from svmrepro.papers.agreement import compare_runs
 from svmrepro.report import conclusion, notes, tables
 from svmrepro.report.confusion import confusion_tables
 from svmrepro.report.figures import curves, style
@@ -49,10 +49,11 @@ def test_figures_run_along_the_parameters(neighbours):
 
 
 def test_any_published_table_is_judged(neighbours):
-    published = pd.DataFrame({"param_k": [1, 5, 7], "paper": ["75", "90", "80"]})
-    published = published.assign(solver="knn", param_weights="uniform", quantity="accuracy")
-    judged = compare(published, Precision(10, 0.5, 0.5), neighbours.summary, neighbours.variances)
-    assert list(judged["verdict"]) == ["match", "differs", "not_run"]
+    figures = [{"k": "1", "paper": "75"}, {"k": "5", "paper": "99"}]
+    figures = [row | {"solver": "knn", "weights": "uniform", "line": "2"} for row in figures]
+    link = neighbours.run.manifest.paper.model_copy(update={"figures": figures})
+    judged = compare_runs({"": changed(neighbours.run, "manifest", paper=link)})
+    assert list(judged["verdict"]) == ["match", "differs"]
 
 
 def test_another_score_decides_the_best_setting():

@@ -4,18 +4,19 @@ from dataclasses import replace
 
 import pandas as pd
 
-from svmrepro.analysis import verdicts
+from svmrepro.analysis.summary import finished, median_interval, unit_time
 from svmrepro.analysis.sweep import Analysis, analyse
-from svmrepro.analysis.verdicts import LOST, NOT_APPLICABLE, numeric_cells
+from svmrepro.analysis.verdicts import LOST, NOT_APPLICABLE, Figure, Judged, judge
 from svmrepro.common.text import count, listing
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.locations import CONF_DIR
-from svmrepro.papers.published import tally
+from svmrepro.papers.agreement import tally
 from svmrepro.papers.upsvm.presets import EXAMPLES
 from svmrepro.papers.upsvm.smo import PLATT, smo_of_kind
 from svmrepro.report.sweep_page import Additions
 
-_PRECISION = verdicts.Precision(repeats=100, score_rounding=0.005, variance_rounding=0.5)
+_REPEATS = 100
+_TIME = "time_normalized"
 MEANING = (
     "A cell matches if the paper's figure is within its rounding plus 2.6 standard errors of ours, "
     "counting the sampling error of both. Otherwise it is close if it is within half a point, or "
@@ -25,7 +26,7 @@ MEANING = (
 
 def published() -> pd.DataFrame:
     """Read Tables 2 to 4, with each value as the text that the paper prints."""
-    path = CONF_DIR / "published.csv"
+    path = CONF_DIR / "paper" / "upsvm.csv"
     return pd.read_csv(path, dtype={"C": float, "paper": str}, keep_default_na=False)
 
 
@@ -48,7 +49,7 @@ def beside_platt(analysis: Analysis) -> Analysis:
     comparison, platt = analysis.comparison, smo_of_kind(analysis, PLATT)
     if comparison is None or platt not in analysis.solvers or platt in set(comparison["solver"]):
         return analysis
-    modern_times = (comparison["solver"] == "smo") & (comparison["quantity"] == "time_normalized")
+    modern_times = (comparison["solver"] == "smo") & (comparison["quantity"] == _TIME)
     added = _compare(analysis, platt)
     rows = [comparison[~modern_times], added[added["solver"] == platt]]
     return replace(analysis, comparison=pd.concat(rows, ignore_index=True))
@@ -57,7 +58,28 @@ def beside_platt(analysis: Analysis) -> Analysis:
 def _compare(analysis: Analysis, smo: str) -> pd.DataFrame:
     paper, preset = published(), EXAMPLES[str(analysis.run.manifest.paper.preset)]
     paper = paper[paper["table"].isin(preset.tables)].replace({"solver": {"smo": smo}})
-    return verdicts.compare(paper, _PRECISION, analysis.summary, analysis.variances)
+    summary, trials = analysis.summary, analysis.trials
+    unit, seconds = unit_time(summary), trials[f"{summary['time_basis'].iloc[0]}_seconds"]
+    trials = trials.assign(**{_TIME: seconds / unit})
+    rows = []
+    for (solver, C), cells in paper.groupby(["solver", "C"], sort=False):
+        own = trials[(trials["solver"] == solver) & (trials["C"] == C)]
+        own = own if len(finished(own)) > 1 else own.iloc[:0]
+        for line, quantity, text in cells[["quantity", "paper"]].itertuples():
+            decimals = 0 if quantity.startswith("var_") else 2
+            judged = judge(Figure(text, quantity, _REPEATS, decimals, True), own, None)
+            if quantity == _TIME and pd.notna(judged.ours):
+                low, high = median_interval(finished(own)[_TIME])
+                judged = judged._replace(low=low, high=high)
+            rows.append((line, *judged))
+    judged_cells = pd.DataFrame(rows, columns=["line", *Judged._fields]).set_index("line")
+    return paper.join(judged_cells.drop(columns="draws")).reset_index(drop=True)
+
+
+def numeric_cells(comparison: pd.DataFrame) -> pd.DataFrame:
+    """Keep the scores and variances for which the paper prints a number."""
+    has_number = ~comparison["paper"].isin([NOT_APPLICABLE, LOST])
+    return comparison[has_number & (comparison["quantity"] != _TIME)]
 
 
 def additions(analysis: Analysis) -> Additions:
@@ -104,9 +126,9 @@ def cautions(analyses: list[Analysis]) -> list[str]:
     reasons = (link.left_out for link, dataset in links if link.preset == dataset)
     notes = list(dict.fromkeys(filter(None, reasons)))
     repeats = min(analysis.repeats for analysis in analyses)
-    if repeats < _PRECISION.repeats and any(a.comparison is not None for a in analyses):
+    if repeats < _REPEATS and any(a.comparison is not None for a in analyses):
         notes.append(
-            f"This run has {repeats} repeats to the paper's {_PRECISION.repeats}. With fewer, the "
+            f"This run has {repeats} repeats to the paper's {_REPEATS}. With fewer, the "
             "verdicts are rough, and a cell may match or differ by chance."
         )
     return notes

@@ -3,9 +3,10 @@
 import pandas as pd
 
 from svmrepro.analysis.sweep import Analysis
-from svmrepro.analysis.verdicts import VERDICTS, numeric_cells
+from svmrepro.analysis.verdicts import VERDICTS
 from svmrepro.common.text import count, listing
-from svmrepro.papers.published import tally
+from svmrepro.papers.agreement import tally
+from svmrepro.papers.upsvm.comparison import numeric_cells
 from svmrepro.report.document import Block, Paragraph, Row, Section, Table
 from svmrepro.report.wording import fixed
 

@@ -14,7 +14,7 @@ SAME_TIME = 1.2
 
 
 @dataclass(frozen=True)
-class Study:
+class Question:
     """A question, and the functions that answer it.
 
     `measure(quick)` trains and returns a table. The other functions write the method, write the

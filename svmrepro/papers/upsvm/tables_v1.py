@@ -1,6 +1,6 @@
-"""What the first release's tables should hold, for `verify`, where today's rules give others.
+"""What `verify` expects of the paper's tables in a folder whose manifest lists no files.
 
-That release compared only the solver named smo with the paper, and judged every claim on it.
+Those tables compare only the solver named smo with the paper, and judge every claim on it.
 """
 
 from pathlib import Path
@@ -16,13 +16,12 @@ from svmrepro.papers.upsvm.speed import SPEED_CLAIMS
 
 _COLUMNS = ["id", "claim", "measured", "verdict"]
 _UNCHECKED = (
-    "The claims of speed in claims.csv follow the first release's rule, and are not checked. "
+    "The claims of speed in claims.csv follow an earlier rule, and are not checked. "
     "`svmrepro report` judges them again."
 )
 
 
 def analyse_as_saved(run: SavedRun) -> Analysis:
-    # Only that release's manifests have no list of files, until `report` writes the tables again.
     return analyse_with_paper(run, "smo" if run.manifest.files is None else None)
 
 

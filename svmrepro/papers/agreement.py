@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from svmrepro.analysis import published
+from svmrepro.analysis.matching import picked, setting_cells
 from svmrepro.analysis.summary import by_setting
 from svmrepro.analysis.sweep import with_setting_types
-from svmrepro.analysis.verdicts import VERDICTS
+from svmrepro.analysis.verdicts import PERCENTAGES, VERDICTS, Figure, Judged, judge, printed_number
 from svmrepro.columns.axes import PARAMETER_PREFIX
 from svmrepro.columns.metrics import ACCURACY
 from svmrepro.common.text import count, listing
@@ -21,12 +21,12 @@ from svmrepro.report.sweep_page import Additions
 
 COMPARISON = "comparison.csv"
 _ENOUGH_DRAWS = 6  # with fewer, a true figure matches less than 95 times in 100
-_LAST_COLUMNS = ["protocol", "quantity", "repeats", "paper", *published.Judged._fields, "note"]
+_LAST_COLUMNS = ["protocol", "quantity", "positive", "repeats", "paper", *Judged._fields, "note"]
 _MEANING = (
-    "A figure matches if this run could have given it. With a test file or leave-one-out, that is "
-    "within its rounding plus one test row. Otherwise it is within its rounding plus 2.6 standard "
-    "errors of the difference, which come from the spread between our shuffles or splits. A score "
-    "that does not match is close if it is within half a point, and else it differs."
+    "A figure matches if this run could have given it: within its rounding plus 2.6 standard "
+    "errors of the difference, which come from the spread between our shuffles, splits or seeds. "
+    "A test file or leave-one-out also allows one test row. A score that does not match is close "
+    "if it is within half a point, and else it differs."
 )
 
 
@@ -70,16 +70,18 @@ def _judged_rows(name: str, run: SavedRun) -> Iterator[dict[str, Any]]:
     if not (figures := run.manifest.paper.figures):
         return
     data, trials = run.manifest.data, with_setting_types(run.trials)
+    positives = {metric.column: metric.positive for metric in run.metrics}
     groups = list(by_setting(trials))
-    settings = [published.setting_cells(setting) for setting, _ in groups]
+    settings = [setting_cells(setting) for setting, _ in groups]
     if f"{PARAMETER_PREFIX}kernel" in trials:
         own = run.config.kernel_of
         settings = [one | {"kernel": one["kernel"] or own(one["solver"])} for one in settings]
     for figure in figures:
         try:
-            (position,) = published.picked(figure, settings)
+            (position,) = picked(figure, settings)
             setting, group = groups[position]
-            judged, line = published.judge(figure, group, data), int(figure["line"])
+            cell = Figure.of(figure)
+            judged, line = judge(cell, group, data), int(figure["line"])
         except (ValueError, KeyError, ArithmeticError) as error:
             raise InputError(
                 f"The published figure {figure} in manifest.json does not fit the saved trials. "
@@ -96,8 +98,9 @@ def _judged_rows(name: str, run: SavedRun) -> Iterator[dict[str, Any]]:
             **({"kernel": figure["kernel"]} if "kernel" in figure else {}),
             **setting | widths,
             "protocol": data.protocol.description if data else "generated data",
-            "quantity": figure.get("quantity") or ACCURACY,
-            "repeats": int(figure.get("repeats") or 1),
+            "quantity": cell.quantity,
+            "repeats": cell.repeats,
+            **({"positive": positives[cell.column]} if positives.get(cell.column) else {}),
             "paper": figure["paper"],
             **judged._asdict(),
         }
@@ -130,7 +133,7 @@ def _cautions(comparison: pd.DataFrame) -> list[str]:
     draws = comparison.loc[verdicts.isin(VERDICTS) & (comparison["draws"] > 0), "draws"]
     if draws.min() < _ENOUGH_DRAWS:
         notes.append(
-            f"Some verdicts rest on {draws.min()} shuffles or splits. With fewer than "
+            f"Some verdicts rest on {draws.min()} shuffles, splits or seeds. With fewer than "
             f"{_ENOUGH_DRAWS} they are rough, and a figure may match or differ by chance. "
             "Raise repeats."
         )
@@ -147,6 +150,7 @@ def _table(comparison: pd.DataFrame) -> Table:
         "Setting": list(map(wording.setting, settings)),
         "Tested on": [row["protocol"] for row in rows],
         "Quantity": [row["quantity"] for row in rows],
+        "Positive class": [row.get("positive", "") for row in settings],
         "Note": [row.get("note", "") for row in rows],
         "Verdict": [row["verdict"].replace("_", " ") for row in rows],
     }
@@ -163,9 +167,9 @@ def _table(comparison: pd.DataFrame) -> Table:
 
 def _numbers(row: Any) -> list[str]:
     """Our figures have one digit more than the paper's, so that its rounding can be seen."""
-    printed = -int(published.printed_number(row["paper"]).as_tuple().exponent)
+    printed = -int(printed_number(row["paper"]).as_tuple().exponent)
     numbers = pd.Series([row["ours"], row["low"], row["high"]])
-    if row["quantity"] in published.PERCENTAGES:
+    if row["quantity"] in PERCENTAGES:
         numbers = numbers.clip(0, 100)
     ours, low, high = (wording.fixed(number, min(max(printed + 1, 2), 8)) for number in numbers)
     return [row["paper"], ours, f"{low} to {high}" if pd.notna(row["low"]) else wording.MISSING]
