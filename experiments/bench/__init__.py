@@ -2,6 +2,7 @@
 
 A module of races has `races(inputs)`, which yields `Race` objects. It may have `GROUP_TARGETS`,
 the least geometric mean of the ratios in each `Race.group`. Name it below, and it is run.
+The rows of the group `DRAW` are too many to list, and are reported by their median and their worst.
 """
 
 from importlib import import_module
@@ -15,9 +16,13 @@ RACE_MODULES = (
     "many_classes",
     "tuning",
     "drop_in",
+    "special_fits",
+    "prediction",
+    "ordinary",
     "cluster",
     "reading",
 )
+DRAW = "Ordinary problems"
 
 
 def race_module(name: str) -> ModuleType:

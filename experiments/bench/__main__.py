@@ -23,6 +23,8 @@ def run_races(modules: Iterable[str], inputs: Inputs) -> Iterator[pd.DataFrame]:
     """The rows of one race after another."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DegenerateFitWarning)  # the paper's small C saturate
+        warnings.filterwarnings("ignore", "Solver terminated early")  # some races limit the steps
+        warnings.filterwarnings("ignore", ".*prob", FutureWarning)  # scikit-learn's probabilities
         for race in (race for name in modules for race in race_module(name).races(inputs)):
             if inputs.wants(race.work):
                 rows = run_race(race, budget=0.1 if inputs.quick else 2.0)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
 
 from experiments.bench.race import require
 from experiments.common import preset
@@ -68,6 +69,23 @@ def csr(X: Any) -> sparse.csr_matrix:
     X = sparse.csr_matrix(X)
     X.indices, X.indptr = X.indices.astype("i4"), X.indptr.astype("i4")
     return X
+
+
+def texts(n_texts: int, n_words: int, n_classes: int) -> tuple[Any, np.ndarray]:
+    """TF-IDF of about 250 words a text, drawn by Zipf's law. One word in 20 shows the class."""
+    rng = np.random.default_rng(0)
+    y = np.arange(n_texts) % n_classes
+    rows = np.repeat(np.arange(n_texts), rng.geometric(1 / 240, n_texts) + 10)
+    words = (n_words ** rng.random(len(rows))).astype(int) - 1
+    words = (words + 1000 * (y[rows] + 1) * (rng.random(len(rows)) < 0.05)) % n_words
+    counts = sparse.csr_matrix((np.ones(len(rows)), (rows, words)), (n_texts, n_words))
+    return csr(TfidfTransformer().fit_transform(counts)), y
+
+
+def many_classes(n_classes: int, size: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Classes of `size` rows, each a standard Gaussian in 20 features around a random centre."""
+    rng, y = np.random.default_rng(seed), np.arange(n_classes).repeat(size)
+    return rng.normal(size=(n_classes, 20))[y] + rng.normal(size=(len(y), 20)), y
 
 
 def fitting(model: Any, X: Any, y: np.ndarray) -> Callable[[], Any]:

@@ -14,10 +14,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.svm import SVC, LinearSVC
 
-from experiments.bench.inputs import Inputs, csr, fitting, same_labels
+from experiments.bench.inputs import Inputs, csr, fitting, same_labels, texts
 from experiments.bench.race import Match, Race, require
 from svmrepro import SVM
 
@@ -40,10 +39,10 @@ def races(inputs: Inputs) -> Iterator[Race]:
         load_once = cache(load)
         for p, target in zip((2, 1), targets, strict=True):
             if inputs.wants(work := f"linear, p = {p}, {name}") and (data := load_once()):
-                yield _against_liblinear(work, data[0], data[1], p, target)
+                yield against_liblinear(work, data[0], data[1], p, target)
     n_texts = 300 if inputs.quick else 2800
     if inputs.wants(work := f"linear, 20 classes of text, {n_texts:,} × 129,000"):
-        X, y = _texts(n_texts, 129_000, 20)
+        X, y = texts(n_texts, 129_000, 20)
         calls = {kind.__name__: fitting(kind(kernel="linear"), X, y) for kind in (SVM, SVC)}
         yield Race(work, calls, [Match("SVM", ("SVC",), same_labels(X[:200]), 1)], once=("SVC",))
 
@@ -57,30 +56,19 @@ def _wide(size: int) -> tuple[Any, np.ndarray]:
     """Uniform entries in random places, labelled by a random plane, with 5% of labels flipped."""
     rng = np.random.default_rng(0)
     rows = np.repeat(np.arange(size), _ENTRIES_IN_ROW)
-    X = csr(_matrix(rng.random(len(rows)), rows, rng.integers(size, size=len(rows)), (size, size)))
+    values, columns = rng.random(len(rows)), rng.integers(size, size=len(rows))
+    X = csr(sparse.csr_matrix((values, (rows, columns)), (size, size)))
     positive = (X @ rng.standard_normal(size) > 0) ^ (rng.random(size) < 0.05)
     return X, np.where(positive, 1, -1)
 
 
-def _texts(n_texts: int, n_words: int, n_classes: int) -> tuple[Any, np.ndarray]:
-    """TF-IDF of about 250 words a text, drawn by Zipf's law. One word in 20 shows the class."""
-    rng = np.random.default_rng(0)
-    y = np.arange(n_texts) % n_classes
-    rows = np.repeat(np.arange(n_texts), rng.geometric(1 / 240, n_texts) + 10)
-    words = (n_words ** rng.random(len(rows))).astype(int) - 1
-    words = (words + 1000 * (y[rows] + 1) * (rng.random(len(rows)) < 0.05)) % n_words
-    counts = _matrix(np.ones(len(rows)), rows, words, (n_texts, n_words))
-    return csr(TfidfTransformer().fit_transform(counts)), y
+def against_liblinear(work: str, X: Any, y: np.ndarray, p: int, target: float) -> Race:
+    """Both take more than two classes one against the rest."""
 
-
-def _matrix(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, shape: tuple) -> Any:
-    return sparse.csr_matrix((values, (rows, columns)), shape)
-
-
-def _against_liblinear(work: str, X: Any, y: np.ndarray, p: int, target: float) -> Race:
     def objective(model: Any) -> float:
-        w, slack = model.coef_[0], np.maximum(0, 1 - y * model.decision_function(X))
-        return w @ w / 2 + (slack**p).sum() / p
+        signs = np.where(y[:, None] == model.classes_[-len(model.coef_) :], 1, -1)
+        slack = np.maximum(0, 1 - signs * model.decision_function(X).reshape(signs.shape))
+        return (model.coef_**2).sum() / 2 + (slack**p).sum() / p
 
     def fit_peer(tol: float) -> LinearSVC:
         # Its squared hinge loss lacks the factor ½.
@@ -88,7 +76,7 @@ def _against_liblinear(work: str, X: Any, y: np.ndarray, p: int, target: float) 
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             return LinearSVC(C=1 / p, loss=loss, tol=tol, random_state=0).fit(X, y)
 
-    ours = SVM(kernel="linear", p=p)
+    ours = SVM(kernel="linear", p=p, multi_class="ovr")
     goal, reached = objective(ours.fit(X, y)), {}
     for tol in _TOLERANCES:
         peer = fit_peer(tol)

@@ -21,7 +21,7 @@ from experiments.common import EXAMPLE_2_KERNEL, example_1, example_2
 from svmrepro import SVM, UPSVM
 
 AGAINST_SVC = "SVM against SVC"
-GROUP_TARGETS = {AGAINST_SVC: 3.0}
+GROUP_TARGETS = {AGAINST_SVC: 5.0}
 
 
 def races(inputs: Inputs) -> Iterator[Race]:

@@ -9,17 +9,18 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.bench import RACE_MODULES, race_module
+from experiments.bench import DRAW, RACE_MODULES, race_module
 from svmrepro.common.files import write_text
 from svmrepro.report.figures.style import INK, PAGE_WIDTH, legend, solver_looks
 from svmrepro.report.wording import duration, rounded
 
 _SOLVERS = {"UPSVM": "upsvm", "UPSVMCV": "upsvm_cv", "SVM": "smo"}  # their colours in reports
+_N_WORST = 5
 _TARGET: dict[str, Any] = {"color": INK, "marker": "|", "markersize": 8, "linestyle": ""}
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    rows = table.dropna(subset="ratio").reset_index()
+    rows = _listed(table).dropna(subset="ratio").reset_index()
     figure = Figure(figsize=(PAGE_WIDTH, 0.19 * len(rows) + 1), layout="constrained")
     solvers = {name: _SOLVERS.get(name, name) for name in rows.ours}
     axes, looks = figure.subplots(), solver_looks(solvers.values())
@@ -48,8 +49,9 @@ def draw(table: pd.DataFrame) -> Figure:
 
 def solver_tables(table: pd.DataFrame) -> str:
     header = "Ours|Work|Against|Threads|Our time|Theirs|Ratio (10–90%)|Peak MiB, ours / theirs"
-    cells = map(_cells, table.to_dict("records"))
-    blocks = [_with_machines(table, [*header.split("|"), "Target", "Verdict"], cells)]
+    listed = _listed(table)
+    cells = map(_cells, listed.to_dict("records"))
+    blocks = [_with_machines(listed, [*header.split("|"), "Target", "Verdict"], cells)]
     targets = [getattr(race_module(name), "GROUP_TARGETS", {}) for name in RACE_MODULES]
     for group, target in (pair for of_module in targets for pair in of_module.items()):
         ratios = table[table.group == group].ratio
@@ -60,7 +62,19 @@ def solver_tables(table: pd.DataFrame) -> str:
                 f"geometric mean (target {target:g}×, {'met' if mean >= target else 'missed'}), "
                 f"and {rounded(ratios.min())}× at the least."
             )
+    if len(drawn := table[table.group == DRAW]):
+        blocks.append(
+            f"{DRAW}, over {len(drawn)} rows of a seeded draw: {rounded(drawn.ratio.median())}× in "
+            f"the median. {(drawn.verdict == 'missed').sum()} missed the target, and the answers "
+            f"of {drawn.ratio.isna().sum()} differ. The table ends with the {_N_WORST} worst."
+        )
     return "\n\n".join(blocks)
+
+
+def _listed(table: pd.DataFrame) -> pd.DataFrame:
+    """All rows but the draw's, and then its worst. Answers that differ are worse than any time."""
+    drawn = table[table.group == DRAW].sort_values("ratio", na_position="first")
+    return pd.concat([table[table.group != DRAW], drawn.head(_N_WORST)])
 
 
 def harness_table(table: pd.DataFrame) -> str:

@@ -50,6 +50,7 @@ class Race:
     group: str = ""  # rows of one group are also judged by their geometric mean
     once: tuple[str, ...] = ()  # slow calls, which are timed once, with no warm-up
     least_rounds: int = 3
+    most_seconds: float = math.inf  # lowers the time for taking turns, where there are many races
 
 
 @dataclass
@@ -67,7 +68,7 @@ def require(agreed: bool, finding: str) -> str:
 
 def run_race(race: Race, budget: float) -> list[dict]:
     """Take turns for about `budget` seconds. A call that needs ten times that runs only once."""
-    timings = {name: _Timings() for name in race.calls}
+    timings, budget = {name: _Timings() for name in race.calls}, min(budget, race.most_seconds)
     with threadpool_limits(race.threads):
         for name, call in race.calls.items():
             seconds = _first_call(call, timings[name])

@@ -1,9 +1,10 @@
+import re
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
-from experiments.bench import RACE_MODULES, harness, output, race_module
+from experiments.bench import DRAW, RACE_MODULES, harness, output, race_module
 from experiments.bench.__main__ import main
 from experiments.bench.inputs import Inputs, within
 from experiments.bench.race import COLUMNS, Match, Race, run_race
@@ -43,7 +44,18 @@ def test_in_quick_mode_every_answer_agrees_with_its_peer(name, tmp_path):
     page.write_text("a\n<!-- make bench writes the solvers from here -->old<!-- to here -->\nz")
     output.replace_tables(page, "solvers", output.solver_tables(table.assign(cpu="", versions="")))
     text = page.read_text(encoding="utf-8")
-    assert (text[0], text[-1], "old" in text, text.count("\n| `")) == ("a", "z", False, len(table))
+    n_listed = 5 if name == "ordinary" else len(table)
+    assert (text[0], text[-1], "old" in text, text.count("\n| `")) == ("a", "z", False, n_listed)
+
+
+def test_the_draw_is_reported_by_its_median_and_its_worst_rows():
+    match = Match("SVM", ("peer",), lambda *_: "equal", 1)
+    (row,) = run_race(Race("work", {"SVM": int, "peer": int}, [match], group=DRAW), budget=0)
+    ratios = [7, 1, 6, float("nan"), 3, 4, 5, 2]
+    rows = [row | {"work": f"problem {ratio}", "ratio": ratio} for ratio in ratios]
+    text = output.solver_tables(pd.DataFrame(rows, columns=COLUMNS).assign(cpu="", versions=""))
+    assert re.findall(r"problem (\w+)", text) == ["nan", "1", "2", "3", "4"]
+    assert "4.00× in the median" in text
 
 
 def test_a_slow_peer_is_called_once():

@@ -1,0 +1,113 @@
+"""A seeded draw of ordinary problems, which shows the losses that lie between the named races.
+
+Each problem is a race of `fit` and a race of `predict` against scikit-learn.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from experiments.bench import DRAW
+from experiments.bench.drop_in import (
+    CLASSIFIERS,
+    NAMES,
+    PEER,
+    REGRESSORS,
+    namesakes,
+    same_values,
+)
+from experiments.bench.inputs import Inputs, csr, fitting
+from experiments.bench.prediction import fitted, predicting
+from experiments.bench.race import Match, Race
+
+_N_PROBLEMS = 80
+_TARGET = 0.8
+_SECONDS = 0.25
+_CHOICES: dict[str, tuple] = {
+    "name": ("SVC", "SVM", *NAMES),  # SVC is drawn twice as often as the others
+    "kernel": ("rbf", "rbf", "linear", "poly", "sigmoid"),
+    "n_rows": (100, 300, 1000, 3000),
+    "n_features": (4, 20, 100),
+    "n_classes": (2, 2, 3, 10, 30),
+    "is_sparse": (False, False, True),
+    "C": (0.1, 1, 1, 10, 100),
+    "batch": (1, 30, 1000),
+}
+_SPARSE_WIDTH = 20  # sparse data have this many times the features, and as many non-zeros
+
+
+class Problem(NamedTuple):
+    name: str
+    kernel: str
+    n_rows: int
+    n_features: int
+    n_classes: int
+    is_sparse: bool
+    C: float
+    batch: int
+
+    @classmethod
+    def drawn(cls, rng: np.random.Generator) -> "Problem":
+        values: dict[str, Any] = {
+            key: each[rng.integers(len(each))] for key, each in _CHOICES.items()
+        }
+        if (values["name"], values["kernel"]) == ("SVM", "sigmoid"):
+            values["name"] = "SVC"  # SVM does not seek LIBSVM's local optimum
+        return cls(**values)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        # NuSVC divides its solution by the margin, which magnifies what tol leaves open.
+        own = {"NuSVC": {"tol": 1e-6}, "OneClassSVM": {}}.get(self.name, {"C": self.C})
+        return {"kernel": self.kernel, **own}
+
+    def __str__(self) -> str:
+        width = self.n_features * (_SPARSE_WIDTH if self.is_sparse else 1)
+        phrases = [self.name, self.kernel, f"{self.n_rows:,} × {width:,}"]
+        phrases += ["sparse"] * self.is_sparse + [f"C = {self.C}"] * ("C" in self.options)
+        return ", ".join(
+            phrases + [f"{self.n_classes} classes"] * (self.name in (*CLASSIFIERS, "SVM"))
+        )
+
+    def data(self, rng: np.random.Generator) -> tuple[Any, np.ndarray]:
+        """The training rows and then the batch: overlapping clusters of about unit length."""
+        n_rows, width = self.n_rows + self.batch, self.n_features
+        codes = (
+            np.concatenate([rng.permutation(n) for n in (self.n_rows, self.batch)]) % self.n_classes
+        )
+        if self.is_sparse:  # counts of words, of which each class favours some
+            rates = rng.gamma(2, size=(self.n_classes, width * _SPARSE_WIDTH)) / (2 * _SPARSE_WIDTH)
+            X = rng.poisson(rates[codes]) / np.sqrt(width)
+        else:
+            centers = rng.normal(size=(self.n_classes, width)) * 2.5 / np.sqrt(width)
+            X = (centers[codes] + rng.normal(size=(n_rows, width)) + 0.5) / np.sqrt(width)
+        signal = X @ rng.normal(size=X.shape[1])
+        targets = signal + np.sin(2 * signal) + rng.normal(0, 0.3, n_rows)
+        return csr(X) if self.is_sparse else X, targets if self.name in REGRESSORS else codes
+
+
+def races(inputs: Inputs) -> Iterator[Race]:
+    for number in range(6 if inputs.quick else _N_PROBLEMS):
+        problem = Problem.drawn(rng := np.random.default_rng([0, number]))
+        if inputs.quick:
+            problem = problem._replace(n_rows=100)
+        for race in _races_of(f"draw {number}, {problem}", problem, rng, inputs):
+            yield replace(race, group=DRAW, most_seconds=_SECONDS)
+
+
+def _races_of(
+    work: str, problem: Problem, rng: np.random.Generator, inputs: Inputs
+) -> Iterator[Race]:
+    fit_work, predict_work = f"{work}, fit", f"{work}, predict {problem.batch:,}"
+    if not (inputs.wants(fit_work) or inputs.wants(predict_work)):
+        return
+    X, y = problem.data(rng)
+    X, y, batch = X[: problem.n_rows], y[: problem.n_rows], X[problem.n_rows :]
+    models = namesakes(problem.name, **problem.options)
+    calls = {name: fitting(model, X, y) for name, model in models.items()}
+    yield Race(fit_work, calls, [Match(problem.name, (PEER,), same_values(X), _TARGET)])
+    if not hasattr(models[PEER], "support_"):  # --match left out the race of the fits
+        fitted(models, X, y)
+    yield predicting(predict_work, models, "predict", batch, X, _TARGET)
