@@ -38,6 +38,7 @@ _SHARED = (
 _RULES: dict[str, parameters.Rule] = {name: parameters.LARGE_MARGIN[name] for name in _SHARED} | {
     "Cs": parameters.LEAVE_ONE_OUT["Cs"],
     "gammas": GAMMAS_RULE,
+    "ties": parameters.one_of("sound", "first"),
     "cv": (
         "a whole number from 2, a splitter, or (train, test) pairs of positions",
         lambda cv: (
@@ -74,6 +75,9 @@ class SVMCV(ClassifierMixin, Estimator):
         As in `SVM`.
     cache_size : float, default=1024
         Megabytes of memory for kernel values. The search is quickest if the whole matrix fits.
+    ties : {"sound", "first"}, default="sound"
+        Among equal scores, "sound" takes the first setting whose status is "ok", or else the one
+        with the largest held-out ROC area. "first" takes the first, as `GridSearchCV` does.
     random_state : int, RandomState or None
         Shuffles the folds if `cv` is a number. None gives the same folds at every fit.
     verbose : bool, default=False
@@ -82,8 +86,7 @@ class SVMCV(ClassifierMixin, Estimator):
     Attributes
     ----------
     C_, gamma_ : float
-        The best setting. Among equal scores it is the first whose status is "ok", or else the one
-        with the largest held-out ROC area. `gamma_` is None if the kernel has no γ.
+        The best setting. `gamma_` is None if the kernel has no γ.
     best_score_ : float
     best_params_ : dict
     best_index_ : int
@@ -126,6 +129,7 @@ class SVMCV(ClassifierMixin, Estimator):
         max_iter: int | str = "auto",
         cache_size: float = 1024,
         multi_class: str = "ovo",
+        ties: str = "sound",
         random_state: Any = None,
         verbose: bool = False,
     ) -> None:
@@ -144,6 +148,7 @@ class SVMCV(ClassifierMixin, Estimator):
         self.max_iter = max_iter
         self.cache_size = cache_size
         self.multi_class = multi_class
+        self.ties = ties
         self.random_state = random_state
         self.verbose = verbose
 
@@ -182,7 +187,9 @@ class SVMCV(ClassifierMixin, Estimator):
             axes["gamma"] = np.asarray(gammas, float)
         scores, statuses, areas = self._search(model, data, axes, folds, scorer)
         results = _results(axes, scores, statuses)
-        best = _best(_means(scores).ravel(), results["status"], areas.ravel())
+        best = int(results["rank_test_score"].argmin())
+        if self.ties == "sound":
+            best = _soundest(_means(scores).ravel(), results["status"], areas.ravel())
         setting = results["params"][best]
         model.set_params(**setting).fit(X, y, sample_weight)
         for name, value in vars(model).items():
@@ -272,7 +279,7 @@ class SVMCV(ClassifierMixin, Estimator):
         return scores, statuses, areas
 
 
-def _best(means: ndarray, statuses: ndarray, areas: ndarray) -> int:
+def _soundest(means: ndarray, statuses: ndarray, areas: ndarray) -> int:
     """The highest score. Among equals a sound setting wins, or else the best ROC area does."""
     is_doubtful = ~np.isin(statuses, ["ok", "one_class", "saturated"])
     return int(np.lexsort([-areas, is_doubtful, statuses != "ok", -means])[0])

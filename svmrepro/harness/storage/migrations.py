@@ -31,11 +31,17 @@ _CHANGED_COLUMNS = {
 
 
 def with_recorded_searches(config: SweepConfig, manifest: Manifest) -> SweepConfig:
-    """In a run without `grids`, UPSVMCV kept its own grid unless `kernel.gamma` was given."""
-    if manifest.grids is not None or config.kernel.gamma:
+    """In a run without `grids`, SVMCV took the first of equal scores.
+
+    UPSVMCV kept its own grid there, unless `kernel.gamma` was given.
+    """
+    if manifest.grids is not None:
         return config
+    implied: dict[str, dict] = {"SVMCV": {"ties": "first"}}
+    if not config.kernel.gamma:
+        implied["UPSVMCV"] = _OWN_GRID
     solvers = {
-        name: _OWN_GRID | recipe if str(recipe.get(TARGET)).endswith("UPSVMCV") else recipe
+        name: implied.get(str(recipe.get(TARGET)).rpartition(".")[2], {}) | recipe
         for name, recipe in config.solver.items()
     }
     return config.model_copy(update={"solver": solvers})
