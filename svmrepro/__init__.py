@@ -1,10 +1,11 @@
-"""Support vector machines for scikit-learn, and `run`, which compares classifiers."""
+"""Support vector machines for scikit-learn, `run` to compare classifiers, and `read` for data."""
 
 from importlib import import_module
 
 TYPE_CHECKING = False  # importing it from typing would slow --help
 if TYPE_CHECKING:
     from svmrepro.api import run as run
+    from svmrepro.datasets import read as read
     from svmrepro.estimators.cross_validated import UPSVMCV as UPSVMCV
     from svmrepro.estimators.proximal import PSVM as PSVM
     from svmrepro.estimators.proximal import UPSVM as UPSVM
@@ -30,18 +31,19 @@ _ESTIMATORS = {
     "UPSVMCV": "cross_validated",
     "UPSVR": "regression",
 }
-# `run` is left out, so that `import *` neither loads Hydra nor hides a program's own `run`.
+_FUNCTIONS = {"read": "datasets", "run": "api"}
+# The functions are left out, so that `import *` neither loads Hydra nor hides a program's own.
 __all__ = list(_ESTIMATORS)
 
 
 # scikit-learn takes seconds to import, and the command must answer --help and Ctrl-C before that.
 def __getattr__(name: str) -> object:
-    if name == "run":
-        return import_module("svmrepro.api").run
+    if name in _FUNCTIONS:
+        return getattr(import_module(f"svmrepro.{_FUNCTIONS[name]}"), name)
     if name not in _ESTIMATORS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"svmrepro.estimators.{_ESTIMATORS[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return [*globals(), *__all__, "run"]
+    return [*globals(), *__all__, *_FUNCTIONS]

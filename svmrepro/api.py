@@ -134,8 +134,8 @@ def _warn_about(name: str, config: SweepConfig, saved: SavedRun) -> None:
     if data := saved.manifest.data:
         messages += data.warnings
         messages += [
-            f"Left out column {column}, which only numbers the rows. dataset__keep brings it back."
-            for column in data.row_numbers or ()
+            f"Left out column {column}, which identifies the rows. dataset__keep brings it back."
+            for column in data.identifiers
         ]
     failed = saved.trials[saved.trials["status"] == FAILED]
     for solver, own in failed.groupby("solver", sort=False):

@@ -122,4 +122,4 @@ def test_what_is_left_out_is_warned_of():
             dataset=(numbered, y), solver=KNeighborsClassifier(), class_weight="balanced", **QUICK
         )
     said = " ".join(str(warning.message) for warning in caught)
-    assert ("has no class_weight" in said, "only numbers the rows" in said) == (True, True)
+    assert ("has no class_weight" in said, "identifies the rows" in said) == (True, True)

@@ -41,10 +41,10 @@ def test_a_killed_writers_temporary_file_goes_with_the_next_write(tmp_path):
 
 
 def test_formulas_are_written_as_text_and_numbers_as_numbers(tmp_path):
-    frame = pd.DataFrame({"=head": ["=1+1", "@x", "-2+3", "-1", "N/A"], "x": -0.5})
+    frame = pd.DataFrame({"=head": ["=1+1", "@x", "-2+3", "-1", "-"], "x": -0.5})
     write_csv(tmp_path / "t.csv", frame)
     lines = (tmp_path / "t.csv").read_text().splitlines()
-    assert lines == ["'=head,x", "'=1+1,-0.5", "'@x,-0.5", "'-2+3,-0.5", "-1,-0.5", "N/A,-0.5"]
+    assert lines == ["'=head,x", "'=1+1,-0.5", "'@x,-0.5", "'-2+3,-0.5", "-1,-0.5", "-,-0.5"]
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

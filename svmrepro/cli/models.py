@@ -1,32 +1,39 @@
 """`fit` and `predict`: from a finished run to a model file, and from that to predictions."""
 
-import io
+import ctypes
+import functools
 import math
+import os
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
-import joblib
+import numpy as np
 import pandas as pd
 from rich.console import Console
 from sklearn.pipeline import Pipeline
 
 from svmrepro.analysis.sweep import analyse
 from svmrepro.cli.actions import DONE
+from svmrepro.cli.model_file import About, dump_model, is_model, load_model, version_advice
 from svmrepro.columns.metrics import ACCURACY, Metric
-from svmrepro.common.files import as_bytes, write_file
+from svmrepro.common.files import as_bytes, write_output
 from svmrepro.common.text import count
 from svmrepro.common.validation import choice
 from svmrepro.config import verification_job
 from svmrepro.config.composition import add_config_dir
 from svmrepro.config.folder_plan import Kind
-from svmrepro.datasets import load_dataset, read_new_rows
-from svmrepro.datasets.folds import Real
+from svmrepro.datasets import load_dataset
+from svmrepro.datasets.files.features import NEW_WORDS
+from svmrepro.datasets.new_rows import NewRows, read_new_rows
+from svmrepro.datasets.real import Real
+from svmrepro.datasets.settings import LAYOUT_KEYS
 from svmrepro.errors import InputError
-from svmrepro.harness.measure.scoring import Scorer
+from svmrepro.harness.measure.scoring import scores
 from svmrepro.harness.progress import say
 from svmrepro.harness.refit import final_estimator
 from svmrepro.harness.settings import SweepConfig
@@ -34,11 +41,8 @@ from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.report import wording
 from svmrepro.workflow.folder import read_folder
 
-# The Pipeline's attribute that holds what `predict` needs: the columns and the metric.
-_ABOUT = "svmrepro_model_"
 _PREDICTION = "prediction"
 _FIT_KEYS = ("solver", "dataset.path", "dataset.test_path")
-_READING_KEYS = ("sep", "decimal", "encoding", "header", "sheet", "na_values")
 
 
 def fit(folder: Path, model: Path, overrides: list[str], config_dir: Path | None) -> int:
@@ -49,7 +53,7 @@ def fit(folder: Path, model: Path, overrides: list[str], config_dir: Path | None
         raise InputError(
             f"{folder} holds {found.kind.value}. Name the folder of one sweep, as {folder / name}."
         )
-    if model.exists() and _ABOUT.encode() not in model.read_bytes():
+    if model.is_dir() or (model.is_file() and model.stat().st_size and not is_model(model)):
         raise _would_overwrite(model, "a model of svmrepro fit")
     best = _best_row(saved, keys.pop("solver", None))
     files = [f"{key}={value}" for key, value in keys.items()]
@@ -59,51 +63,96 @@ def fit(folder: Path, model: Path, overrides: list[str], config_dir: Path | None
         raise InputError(f"The run in {folder} drew fresh samples, so it has no rows to fit.")
     if dataset.fingerprint not in saved.manifest.data_hashes.values():
         say(console, "Warning: the data have changed since the run that chose this setting.")
+    for leak in dataset.summary().leaks:
+        say(console, f"Warning: {leak}")
 
-    (X, y), transformer = dataset.table(), dataset.transformer()
-    estimator, setting = final_estimator(config, best, X, y, transformer)
-    pipeline = Pipeline([("features", transformer), ("classifier", estimator)])
+    with _users_code("Cannot tune the solver"):
+        estimator, setting = final_estimator(config, best, dataset)
+    pipeline = Pipeline([("features", dataset.transformer()), ("classifier", estimator)])
+    X, y = dataset.table()
+    about = About(
+        reading=dataset.schema,
+        metric=saved.metric.kind or ACCURACY,
+        positive=dataset.spelt_positive,
+    )
     with _users_code(f"Cannot fit {wording.setting(setting)}"):
         pipeline.fit(X, y)
-        setattr(pipeline, _ABOUT, {"schema": dataset.schema(), "metric": saved.metric.column})
-        joblib.dump(pipeline, content := io.BytesIO())
-    write_file(model, content.getvalue())
+    with _users_code(f"Cannot save {wording.setting(setting)}"):
+        content = dump_model(pipeline, about)
+    write_output(model, content)
     say(console, f"Trained {wording.setting(setting)} on {count(len(y), 'row')}.")
     say(console, f"Model: {model}")
     return DONE
 
 
 def predict(model: Path, file: Path, overrides: list[str], config_dir: Path | None) -> int:
-    known = ("output", *(f"dataset.{key}" for key in _READING_KEYS))
+    known = ("output", *(f"dataset.{key}" for key in LAYOUT_KEYS))
     keys, console = _keys("predict", overrides, known), Console(stderr=True)
     output = Path(keys.pop("output")).expanduser() if "output" in keys else None
-    if (
-        output
-        and output.is_file()
-        and output.read_bytes().splitlines()[:1] != [_PREDICTION.encode()]
-    ):
-        raise _would_overwrite(output, "an output of svmrepro predict")
+    if output:
+        _require_replaceable(output)
     if config_dir:
         add_config_dir(config_dir)
-    pipeline = _load(model)
-    about, notes = getattr(pipeline, _ABOUT), list[str]()
-    reading = {key.removeprefix("dataset."): _typed(key, value) for key, value in keys.items()}
-    X, y = read_new_rows(file, about["schema"], notes, **reading)
-    for note in notes:
-        say(console, note)
-    with _users_code(f"Cannot predict {file}"):
-        table = pd.DataFrame({_PREDICTION: pipeline.predict(X)})
+    with _users_code(f"Cannot load {model}"):
+        pipeline, about = load_model(model)
+    layout = {key.removeprefix("dataset."): _typed(key, value) for key, value in keys.items()}
+    rows = read_new_rows(file, about.reading, **layout)
+    for sentence in (*rows.notes, *(f"Warning: {warning}" for warning in rows.warnings)):
+        say(console, sentence)
+    with _users_code(f"Cannot predict {file}", functools.partial(version_advice, model)):
+        warnings.filterwarnings("ignore", f".*{NEW_WORDS}")  # Reading the file has said so.
+        features = pipeline[:-1].transform(rows.X)
+        predicted = np.ravel(pipeline[-1].predict(features))
+        content = _as_csv(predicted, rows)
+        scored = _scores(about, pipeline[-1], features, predicted, rows.y)
     if output:
-        write_file(output, table)
+        _write_predictions(output, content)
     else:
-        sys.stdout.write(as_bytes(table).decode())
-    if y is not None and (labelled := pd.notna(y)).any():
-        scores = [
-            _score(Metric(column), pipeline, X[labelled], y[labelled].tolist())
-            for column in dict.fromkeys([about["metric"], ACCURACY])
-        ]
-        say(console, f"On {count(labelled.sum(), 'labelled row')}: {', '.join(scores)}.")
+        sys.stdout.write(content.decode())
+    if scored:
+        say(console, scored)
     return DONE
+
+
+def _as_csv(predicted: np.ndarray, rows: NewRows) -> bytes:
+    """A line for each row of the file, so that every prediction stays beside its row.
+
+    An empty line stays one, since some programs skip it and others do not.
+    """
+    cells = np.full(len(rows.empty_rows), "", object)
+    cells[~rows.empty_rows & ~rows.empty_lines] = predicted
+    lines = np.array(as_bytes(pd.DataFrame({_PREDICTION: cells})).split(b"\n"), object)
+    lines[1:-1][rows.empty_lines] = b""
+    return b"\n".join(lines)
+
+
+def _require_replaceable(path: Path, content: bytes | None = None) -> None:
+    """Refuse a file unless it holds our predictions. Before these are known, its start decides."""
+    if not path.is_file() or not (facts := path.stat()).st_size:
+        return
+    with path.open("rb") as file:
+        start = file.read(len(_PREDICTION) if content is None else len(content) + 1)
+    is_marked = facts.st_mtime_ns % 10**9 == _mark(facts)
+    if not is_marked and start != (content or _PREDICTION.encode()):
+        raise _would_overwrite(path, "an unchanged output of svmrepro predict")
+
+
+def _write_predictions(path: Path, content: bytes) -> None:
+    _require_replaceable(path, content)
+    write_output(path, content)
+    if path.is_file():
+        facts = path.stat()
+        with suppress(OSError):
+            os.utime(path, ns=(facts.st_atime_ns, int(facts.st_mtime) * 10**9 + _mark(facts)))
+
+
+def _mark(facts: os.stat_result) -> int:
+    """The fraction of a second, in nanoseconds, at which our predictions were last modified.
+
+    Another program's file can have the same header and the same labels, and CSV has no room for a
+    signature. This mark also vanishes when a user edits the file.
+    """
+    return 1000 * (1 + zlib.crc32(str(facts.st_size).encode()) % 999_999)
 
 
 def _keys(command: str, words: list[str], known: tuple[str, ...]) -> dict[str, str]:
@@ -128,7 +177,7 @@ def _best_row(saved: SavedRun, solver: str | None) -> dict[str, Any]:
         best = best[best["solver"] == choice("solver", solver, saved.config.solver)]
     if best.empty:
         raise InputError(
-            f"{solver or 'The run'} has no usable setting, because its fits failed or saturated. "
+            f"{solver or 'The run'} has no usable setting, because its fits failed. "
             "Its report says why."
         )
     return best.iloc[0].to_dict()
@@ -140,40 +189,43 @@ def _only(solver: str, config: SweepConfig) -> SweepConfig:
     return config.model_copy(update={"solver": {solver: config.solver[solver]}, "grid": grid})
 
 
-def _load(model: Path) -> Any:
-    try:
-        # Loading a pickle runs code, so a file that is plainly no model is not loaded at all.
-        if _ABOUT.encode() not in model.read_bytes():
-            raise ValueError("it is not a model of svmrepro fit")
-        pipeline = joblib.load(model)
-        getattr(pipeline, _ABOUT)
-    except ImportError as error:
-        advice = "Install it, or give --config-dir the folder that holds it."
-        raise InputError(f"Cannot load {model}: {error}. {advice}") from error
-    except Exception as error:
-        reason = getattr(error, "strerror", None) or str(error) or "it is damaged"
-        raise InputError(f"Cannot load {model}: {reason}.") from error
-    return pipeline
-
-
-def _score(metric: Metric, pipeline: Any, X: Any, y: list) -> str:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            score = Scorer(metric.column)(pipeline, X, pd.Series(y).to_numpy())
-    except (ValueError, TypeError):  # as for an AUC of one class
-        score = math.nan
-    text = "undefined" if math.isnan(score) else metric.text(100 * metric.point * score)
-    return f"{metric.name} {text}"
+def _scores(about: About, model: Any, X: Any, predicted: np.ndarray, y: np.ndarray | None) -> str:
+    if y is None:
+        return ""
+    labelled, texts = pd.notna(y), []
+    labels = pd.Series(y[labelled].tolist()).to_numpy()
+    for column in dict.fromkeys([about.metric, ACCURACY]):
+        metric = Metric(column).for_class(about.positive)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                score = scores(model, X[labelled], labels, [metric], predicted[labelled])[column]
+        except (ValueError, TypeError):  # as for an AUC of one class
+            score = math.nan
+        text = "undefined" if math.isnan(score) else metric.text(100 * metric.point * score)
+        texts.append(f"{metric.name} {text}")
+    return f"On {count(labelled.sum(), 'labelled row')}: {', '.join(texts)}."
 
 
 @contextmanager
-def _users_code(failure: str) -> Iterator[None]:
-    """Print a classifier's warnings as plain lines, and turn its errors into one."""
-    with warnings.catch_warnings(record=True) as caught:
-        try:
+def _users_code(failure: str, advice: Callable[[], str] = str) -> Iterator[None]:
+    """Send what a classifier prints or warns to standard error, and turn its errors into one."""
+    sys.stdout.flush()
+    # Compiled code, such as LIBSVM's, writes to the descriptor and not to sys.stdout.
+    stdout, standard_output = sys.stdout, os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with warnings.catch_warnings(record=True) as caught, redirect_stdout(sys.stderr):
             yield
-        except Exception as error:
-            raise InputError(f"{failure}: {error}") from error
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{failure}: {str(error).rstrip('.')}.{advice()}") from error
+    finally:
+        stdout.flush()
+        if os.name == "posix":
+            ctypes.CDLL(None).fflush(None)
+        os.dup2(standard_output, 1)
+        os.close(standard_output)
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         say(Console(stderr=True), f"Warning: {message}")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,18 +28,30 @@ def atomic_path(path: Path) -> Iterator[Path]:
     prefix = f".{path.stem}.svmrepro-"
     temporary = path.with_name(f"{prefix}{os.getpid()}{path.suffix}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        _remove_abandoned(path.parent, prefix)
-        yield temporary
-        temporary.replace(path)
+        with _naming_the_file(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _remove_abandoned(path.parent, prefix)
+            # A private file stays private, even while it is being written.
+            if replaces := path.is_file() and not path.is_symlink():
+                temporary.touch(0o600)
+            yield temporary
+            if replaces:
+                shutil.copymode(path, temporary)
+            temporary.replace(path)
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+@contextmanager
+def _naming_the_file(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(
             f"Cannot write {path}: {error.strerror or error}. Check the disk's free space and the "
             "folder's permissions, and give the same command again."
         ) from error
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
 
 
 def _remove_abandoned(folder: Path, prefix: str) -> None:
@@ -61,6 +74,18 @@ def write_file(path: Path, content: bytes | str | pd.DataFrame) -> None:
         temporary.write_bytes(as_bytes(content))
 
 
+def write_output(path: Path, content: bytes) -> None:
+    """Write where a user's own path leads: through a link, or into a pipe or a device.
+
+    The files of a run folder never take this way, since a stranger may have placed its links.
+    """
+    if path.exists() and not path.is_file():
+        with _naming_the_file(path):
+            path.write_bytes(content)
+    else:
+        write_file(path.resolve() if path.is_symlink() else path, content)
+
+
 # The same function under names that say, at the call, which kind of file is written.
 write_text = write_csv = write_file
 
@@ -69,22 +94,29 @@ def read_csv(path: Path, text_columns: Sequence[str] = ()) -> pd.DataFrame:
     """Read a frame that we wrote. Only an empty cell is missing, and `text_columns` stay text."""
     import pandas as pd
 
-    # From 3.1 on, pandas always reads floats exactly, and warns about the option.
-    version = tuple(map(int, pd.__version__.split(".")[:2]))
-    exact_floats = {"float_precision": "round_trip"} if version < (3, 1) else {}
     frame = pd.read_csv(
         path,
         dtype=dict.fromkeys(text_columns, str),
         keep_default_na=False,
         na_values=[""],
         low_memory=False,
-        **exact_floats,
+        **exact_floats(),
     )
     return _map_text(frame, _unescape_formula)
 
 
+def exact_floats() -> dict[str, str]:
+    """The options with which `pandas.read_csv` reads every float to its last bit."""
+    import pandas as pd
+
+    # From 3.1 on, pandas always does, and warns about the option.
+    is_old = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+    return {"float_precision": "round_trip"} if is_old else {}
+
+
 def _escape_formula(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text
+    # Signs alone, such as the labels + and -, make no formula.
+    return f"'{text}" if _FORMULA.match(text) and text.strip("+-/") else text
 
 
 def _unescape_formula(text: str) -> str:

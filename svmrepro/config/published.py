@@ -1,7 +1,6 @@
 """Reads a file of published figures, and gives each row to the sweep that it speaks of."""
 
-import csv
-import io
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +14,10 @@ from svmrepro.analysis.verdicts import (
 )
 from svmrepro.columns.metrics import ACCURACY
 from svmrepro.common.text import count, listing, suggest
+from svmrepro.datasets.files.content import Content, Text
+from svmrepro.datasets.files.separators import Dialect
+from svmrepro.datasets.samples import Reading
+from svmrepro.datasets.settings import file_settings
 from svmrepro.errors import InputError
 from svmrepro.harness.measure.outcome import MEASURED_COLUMNS
 from svmrepro.harness.measure.task import task_of
@@ -81,20 +84,13 @@ def _filled(shared: dict[str, Any], cells: dict[str, Any]) -> dict[str, Any]:
 
 def _read(path: Path, axes: list[str]) -> list[dict[str, str]]:
     """The rows as text by column, each with the number of its `line`."""
-    try:
+    with ExitStack() as files:
+        content = Content.open("the published figures", str(path), files)
         if path.stat().st_size > _LARGEST_FILE:
             raise InputError(f"{path} is too large for a table of published figures.")
-        text = path.read_bytes().decode("utf-8-sig")
-        separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
-        )
-        lines = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except OSError as error:
-        raise InputError(f"Cannot read the published figures {path}: {error.strerror}.") from error
-    except (UnicodeError, csv.Error) as error:
-        raise InputError(f"Cannot read {path}. Save it as CSV in UTF-8.") from error
-    lines = [(number, cells) for number, cells in lines if any(cells)]
+        text = Text.decode(content, Reading(file_settings(path=str(path))))
+        dialect = Dialect.detect(text, None, ["\t", ";", ","])
+        lines = [(number, cells) for number, cells in dialect.rows(text) if any(cells)]
     if len(lines) < 2:
         raise InputError(f"{path} has no figures. It needs a header, and a row for each.")
     header = _columns(path, lines[0][1], [*_OTHER_COLUMNS, *axes])
@@ -103,7 +99,7 @@ def _read(path: Path, axes: list[str]) -> list[dict[str, str]]:
         if any(cells[len(header) :]):
             raise InputError(f"{path}, line {number}: it has more cells than the header.")
         figure = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
-        if separator != ",":
+        if dialect.sep != ",":
             figure = {column: _with_point(cell) for column, cell in figure.items()}
         figures.append(figure | {"line": str(number)})
     return figures

@@ -4,20 +4,21 @@ The functions here take the `dataset` section of a configuration, as a plain dic
 package loads no numerical library, and each kind of data set loads only those that it needs.
 """
 
+import os
 import pkgutil
+import warnings
 from typing import TYPE_CHECKING, Any
 
-from svmrepro.common.validation import validated
+from svmrepro.common.validation import check_keys, validated
 from svmrepro.datasets.base import Dataset, Split
 from svmrepro.datasets.protocols import Protocol
 from svmrepro.datasets.settings import (
-    PLAIN_FILE,
+    LAYOUT_KEYS,
     READING_RULES,
     DatasetSettings,
-    FileSettings,
-    FirstReleaseSettings,
-    NewRowsSettings,
+    Section,
     TableSettings,
+    file_settings,
     normalise_dataset,
     parse_dataset,
 )
@@ -27,7 +28,7 @@ from svmrepro.errors import InputError
 if TYPE_CHECKING:
     import numpy as np
 
-    from svmrepro.datasets.folds import Real
+    from svmrepro.datasets.real import Real
 
 __all__ = [
     "DataSummary",
@@ -40,73 +41,83 @@ __all__ = [
     "describe",
     "load_dataset",
     "normalise_dataset",
-    "read_new_rows",
+    "read",
 ]
 
 _CLASSES = {
     "circles": "synthetic.circles:Circles",
     "gaussians": "synthetic.gaussians:Gaussians",
-    "bundled": "sources:Bundled",
-    "file": "sources:File",
+    "bundled": "sources:bundled",
+    "file": "sources:file",
 }
+_READING_KEYS = (*LAYOUT_KEYS, "label", "drop", "keep", "categorical", "missing", "exact_labels")
 
 
-def load_dataset(dataset: dict, saved: DataSummary | None = None) -> Dataset:
+def load_dataset(dataset: Section, saved: DataSummary | None = None) -> Dataset:
     """Check the section, read any data, and refuse them if a split would not fit in memory.
 
-    With the summary of a `saved` run, a file is read by the rules of the release that saved it.
+    With the summary of a `saved` run, the data are read by the rules that it was saved with.
     """
-    settings = parse_dataset(dataset)
-    rules = saved.rules if saved else READING_RULES
-    if isinstance(settings, FileSettings) and rules == 1:
-        settings = FirstReleaseSettings.model_construct(**dict(settings))
-    loaded = _build(settings) if _is_generated(dataset) else _build(settings, rules)
+    rules = [] if _is_generated(dataset) else [saved.rules if saved else READING_RULES]
+    loaded = _build(parse_dataset(dataset), *rules)
     loaded.require_memory()
     return loaded
 
 
-def dataset_in_memory(dataset: dict, X: Any, y: Any = None, name: str = "data") -> "Real":
+def dataset_in_memory(dataset: Section, X: Any, y: Any = None, name: str = "data") -> "Real":
     """Treat a DataFrame, an array or a sparse matrix like a file. `dataset` is dataset=memory."""
-    from svmrepro.datasets.sources import InMemory
+    from svmrepro.datasets.sources import in_memory
 
-    loaded = InMemory(validated(TableSettings, dataset, "dataset"), X, y, name)
+    loaded = in_memory(validated(TableSettings, dataset, "dataset"), X, y, name)
     loaded.require_memory()
     return loaded
 
 
-def read_new_rows(
-    path: object, schema: dict, notes: list[str] | None = None, **keys: Any
-) -> tuple[Any, Any]:
-    """Read every row of a file with the columns of `Real.schema`, and its labels if it has any.
+def read(path: str | os.PathLike, **keys: Any) -> tuple[Any, "np.ndarray"]:
+    """Read a data file as `svmrepro run` does, before any imputing, scaling or coding.
 
-    `keys` are those of dataset=file. `notes` receives what was guessed or skipped.
+    Parameters
+    ----------
+    path : str or path
+    **keys
+        The `dataset.*` keys that say how a file is read, such as `label="kind"` or `drop=["id"]`.
+
+    Returns
+    -------
+    X : DataFrame, or a CSR matrix for a LIBSVM file
+        The features, with NaN for a gap. The index counts the file's data rows from 0.
+    y : ndarray
+        The labels.
     """
-    from svmrepro.datasets.files.new_rows import new_rows
-    from svmrepro.datasets.samples import Remarks, Schema
+    from svmrepro.datasets.files import read_files
+    from svmrepro.datasets.samples import Reading
 
-    known = Schema.model_validate(schema)
-    trained = known.model_dump(include={"exact_labels", "na_values"})
-    settings = validated(
-        NewRowsSettings, PLAIN_FILE | trained | keys | {"path": str(path)}, "dataset"
-    )
-    sentences = [] if notes is None else notes
-    return new_rows(settings, known, Remarks(sentences, sentences))
+    check_keys(keys, _READING_KEYS)
+    keys = {key: list(one) if isinstance(one, tuple) else one for key, one in keys.items()}
+    samples = read_files(reading := Reading(file_settings(path=os.fspath(path), **keys)))
+    messages = [
+        f"Left out column {name}, an identifier. keep brings it back."
+        for name in samples.identifiers
+    ]
+    for message in (*reading.warnings, *messages):
+        warnings.warn(message, stacklevel=2)
+    return samples.table()
 
 
-def bayes_accuracy(dataset: dict) -> float | None:
+def bayes_accuracy(dataset: Section) -> float | None:
     """The best accuracy that any classifier can expect, in percent; None where it is unknown."""
     return _build(parse_dataset(dataset)).bayes_accuracy() if _is_generated(dataset) else None
 
 
-def bayes_margin(dataset: dict, points: "np.ndarray") -> "np.ndarray | None":
+def bayes_margin(dataset: Section, points: "np.ndarray") -> "np.ndarray | None":
     """Each point's log odds of class +1; None unless the Bayes boundary is known and unique."""
     generated = _build(parse_dataset(dataset)) if _is_generated(dataset) else None
     return generated.bayes_margin(points) if generated and generated.has_unique_boundary else None
 
 
-def _is_generated(dataset: dict) -> bool:
+def _is_generated(dataset: Section) -> bool:
     # Decided by the kind alone, so that a report never opens a data file.
-    return _CLASSES.get(dataset["kind"], "").startswith("synthetic.")
+    return _CLASSES.get(str(dataset.get("kind")), "").startswith("synthetic.")
 
 
 def _build(settings: DatasetSettings, *rules: int) -> Any:

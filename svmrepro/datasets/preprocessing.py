@@ -1,34 +1,23 @@
 """Imputing, scaling and one-hot coding, fitted on the training rows alone."""
 
-import functools
-import operator
+import warnings
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.compose import ColumnTransformer
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from svmrepro.datasets.base import Split
-from svmrepro.datasets.samples import Rows, Schema
+from svmrepro.datasets.samples import Rows
 
 # Without a cap, a column of names would add a feature for every row.
 MAX_CATEGORIES = 100
 
 
 def prepare(train: Rows, test: Rows, scale: str) -> Split:
-    """Make a split whose numeric columns come first, and then the unscaled one-hot columns."""
-    blocks = []
-    if train.numbers.shape[1]:
-        blocks.append(_numeric(train.numbers, test.numbers, scale))
-    if train.categories.shape[1]:
-        blocks.append(_one_hot(train.categories, test.categories))
-    X_train, X_test = (
-        parts[0] if sparse.issparse(parts[0]) else np.ascontiguousarray(np.hstack(parts))
-        for parts in zip(*blocks, strict=True)
-    )
+    preparation = Preparation.fit(train.numbers, train.categories, scale)
+    X_train, X_test = (preparation.apply(rows.numbers, rows.categories) for rows in (train, test))
     return Split(X_train, train.y, X_test, test.y, train.index, test.index)
 
 
@@ -38,77 +27,93 @@ def prepared_width(rows: Rows) -> int:
     return rows.numbers.shape[1] + int(np.minimum(counts, MAX_CATEGORIES).sum())
 
 
-def transformer(rows: Rows, schema: Schema, scale: str) -> Any:
-    """The steps of `prepare` for a DataFrame of these rows, in scikit-learn's own classes.
+@dataclass(frozen=True)
+class Preparation:
+    """What was learned from training rows, for a fold and for a saved model alike.
 
-    A model that is saved with it loads without this package's readers.
+    It holds arrays alone, since scikit-learn's fitted objects do not outlive its versions.
+
+    Attributes
+    ----------
+    medians
+        Of each numeric column, or NaN where it has no value. Empty for sparse data.
+    shift, spread
+        The scaler's: the mean and the deviation, or for minmax the offset and the factor.
+    commonest, coded
+        For each column of words, the word that fills a gap, and the words that have a feature of
+        their own. If these are `MAX_CATEGORIES` − 1, the others may share one more: `has_rest`.
     """
-    import pandas as pd  # No worker needs it.
 
-    scaling = _scaling(rows.numbers, scale)
-    if schema.indices:
-        return make_pipeline(*scaling or [FunctionTransformer()])
-    headings, is_words = dict(zip(schema.features, schema.headings(), strict=True)), {*schema.words}
-    numbers = [heading for at, heading in headings.items() if at not in is_words]
-    words = [heading for at, heading in headings.items() if at in is_words]
-    # A user's own DataFrame may hold such words as 3 and True as numbers and booleans.
-    as_objects = FunctionTransformer(operator.methodcaller("astype", object))
-    as_text = FunctionTransformer(operator.methodcaller("map", str, na_action="ignore"))
-    steps = FunctionTransformer(pd.DataFrame), as_text, as_objects, _imputer("most_frequent")
-    coding = make_pipeline(*steps, _encoder())
-    return ColumnTransformer(
-        [
-            ("numbers", make_pipeline(_imputer("median"), *scaling), numbers),
-            ("words", coding, words),
-        ]
-    )
+    scale: str
+    medians: np.ndarray
+    shift: np.ndarray
+    spread: np.ndarray
+    commonest: list[int]
+    coded: list[np.ndarray]
+    has_rest: list[bool]
 
+    @classmethod
+    def fit(cls, numbers: Any, categories: np.ndarray, scale: str) -> "Preparation":
+        medians = np.empty(0)
+        if not sparse.issparse(numbers):
+            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+                medians = np.nanmedian(numbers, axis=0)
+            numbers = _imputed(numbers, medians)
+        counts = list(map(_word_counts, categories.T))
+        by_count = [np.argsort(n, kind="stable")[-np.count_nonzero(n) :] for n in counts]
+        return cls(
+            scale,
+            medians,
+            *_scaling(numbers, scale),
+            commonest=[int(n.argmax()) for n in counts],
+            coded=[np.sort(words[1 - MAX_CATEGORIES :]) for words in by_count],
+            has_rest=[len(words) >= MAX_CATEGORIES for words in by_count],
+        )
 
-def _scaling(train: Any, scale: str) -> list:
-    """The unfitted steps that scale these training values."""
-    is_sparse = sparse.issparse(train)
-    if scale != "minmax":
-        return [] if scale == "none" else [StandardScaler(with_mean=not is_sparse)]
-    steps = [FunctionTransformer(operator.methodcaller("toarray"))] * is_sparse
-    steps.append(MinMaxScaler((-1, 1)))
-    values = train.toarray() if is_sparse else train
-    # LIBSVM's svm-scale drops a constant column, where MinMaxScaler would keep its test values.
-    if not (varies := np.fmax.reduce(values) > np.fmin.reduce(values)).all():
-        steps.append(FunctionTransformer(functools.partial(np.multiply, varies)))
-    return steps
-
-
-def _imputer(strategy: str) -> SimpleImputer:
-    return SimpleImputer(strategy=strategy, keep_empty_features=True)
-
-
-def _encoder() -> OneHotEncoder:
-    return OneHotEncoder(
-        handle_unknown="infrequent_if_exist", max_categories=MAX_CATEGORIES, sparse_output=False
-    )
-
-
-def _numeric(train: Any, test: Any, scale: str) -> tuple[Any, Any]:
-    if not sparse.issparse(train):
-        train, test = _impute(train, test, "median")
-    for step in _scaling(train, scale):
-        train, test = _apply(step, train, test)
-    return train, test
+    def apply(self, numbers: Any, categories: np.ndarray) -> Any:
+        """The scaled numeric columns, and then the unscaled one-hot columns."""
+        if not sparse.issparse(numbers):
+            numbers = _imputed(numbers, self.medians)
+        elif self.scale == "minmax":
+            numbers = numbers.toarray()
+        else:
+            numbers = numbers.copy()
+            numbers.data *= 1 / self.spread[numbers.indices] if self.scale == "standard" else 1
+            return numbers
+        if self.scale == "standard":
+            numbers = (numbers - self.shift) / self.spread
+        elif self.scale == "minmax":
+            numbers = numbers * self.spread + self.shift
+        blocks = [numbers]
+        for at, words in enumerate(categories.T):
+            one_hot = np.nan_to_num(words, nan=self.commonest[at])[:, None] == self.coded[at]
+            blocks += [one_hot, *[~one_hot.any(axis=1, keepdims=True)] * self.has_rest[at]]
+        return np.ascontiguousarray(np.hstack(blocks))
 
 
-def _one_hot(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return _apply(_encoder(), *_impute(train, test, "most_frequent"))
-
-
-def _impute(train: np.ndarray, test: np.ndarray, strategy: str) -> tuple[np.ndarray, np.ndarray]:
-    missing = np.isnan(train)
-    if not missing.any() and not np.isnan(test).any():
-        return train, test
+def _imputed(numbers: np.ndarray, medians: np.ndarray) -> np.ndarray:
     # A column that is empty in training cannot be scaled, so its test values are ignored too.
     # Unscaled, they could dominate every distance in a kernel.
-    test = np.where(missing.all(axis=0), np.nan, test)
-    return _apply(_imputer(strategy), train, test)
+    gaps = np.isnan(numbers) | np.isnan(medians)
+    return np.where(gaps, np.nan_to_num(medians), numbers) if gaps.any() else numbers
 
 
-def _apply(step: Any, train: Any, test: Any) -> tuple[Any, Any]:
-    return step.fit_transform(train), step.transform(test)
+def _scaling(numbers: Any, scale: str) -> tuple[np.ndarray, np.ndarray]:
+    is_sparse = sparse.issparse(numbers)
+    if scale == "none" or not numbers.shape[1]:
+        return np.empty(0), np.empty(0)
+    if scale == "standard":
+        scaler = StandardScaler(with_mean=not is_sparse).fit(numbers)
+        return scaler.mean_, scaler.scale_
+    scaler = MinMaxScaler((-1, 1)).fit(numbers.toarray() if is_sparse else numbers)
+    # LIBSVM's svm-scale drops a constant column, where MinMaxScaler would keep its test values.
+    varies = scaler.data_range_ > 0
+    return scaler.min_ * varies, scaler.scale_ * varies
+
+
+def _word_counts(words: np.ndarray) -> np.ndarray:
+    """How often each word occurs, once the gaps are filled with the commonest."""
+    gaps = np.isnan(words)
+    counts = np.bincount(words[~gaps].astype(int), minlength=1)
+    counts[counts.argmax()] += gaps.sum()
+    return counts

@@ -1,11 +1,13 @@
 """Real data as they were read, before imputing, scaling and one-hot coding."""
 
+import dataclasses
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from svmrepro.common.validation import Record
+from svmrepro.datasets.settings import READING_RULES, FileSettings
 
 
 @dataclass(frozen=True)
@@ -42,20 +44,10 @@ class Rows:
         return Rows(*features, self.codes[rows], self.classes, self.index[rows])
 
 
-@dataclass
-class Remarks:
-    """Sentences for the user. The readers add one whenever they guess, skip or change something.
-
-    A suspicion that a column gives the label away is both a warning and one of the `leaks`.
-    """
-
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    leaks: list[str] = field(default_factory=list)
-
-
 class Schema(Record):
-    """What a model must remember of its training file in order to read new rows.
+    """How a training file was read, so that a test file and new rows are read in the same way.
+
+    Saved models hold these fields, so a new one needs a default.
 
     Attributes
     ----------
@@ -63,21 +55,39 @@ class Schema(Record):
         The classes, as the file spells them.
     names
         The name of every column but a nameless row index. They are empty without a header.
-    features, words, label
-        Indices in `names`: of the features, of the features that are words, and of the label.
+    features, label
+        Columns, as indices in `names`. The keys of `words`, `gap_words` and `signs` are too.
+    words
+        The sorted words of each feature that is not numeric.
+    gap_words
+        The word that a gap stands for, in a feature where it is not a missing value.
+    signs
+        The currency or per cent sign of a numeric feature.
+    decimal, groups_thousands
+        The decimal mark if the file showed one, and whether the other mark is known to group.
+    preamble
+        The rows above the data other than the header, such as titles and units. None if unknown.
     indices
         For sparse data, which have no columns, the first feature's index and the last plus one.
     """
 
     source: str
-    labels: list[Any]
+    labels: list[Any] = []  # noqa: RUF012 (pydantic copies a default)
     exact_labels: bool = False
     na_values: list[str] | None = None
     has_header: bool = False
-    names: list[str] = []  # noqa: RUF012 (pydantic copies a default)
+    names: list[str] = []  # noqa: RUF012
     features: list[int] = []  # noqa: RUF012
-    words: list[int] = []  # noqa: RUF012
     label: int = 0
+    words: dict[int, list[str]] = {}  # noqa: RUF012
+    gap_words: dict[int, str] = {}  # noqa: RUF012
+    signs: dict[int, str] = {}  # noqa: RUF012
+    decimal: str | None = None
+    groups_thousands: bool = False
+    sep: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    preamble: list[list[str]] | None = None
     indices: tuple[int, int] | None = None
 
     def headings(self) -> list:
@@ -96,17 +106,66 @@ class Schema(Record):
 
 
 @dataclass(frozen=True)
-class Samples:
-    """The training rows and any test rows.
+class Reading:
+    """What every reader of a file is given, and the sentences that it adds for the user.
 
-    `label`, `axes` and `row_numbers` are as in `DataSummary`. `words` has the sorted words of each
-    column of `Rows.categories`.
+    Attributes
+    ----------
+    rules
+        See `READING_RULES`.
+    schema
+        The training file's, when a test file or new rows are read.
+    is_new
+        Whether these are rows to predict for. They need no label, and none may be skipped.
+    notes, warnings, leaks
+        What was guessed, skipped or changed; likely mistakes; and, among those, the suspicions
+        that a column gives the label away.
     """
+
+    settings: FileSettings
+    rules: int = READING_RULES
+    schema: Schema | None = None
+    is_new: bool = False
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    leaks: list[str] = field(default_factory=list)
+
+    @property
+    def precedent(self) -> Schema:
+        """The habits of the training file, which settle what this file leaves open."""
+        return self.schema if self.schema and self.rules >= 3 else Schema(source="")
+
+    def silent(self) -> "Reading":
+        """The same for a trial reading, whose sentences are discarded."""
+        return dataclasses.replace(self, notes=[], warnings=[], leaks=[])
+
+    def warn_of_leak(self, warning: str) -> None:
+        self.warnings.append(warning)
+        self.leaks.append(warning)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The training rows and any test rows. The other fields are as in `DataSummary`."""
 
     train: Rows
     test: Rows | None
     label: str
     axes: list[str] | None
     schema: Schema
-    words: list[list[str]] = field(default_factory=list)
-    row_numbers: list[str] = field(default_factory=list)
+    identifiers: list[str] = field(default_factory=list)
+
+    def spelt_rows(self) -> Rows:
+        is_numeric = self.train.classes.dtype.kind == "i"
+        classes = np.array(self.schema.labels, dtype=None if is_numeric else object)
+        return dataclasses.replace(self.train, classes=classes)
+
+    def table(self) -> tuple[Any, np.ndarray]:
+        """The training rows as a DataFrame or a CSR matrix, and their labels as they are spelt."""
+        from svmrepro.datasets.files.features import feature_frame  # No worker needs the readers.
+
+        rows, schema = self.spelt_rows(), self.schema
+        if schema.indices:
+            return rows.numbers, rows.y
+        frame = feature_frame(rows.numbers, rows.categories, schema.words, schema)
+        return frame.set_axis(rows.index), rows.y

@@ -5,7 +5,7 @@ Checking them reads no data and imports nothing heavy, so that a mistyped key is
 
 import codecs
 import csv
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -28,17 +28,24 @@ from svmrepro.common.validation import (
 )
 from svmrepro.errors import InputError
 
+# The `dataset` section of a configuration, as it is saved. `parse_dataset` makes it a record.
+Section = dict[str, Any]
+
 MAX_VALUES = 1_000_000_000
 # The command line must pass these values on as they were typed, without parsing them.
 VERBATIM_KEYS = (
     *("path", "test_path", "encoding", "label", "sheet"),
     *("drop", "keep", "categorical", "sep", "decimal", "na_values"),
 )
+# These say how a file is written, and so may differ for a file of new rows.
+LAYOUT_KEYS = ("sep", "decimal", "encoding", "header", "sheet", "na_values")
 LEAVE_ONE_OUT = "loo"
 # A saved run is verified and refitted on its data as they were read when it was saved.
 #   1  Row numbers are features, ARFF is delimited text below titles, a precomputed kernel is
 #      features, and a final full stop tells two labels apart.
-#   2  Identifiers are features, and the positive class is 1 or else the last in sorted order.
+#   2  Identifiers, and the attributes that KEEL's @inputs leave out, are features. Every gap is
+#      imputed, lists are words, 007 is the class 7, and a workbook's first table is read. A test
+#      file is read on its own. The positive class is 1, or else the last in sorted order.
 #   3  As docs/data.md describes.
 READING_RULES = 3
 # These are saved only if they differ from their defaults, so that they rename no output folder.
@@ -292,25 +299,6 @@ class FileSettings(TableSettings):
     sheet: _Column
     header: Annotated[bool | int | None, BeforeValidator(_header)]
 
-    first_release: ClassVar[bool] = False
-    least_columns: ClassVar[int] = 2
-
-
-class NewRowsSettings(FileSettings):
-    """A file of rows to predict for, which needs no label column."""
-
-    least_columns: ClassVar[int] = 1
-
-
-class FirstReleaseSettings(FileSettings):
-    """Reads a file as the first release did, so that a run which it saved can be verified.
-
-    Row numbers stay among the features, ARFF is delimited text below titles, a precomputed kernel
-    is features, and a full stop tells two labels apart.
-    """
-
-    first_release: ClassVar[bool] = True
-
 
 # The keys of a file of which nothing is known but its path.
 PLAIN_FILE: dict[str, Any] = {
@@ -331,7 +319,12 @@ _SAVED_ORDER = (
 )
 
 
-def parse_dataset(section: dict) -> DatasetSettings:
+def file_settings(**keys: Any) -> FileSettings:
+    """Check these keys of dataset=file, and leave the others at their defaults."""
+    return validated(FileSettings, PLAIN_FILE | keys, "dataset")
+
+
+def parse_dataset(section: Section) -> DatasetSettings:
     """Check the `dataset` section of a configuration, or raise `InputError` for its first fault."""
     if "kind" not in section:
         raise InputError(
@@ -344,7 +337,7 @@ def parse_dataset(section: dict) -> DatasetSettings:
     return validated(_KINDS[kind], section, "dataset")
 
 
-def normalise_dataset(section: dict) -> dict:
+def normalise_dataset(section: Section) -> Section:
     """Check the `dataset` section, and return it in the one form that is saved and compared."""
     settings = parse_dataset(section)
     if not isinstance(settings, RealSettings):

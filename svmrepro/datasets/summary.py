@@ -32,8 +32,8 @@ class DataSummary(Record):
         Sentences about what the reader guessed, skipped or changed, and about likely mistakes.
     leaks
         The warnings about columns that may give the label away.
-    row_numbers
-        The columns that were left out for numbering the rows.
+    identifiers
+        The columns that were left out because they identify or number the rows.
     rules
         The version of the rules by which the data were read. See `READING_RULES`.
     axes
@@ -54,17 +54,19 @@ class DataSummary(Record):
     leave_one_out: bool = False
     test_size: float | None = None
     leaks: list[str] = []  # noqa: RUF012 (pydantic copies a default)
-    row_numbers: list[str] | None = None
+    identifiers: list[str] = []  # noqa: RUF012
     positive: str | None = None
     rules: int
 
     @model_validator(mode="before")
     @classmethod
-    def _infer_rules(cls, fields: Any) -> Any:
-        """Rules 1 and 2 were not recorded, but only rules 2 looked for row numbers."""
-        if isinstance(fields, dict):
-            return {"rules": 1 if fields.get("row_numbers") is None else 2} | fields
-        return fields
+    def _from_unrecorded_rules(cls, fields: Any) -> Any:
+        """Rules 1 and 2 were not recorded. Only rules 2 list the identifiers, as `row_numbers`."""
+        if not isinstance(fields, dict) or "rules" in fields:
+            return fields
+        fields = dict(fields)
+        listed = fields.pop("row_numbers", None)
+        return {"rules": 1 if listed is None else 2, "identifiers": listed or []} | fields
 
     @property
     def protocol(self) -> Protocol:

@@ -1,10 +1,15 @@
 import io
+import os
+import re
 import shutil
+import tracemalloc
+from pathlib import Path
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.pipeline import Pipeline
 
 from svmrepro import UPSVM
@@ -97,3 +102,83 @@ def test_a_libsvm_file_gives_a_model_of_sparse_rows(tmp_path, monkeypatch, capsy
     capsys.readouterr()
     assert main(["predict", "model", "new"]) == 0
     assert capsys.readouterr().out == "prediction\n1\n-1\n"
+
+
+@pytest.mark.usefixtures("here")
+def test_an_empty_row_gets_an_empty_prediction(capsys):
+    Path("new.csv").write_text("size,colour\n,\n900,red\n,\n\n100,blue\n,\n")
+    assert main(["predict", "model.joblib", "new.csv"]) == 0
+    assert capsys.readouterr().out == 'prediction\n""\nBig\n""\n\nsmall\n""\n'
+
+
+@pytest.mark.usefixtures("here")
+def test_a_classifier_predicts_once_and_prints_to_standard_error(capfd, monkeypatch):
+    def predict(self, X):
+        print("from Python")
+        os.write(1, b"from C\n")
+        return np.array(["Big"] * len(X))
+
+    monkeypatch.setattr(UPSVM, "predict", predict)
+    assert main(["predict", "model.joblib", "rows.csv"]) == 0
+    printed = capfd.readouterr()
+    assert printed.out == "prediction\n" + "Big\n" * 90
+    assert (printed.err.count("from Python"), printed.err.count("from C")) == (1, 1)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.usefixtures("here")
+def test_output_goes_through_a_pipe_and_a_link():
+    os.mkfifo(pipe := Path("pipe"))
+    # Both ends are open, so that neither the command nor this test can wait for the other.
+    with os.fdopen(os.open(pipe, os.O_RDWR | os.O_NONBLOCK), "rb", buffering=0) as reader:
+        assert main(["predict", "model.joblib", "rows.csv", "output=pipe"]) == 0
+        piped = reader.read()
+    (link := Path("link.csv")).symlink_to("target.csv")
+    for _ in range(2):
+        assert main(["predict", "model.joblib", "rows.csv", "output=link.csv"]) == 0
+    assert (pipe.is_fifo(), link.is_symlink()) == (True, True)
+    assert Path("target.csv").read_bytes() == piped
+
+
+@pytest.mark.usefixtures("here")
+def test_another_programs_predictions_are_not_replaced():
+    Path("theirs.csv").write_text(theirs := "prediction\nBig\nsmall\n")
+    assert main(["predict", "model.joblib", "rows.csv", "output=theirs.csv"]) == 2
+    assert Path("theirs.csv").read_text() == theirs
+    TABLE[:9].to_csv("few.csv", index=False)
+    for name in ("rows.csv", "few.csv"):
+        assert main(["predict", "model.joblib", name, "output=ours.csv"]) == 0
+
+
+@pytest.mark.usefixtures("here")
+def test_a_private_model_stays_private():
+    Path("model.joblib").chmod(0o600)
+    assert main(["fit", "run", "model.joblib"]) == 0
+    assert Path("model.joblib").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    "words", ["fit run vast", "predict vast rows.csv", "predict model.joblib rows.csv output=vast"]
+)
+@pytest.mark.usefixtures("here")
+def test_a_vast_file_is_refused_without_being_read(words):
+    with Path("vast").open("wb") as file:
+        file.truncate(5 * 2**30)
+    tracemalloc.start()
+    try:
+        assert main(words.split()) == 2
+        assert tracemalloc.get_traced_memory()[1] < 2**26
+    finally:
+        tracemalloc.stop()
+        Path("vast").unlink()
+
+
+@pytest.mark.usefixtures("here")
+def test_a_model_that_another_scikit_learn_cannot_load_names_both_versions(capsys):
+    content, ours = Path("model.joblib").read_bytes(), sklearn.__version__
+    assert set(re.findall(rb"sklearn\.\w+", content)) == {b"sklearn.pipeline"}
+    theirs = f"0{ours[1:]}"
+    content = content.replace(ours.encode(), theirs.encode()).replace(b"Pipeline", b"Pipelime")
+    Path("old.joblib").write_bytes(content)
+    assert main(["predict", "old.joblib", "rows.csv"]) == 2
+    assert f"under scikit-learn {theirs}, and this is {ours}" in capsys.readouterr().err

@@ -32,15 +32,104 @@ def test_a_column_that_numbers_the_rows_is_left_out_unless_it_is_kept(load, name
     assert load(content) == load(table("noise,kind", NOISE, SORTED))
     assert load(content, content).split(0, 0).X_test.shape == (40, 1)
     summary, kept = load(content).summary(), load(content, keep=name).summary()
-    assert (summary.row_numbers, summary.leaks) == ([name], [])
+    assert (summary.identifiers, summary.leaks) == ([name], [])
     assert any("dataset.keep=" in note for note in summary.notes)
     assert kept.features == 2
     assert f"Column {name} looks like an ID" in kept.leaks[0]
 
 
+PATIENTS = np.arange(40) // 4
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("patient_id", [f"P{n:03}" for n in PATIENTS]),
+        ("PatientID", PATIENTS),
+        ("Sample code number", SHUFFLED**2),
+        ("subject#", PATIENTS),
+        ("id", ["7", "8", "9", "unknown"] * 10),
+        ("who", [f"name {n}" for n in SHUFFLED % 38]),
+    ],
+)
+def test_an_identifier_is_no_feature_unless_it_is_kept(load, name, cells):
+    content = table(f"{name},noise,kind", cells, NOISE, SORTED)
+    assert load(content) == load(table("noise,kind", NOISE, SORTED))
+    assert load(content).summary().identifiers == [name]
+    kept = load(content, keep=name, categorical=name).summary()
+    assert (kept.features, len(kept.leaks)) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("ID", NOISE),
+        ("acid", PATIENTS % 3),
+        ("number of children", PATIENTS % 3),
+        ("zip code", PATIENTS % 3),
+        ("subject", ["art", "law"] * 20),
+    ],
+)
+def test_a_measurement_with_a_similar_name_stays(load, name, cells):
+    summary = load(table(f"{name},noise,kind", cells, NOISE, SORTED)).summary()
+    assert (summary.features, summary.warnings) == (2, [])
+
+
+@pytest.mark.parametrize(("tick", "gap"), [("x", ""), ("t", "?"), ("1", "")])
+def test_a_column_of_one_word_or_nothing_is_present_or_absent(load, tick, gap):
+    milk, tea = [tick, gap] * 4, [gap, gap, tick, tick] * 2
+    dataset = load(content := table("milk,tea,kind", milk, tea, "ab" * 4), content)
+    assert dataset.split(0, 0).X_test[:3].tolist() == [[0, 1, 1, 0], [1, 0, 1, 0], [0, 1, 0, 1]]
+    assert not any("Imputed" in note for note in dataset.summary().notes)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (['"$1,250"', "$850", "-$3", "?"], [1250, 850, -3, 850]),
+        (['"£1,250.5"', "£ 2", "£-3", "£4"], [1250.5, 2, -3, 4]),
+        (['"1.250,5 €"', "2 €", "3€", "4 €"], [1250.5, 2, 3, 4]),
+        (["12%", "0.5 %", "-3%", "100%"], [12, 0.5, -3, 100]),
+    ],
+)
+def test_amounts_with_one_sign_are_numbers(read, cells, values):
+    assert read(table("x,y", cells, "abab"))[0] == [[value] for value in values]
+
+
+def test_labels_that_are_codes_stay_as_they_were_written(load):
+    dataset = load(table("x,y", range(6), ["007", "010", "12"] * 2))
+    assert dataset.labels == dataset.table()[1][:3].tolist() == ["007", "010", "12"]
+
+
+def test_declared_words_that_are_numbers_get_no_warning(load):
+    content = table("day,y", np.arange(90) % 30 + 1, "ab" * 45)
+    assert not load(content, categorical="day").summary().warnings
+    days = ",".join(map(str, range(1, 31)))
+    head = f"@relation r\n@attribute day {{{days}}}\n@attribute y {{a,b}}\n@data"
+    assert not load(content.replace("day,y", head)).summary().warnings
+
+
+@pytest.mark.parametrize("row", ["{x},{w},{y}\n", "{y} 1:{x} {n}:1\n"])
+def test_repeated_rows_are_counted(load, row):
+    cells = [
+        (1, 2, "a"),
+        (2, 2, "a"),
+        (1, 3, "a"),
+        (1, 2, "b"),
+        (2, 3, "b"),
+        (1, 2, "a"),
+        (2, 3, "b"),
+    ]
+    lines = [row.format(x=x, w=f"w{n}", n=n, y=y) for x, n, y in cells]
+    notes = " ".join(load("".join(lines), "".join(lines[:3]), header=None).summary().notes)
+    assert "2 of the 7 rows of train repeat an earlier row" in notes
+    assert "test shares 3 rows with train" in notes
+    assert "repeat" not in " ".join(load("".join(lines[:5])).summary().notes)
+
+
 def test_row_numbers_are_found_without_a_header_and_past_skipped_rows(load):
     content = table("", range(40), NOISE, SORTED).replace(",a\n", ",\n", 3)
-    assert load(content).summary().row_numbers == ["0"]
+    assert load(content).summary().identifiers == ["0"]
 
 
 def test_a_nameless_index_can_be_kept(load):
@@ -65,7 +154,7 @@ def test_row_numbers_in_libsvm_format_are_a_suspected_leak(load):
     ],
 )
 def test_only_the_fitting_warning_is_given(load, header, cells, warnings):
-    found = load(table(header, cells, NOISE, SORTED)).summary().warnings
+    found = load(table(header, cells, NOISE, SORTED), keep=0).summary().warnings
     assert len(found) == len(warnings)
     assert all(map(str.__contains__, found, warnings))
 
@@ -168,7 +257,7 @@ def test_an_unusual_cell_far_down_is_read(read, row, values):
         ('"1,2",a', "row 302 has 2 cells"),
         ("\n\n1,True,a", "row 304, column n: 'True'"),
         ('1,"2,5",a', "row 302, column n holds '2,5'"),
-        ("1e999,1,a", "row 302, column x: '1e999' is infinite"),
+        ("1e999,1,a", "row 302, column x: 'inf' is infinite"),
     ],
 )
 def test_a_bad_row_far_down_is_named(load, row, message):

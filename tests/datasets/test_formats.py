@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import sys
 import threading
 import zipfile
@@ -75,9 +76,14 @@ FORMS = {
     .replace("glaze", "'glaze, 5% {x}'"),
     "ARFF with a string": ARFF.replace("{red,blue,green}", "string"),
     "ARFF with spaces": HEAD + CSV.partition("\n")[2].replace(",", " "),
+    "ARFF with spaces and commas": HEAD + CSV.partition("\n")[2].replace(",c", " c"),
     "ARFF with trailing commas": HEAD + CSV.partition("\n")[2].replace("\n", ",\r\n"),
     "sparse ARFF": HEAD + "{1 2}\n{0 blue, 1 6, 2 jug}\n{0 green,1 2.2}\n{1 5.5, 2 jug}\n",
     "KEEL": KEEL,
+    "KEEL without outputs": KEEL.replace("@outputs kind\n", ""),
+    "KEEL with an attribute that is no input": re.sub(
+        r"(?m)^(\w+), (\w+), (.*\d)$", r"\1, \2, \3, \2", KEEL
+    ).replace("@inputs", "@attribute copy {cup, jug}\n@inputs"),
     "xz": lzma.compress(CSV.encode()),
     "zip": zipped(**{"pots/pots.csv": CSV, "__MACOSX/pots/._pots.csv": "x"}),
     "zipped ARFF": zipped(pots=ARFF),
@@ -110,6 +116,17 @@ def test_parquet(read, load):
         load(FRAME.to_parquet()[:-20])
     with pytest.raises(InputError, match="500 times its size"):
         load(pd.DataFrame(False, pd.RangeIndex(2**22), list("abcd")).to_parquet(compression="gzip"))
+
+
+def test_a_parquet_column_of_lists_is_numeric_features(read, load):
+    pytest.importorskip("pyarrow")
+    frame = pd.DataFrame({"embedding": [[1, 2.5], [3, 4], None, [5, 6]], "kind": Y})
+    assert read(frame.to_parquet()) == ([[1, 2.5], [3, 4], [3, 4], [5, 6]], Y)
+    for cells in ([[1], [2, 3]], [["a"], ["b"]], [{"a": 1}, {"a": 2}]):
+        content = FRAME.assign(more=cells * 2).to_parquet()
+        with pytest.raises(InputError, match="Column more of train holds lists or records"):
+            load(content)
+        assert read(content, drop="more") == (X, Y)
 
 
 def test_parquet_without_its_extra_names_the_command(load, monkeypatch):

@@ -3,10 +3,16 @@
 import numpy as np
 import pytest
 from sklearn import datasets
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from svmrepro.config import sweep_jobs
 from svmrepro.datasets import DataSummary, describe, load_dataset
+from svmrepro.datasets.preprocessing import prepare
+from svmrepro.datasets.samples import Rows
 from svmrepro.errors import InputError
 
 
@@ -46,10 +52,32 @@ def test_imputing_and_coding_see_only_the_training_rows(load):
 
 
 def test_a_column_that_a_training_fold_lacks_is_constant_in_that_fold(load):
-    content = table("x,rare,word,y", range(8), [5000] + [""] * 7, ["w"] + [""] * 7, "ab" * 4)
+    content = table("x,rare,y", range(8), [5000] + [""] * 7, "ab" * 4)
     splits = [load(content, scale="standard").split(0, repeat) for repeat in range(2)]
     for split in splits:
-        assert np.vstack([split.X_train, split.X_test])[:, 1:].tolist() == [[0, 1]] * 8
+        assert np.vstack([split.X_train, split.X_test])[:, 1:].tolist() == [[0]] * 8
+    rows = load(table("word,y", ["v", "w", "", ""], "abab")).all_rows()
+    split = prepare(rows.take([2, 3]), rows.take([1]), "standard")
+    assert (split.X_train.tolist(), split.X_test.shape) == ([[1], [1]], (1, 1))
+
+
+@pytest.mark.parametrize("scale", ["standard", "minmax"])
+@pytest.mark.parametrize("n_words", [3, 99, 100, 130])
+def test_preparing_agrees_with_scikit_learns_transformers(scale, n_words):
+    rng = np.random.default_rng(n_words)
+    cells = np.c_[rng.normal(size=(900, 2)), rng.integers(n_words, size=900)]
+    cells[rng.random(cells.shape) < 0.05], cells[-1, 2] = np.nan, n_words
+    rows = Rows(cells[:, :2], cells[:, 2:], np.zeros(900, int), np.zeros(1), np.arange(900))
+    scaler = StandardScaler() if scale == "standard" else MinMaxScaler((-1, 1))
+    encoder = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=100)
+    steps = make_column_transformer(
+        (make_pipeline(SimpleImputer(strategy="median"), scaler), [0, 1]),
+        (make_pipeline(SimpleImputer(strategy="most_frequent"), encoder), [2]),
+        sparse_threshold=0,
+    )
+    split = prepare(rows.take(np.arange(800)), rows.take(np.arange(800, 900)), scale)
+    np.testing.assert_allclose(split.X_train, steps.fit_transform(cells[:800]), atol=1e-14)
+    np.testing.assert_allclose(split.X_test, steps.transform(cells[800:]), atol=1e-14)
 
 
 def test_incomplete_rows_can_be_dropped(read):

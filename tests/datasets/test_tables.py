@@ -31,6 +31,7 @@ X = [
 ]
 Y = list("MBMBBM")
 ROWS = [line.split(",") for line in CLEAN.splitlines()]
+DESCRIPTION = [["Column", "Meaning"], *([name, f"The {name}"] for name in ROWS[0])]
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
@@ -75,6 +76,15 @@ FORMS = {
     "padded title": "Tumours,,,\nRows,6,,\n,,,\n" + CLEAN,
     "sep line": "sep=;\n" + GERMAN,
     "units": HEADER + "cm,g,,\n" + BODY,
+    "Orange": (HEADER + "continuous,continuous,bleué red,discrete\n,,,class\n" + BODY).replace(
+        ",", "\t"
+    ),
+    "Orange, in short": (HEADER + "c,c,d,d\n,,,class\n" + BODY).replace(",", "\t"),
+    "Orange, with roles": lines(
+        [["diagnosis", "note", *ROWS[0][:3]], list("dsccd"), ["class", "meta"]]
+        + [[row[3], "ok", *row[:3]] for row in ROWS[1:]],
+        "\t",
+    ),
     "numbered header": "0,1,2,3\n" + BODY,
     "years as names": "2019,2020,colour,class\n" + BODY,
     "blank rows": "\n" + CLEAN.replace("M\n", "M\n\n  \n,,,\n"),
@@ -105,6 +115,7 @@ FORMS = {
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(GERMAN.encode("utf-16")),
     "workbook": workbook(ROWS),
+    "workbook after a description": workbook(DESCRIPTION, ROWS),
     "workbook, no header": workbook(ROWS[1:]),
     "workbook with a cover and margins": workbook(
         [["Read me"]], [["Tumours"], [], *(["", *row] for row in ROWS)]
@@ -136,8 +147,9 @@ def test_valid_utf8_is_never_taken_for_another_encoding(load, word):
         (CLEAN.encode("utf-16-le"), {"encoding": "utf-16-le"}),
         ("7,3,red,M\n" + BODY, {"header": True}),
         ("1,2,red,B\n" + CLEAN, {"header": 2}),
-        (workbook(ROWS[:3], ROWS), {"sheet": "part 1"}),
-        (workbook(ROWS[:3], ROWS), {"sheet": 1}),
+        (workbook(ROWS * 2, ROWS), {"sheet": "part 1"}),
+        (workbook(ROWS * 2, ROWS), {"sheet": 1}),
+        (workbook(DESCRIPTION + [["more", "words"]] * 20, ROWS), {"label": "diagnosis"}),
         (lines(row[3:] + row[:3] for row in ROWS), {"label": " DIAGNOSIS"}),
         (lines(row[3:] + row[:3] for row in ROWS[1:]), {"label": 0}),
         (lines(["x y", *row, "z"] for row in ROWS[1:]), {"drop": "[0, -1]"}),
@@ -236,6 +248,12 @@ def test_labels_and_names_stay_text(load):
 )
 def test_a_test_table_is_matched_to_the_training_table(load, test):
     assert load(CLEAN, test) == load(CLEAN, CLEAN)
+
+
+def test_the_training_table_settles_what_a_test_table_leaves_open(load):
+    train = "x\tpaid\ty\n910,50\tTrue\ta\n2.310,5\tFalse\tb\n"
+    split = load(train + train.partition("\n")[2], "x\tpaid\ty\n2.310\tTRUE\tb\n").split(0, 0)
+    assert split.X_test.tolist() == [[2310, 0, 1]]
 
 
 def test_a_test_table_of_one_row(load):

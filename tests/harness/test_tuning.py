@@ -18,7 +18,6 @@ from svmrepro.cli import main
 from svmrepro.config import sweep_jobs
 from svmrepro.datasets import load_dataset
 from svmrepro.estimators import grid
-from svmrepro.harness.measure.tuning import inner_folds
 from svmrepro.harness.plan import Trial, plan_settings
 from svmrepro.harness.refit import final_estimator
 from svmrepro.harness.storage.run_folder import read_run
@@ -76,7 +75,9 @@ def test_the_choice_and_the_score_are_those_of_a_grid_search(
     }
     for row in run.trials.to_dict("records"):
         rows, split = dataset.training_rows(0, row["repeat"]), dataset.split(0, row["repeat"])
-        folds = inner_folds(Trial(setting, 0, row["repeat"]), rows.y)
+        folds = dataset.protocol.inner_folds(
+            rows, setting.inner_folds, Trial(setting, 0, row["repeat"]).random_state
+        )
         search = grid_search(*peers[row["solver"]], folds, metric).fit(rows.numbers, rows.y)
         for key, value in search.best_params_.items():
             assert row[key.replace("model__", "chosen_")] == value
@@ -123,12 +124,14 @@ def test_the_final_estimator_is_the_best_setting_or_is_tuned_on_all_rows(sweep, 
     run = sweep(*words, generated=False)[0]
     dataset, best = load_dataset(run.config.dataset), analyse(run).best.iloc[0]
     X, y = dataset.table()
-    model, _ = final_estimator(run.config, best, X, y, dataset.transformer())
+    model, _ = final_estimator(run.config, best, dataset)
     assert (model.C, model.gamma, model.class_weight) == (best["C"], best["gamma"], {"in": 2})
 
     config = run.config.model_copy(update={"tune": 3})
-    model, setting = final_estimator(config, {"solver": "libsvm"}, X, y, dataset.transformer())
-    folds = inner_folds(Trial(plan_settings(config)[0], 0, 0), np.asarray(y))
+    model, setting = final_estimator(config, {"solver": "libsvm"}, dataset)
+    folds = dataset.protocol.inner_folds(
+        dataset.all_rows(), 3, Trial(plan_settings(config)[0], 0, 0).random_state
+    )
     values = {"C": config.C, "gamma": config.kernel.gamma}
     search = grid_search(SVC(class_weight={"in": 2}), values, folds, None).fit(X, y)
     assert search.best_params_ == {"model__C": model.C, "model__gamma": model.gamma}

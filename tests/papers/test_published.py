@@ -85,7 +85,7 @@ def test_a_setting_may_be_written_as_papers_do(text):
         ("paper\n961", "cannot be 961"),
         ("paper,repeats\n96,0", "repeats must be"),
         ("solver,gamma,quantity,paper\npsvm,0.5,acuracy,9", "Did you mean accuracy"),
-        (b"\xff\xfe", "Save it as CSV"),
+        (b"paper\0", "Save it as CSV"),
     ],
 )
 def test_a_bad_file_is_refused_before_training(text, message):

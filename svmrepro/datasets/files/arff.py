@@ -5,15 +5,14 @@ import dataclasses
 import re
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
-from svmrepro.datasets.files.cells import quoted
+from svmrepro.common.text import listing
+from svmrepro.datasets.files.cells import name_key, quoted, tidy
 from svmrepro.datasets.files.content import Text
-from svmrepro.datasets.files.frames import frame_grid
-from svmrepro.datasets.files.grid import Grid
-from svmrepro.datasets.samples import Remarks
-from svmrepro.datasets.settings import FileSettings
+from svmrepro.datasets.files.frames import with_plain_types
+from svmrepro.datasets.files.table import Table
+from svmrepro.datasets.samples import Reading
 from svmrepro.errors import InputError
 from svmrepro.runtime.memory import require_memory
 
@@ -40,11 +39,11 @@ def is_arff(text: Text) -> bool:
     return bool(re.match(r"@(relation\b|attribute\s)", first, re.I))
 
 
-def arff_grid(text: Text, settings: FileSettings, remarks: Remarks) -> Grid:
+def arff_table(text: Text, reading: Reading) -> Table:
     import arff
 
     lines, source = _lines(text), text.source
-    names, kinds, outputs = _declarations(source, lines)
+    names, kinds, roles = _declarations(source, lines)
     way_out = "If the rows are sparse, save them in LIBSVM format."
     n_cells = (text.n_lines - len(names)) * len(names)
     require_memory(_FLOATS_FOR_A_CELL * n_cells, f"Reading {source}", way_out)
@@ -61,7 +60,8 @@ def arff_grid(text: Text, settings: FileSettings, remarks: Remarks) -> Grid:
             numbers.append(number)
             # Weka also takes spaces between values and a comma after them. <null> is KEEL's gap.
             row = line.replace("<null>", "?").removesuffix(",")
-            yield row if "," in row or row[:1] == "{" else ",".join(_VALUE.findall(row))
+            is_standard = row[:1] == "{" or row.count(",") >= len(names) - 1
+            yield row if is_standard else ",".join(_VALUE.findall(row))
 
     try:
         frame = pd.DataFrame(arff.load(standard_lines())["data"], columns=range(len(names)))
@@ -72,14 +72,28 @@ def arff_grid(text: Text, settings: FileSettings, remarks: Remarks) -> Grid:
     if frame.empty:
         raise InputError(f"{source} has no rows of data. Check dataset.path.")
     frame = frame.astype({at: "category" for at, kind in enumerate(kinds) if kind[0] == "{"})
-    grid = frame_grid(source, frame.set_axis(names, axis=1), settings)
-    if len(outputs) > 1 and settings.label is None:
+    table = with_plain_types(
+        Table.of(source, frame.set_axis(numbers.tolist()), names, reading), reading
+    )
+    reading.notes.append(f"{source} is in ARFF format. Its nominal attributes are read as words.")
+    return table if reading.schema else _with_roles(table, roles, reading)
+
+
+def _with_roles(table: Table, roles: dict[str, list[str]], reading: Reading) -> Table:
+    """KEEL's inputs are the features. The label is its output, or the last other attribute."""
+    outputs = table.find_all("label", roles["@output"])
+    if len(outputs) > 1 and reading.settings.label is None:
         raise InputError(
-            f"{source} declares {len(outputs)} outputs. Choose one with dataset.label."
+            f"{table.source} declares {len(outputs)} outputs. Choose one with dataset.label."
         )
-    remarks.notes.append(f"{source} is in ARFF format. Its nominal attributes are read as words.")
-    label = grid.find("label", outputs[0]) if len(outputs) == 1 else None
-    return dataclasses.replace(grid, rows=np.array(numbers), label=label)
+    unused: set[int] = set()
+    if reading.rules >= 3:
+        inputs = set(map(name_key, roles["@input"] or table.names))
+        if unknown := listing(inputs - set(map(name_key, table.names))):
+            raise InputError(f"{table.source} has no attribute for its @inputs {unknown}.")
+        unused = outputs | {at for at, n in enumerate(table.names) if name_key(n) not in inputs}
+    label = max(outputs or unused, default=None)
+    return dataclasses.replace(table, label=label, unused=frozenset(unused))
 
 
 def _lines(text: Text) -> Iterator[tuple[int, str]]:
@@ -92,22 +106,22 @@ def _lines(text: Text) -> Iterator[tuple[int, str]]:
 
 def _declarations(
     source: str, lines: Iterator[tuple[int, str]]
-) -> tuple[list[str], list[str], list[str]]:
-    """The attributes' names, their types in a form that liac-arff takes, and KEEL's outputs."""
+) -> tuple[list[str], list[str], dict[str, list[str]]]:
+    """The attributes' names, their types in a form that liac-arff takes, and KEEL's roles."""
     names: list[str] = []
     kinds: list[str] = []
-    outputs: list[str] = []
+    roles: dict[str, list[str]] = {"@input": [], "@output": []}
     for number, line in lines:
         keyword, attribute = line.split()[0].lower(), _ATTRIBUTE.match(line)
         if keyword == "@data" and names:
-            return names, kinds, outputs
+            return names, kinds, roles
         if attribute and (attribute[2] or str(attribute[3]).lower() in _TYPES):
-            names.append(_unquoted(attribute[1]))
+            names.append(tidy(_unquoted(attribute[1])))
             values = ",".join(_VALUE.findall(attribute[2] or ""))
             kinds.append(f"{{{values}}}" if attribute[2] else _TYPES[attribute[3].lower()])
-        elif keyword in ("@output", "@outputs"):
-            outputs = list(map(_unquoted, _VALUE.findall(line)[1:]))
-        elif keyword not in ("@relation", "@input", "@inputs"):
+        elif (role := keyword.removesuffix("s")) in roles:
+            roles[role] += list(map(_unquoted, _VALUE.findall(line)[1:]))
+        elif keyword != "@relation":
             raise InputError(
                 f"{source}, row {number}: {quoted(line)} does not declare a numeric, nominal, "
                 "string or date attribute. Correct the row, or save the data as CSV."

@@ -17,6 +17,8 @@ def missing_texts(na_values: list[str] | None) -> frozenset[str]:
 # Word processors turn a hyphen into a minus sign or a dash.
 MINUS_SIGNS = "−–"
 SIGN = rf"[+\-{MINUS_SIGNS}]?"
+# The signs that an amount may have before or after it.
+SIGNS = "%$€£¥₹"
 
 
 def number_pattern(decimal: str) -> str:
@@ -27,12 +29,35 @@ def number_pattern(decimal: str) -> str:
 
 
 # 1.234 and 1,234 are each a number under either mark, but not the same one.
-TWO_WAY = rf"{SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}"
+TWO_WAY = re.compile(rf"{SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}")
+OTHER_MARK = {".": ",", ",": "."}
+NUMBER_BY_MARK = {mark: re.compile(number_pattern(mark)) for mark in OTHER_MARK}
+# Cells in which the mark groups thousands beyond doubt.
+GROUPING = {mark: re.compile(rf"{SIGN}\d{{1,3}}[{mark}]\d{{3}}[.,].*") for mark in OTHER_MARK}
+# The start of a number, a date or a bound such as <0.1.
+QUANTITY = re.compile(r"[-+<>~≤≥]?=? ?[.,]?\d(?!\d*-[A-Z]+$)")
 _NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}")
 
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
+
+
+def proves(mark: str, cell: str) -> bool:
+    """Whether the cell is a number only if this is the decimal mark."""
+    if OTHER_MARK[mark] in cell and GROUPING[OTHER_MARK[mark]].fullmatch(cell):
+        return True
+    return bool(
+        mark in cell and NUMBER_BY_MARK[mark].fullmatch(cell) and not TWO_WAY.fullmatch(cell)
+    )
+
+
+def cell_text(value: object, decimal: str) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    text = str(value).removesuffix(".0").replace(".", decimal)
+    # A fourth decimal keeps a numeric cell such as 1.234 from being taken for 1234.
+    return f"{text}0" if TWO_WAY.fullmatch(text) else text
 
 
 def is_code(cell: str) -> bool:

@@ -13,8 +13,8 @@ from typing import IO
 import numpy as np
 
 from svmrepro.common.text import count, listing
-from svmrepro.datasets.samples import Remarks
-from svmrepro.errors import InputError, TooLargeError
+from svmrepro.datasets.samples import Reading
+from svmrepro.errors import InputError
 from svmrepro.runtime.memory import require_memory
 
 MAX_BYTES = 2**32
@@ -41,7 +41,7 @@ class Content:
 
     @classmethod
     def open(cls, key: str, typed: str, files: ExitStack) -> "Content":
-        """Open the file that `dataset.<key>` names."""
+        """Open the file that this key names."""
         from xopen import xopen
 
         try:
@@ -54,13 +54,13 @@ class Content:
                 content = content._copied(stream)
             return content._unzipped() if content.start().startswith(b"PK\x03\x04") else content
         except FileNotFoundError as error:
-            raise InputError(f"There is no file {typed}. Check dataset.{key}.") from error
-        except (InputError, TooLargeError):
+            raise InputError(f"There is no file {typed}. Check {key}.") from error
+        except InputError:
             raise
         except Exception as error:
             # Each unpacker has errors of its own.
             reason = getattr(error, "strerror", None) or error
-            raise InputError(f"Cannot read {typed}: {reason}. Check dataset.{key}.") from error
+            raise InputError(f"Cannot read {typed}: {reason}. Check {key}.") from error
 
     def rewound(self) -> IO[bytes]:
         # A handle of its own: a buffer would not know how far the readers of text have read.
@@ -71,9 +71,8 @@ class Content:
     def start(self) -> bytes:
         return self.rewound().read(5)
 
-    def temporary(self, mode: str) -> IO:
-        encoding = None if "b" in mode else "utf-8"
-        return self.files.enter_context(tempfile.TemporaryFile(mode, encoding=encoding))
+    def temporary(self) -> IO[bytes]:
+        return self.files.enter_context(tempfile.TemporaryFile())
 
     def check_size(self, unpacked: int) -> None:
         way_out = "Give dataset.path a sample of its rows."
@@ -89,7 +88,7 @@ class Content:
         require_memory(unpacked, f"Reading {self.source}", way_out)
 
     def _copied(self, stream: IO[bytes]) -> "Content":
-        copy = self.temporary("w+b")
+        copy = self.temporary()
         with stream:
             for block in blocks(stream):
                 self.check_size(copy.tell() + len(block))
@@ -122,20 +121,21 @@ class Text:
     n_lines: int
 
     @classmethod
-    def decode(cls, content: Content, encoding: str | None, remarks: Remarks) -> "Text":
-        source = content.source
+    def decode(cls, content: Content, reading: Reading) -> "Text":
+        source, encoding = content.source, reading.settings.encoding
         # ASCII needs no decoding, and says nothing of the encoding.
         unusual = b"".join(block for block in blocks(content.rewound()) if not block.isascii())
         if unusual and encoding is None:
             from bs4 import UnicodeDammit
 
-            encoding = UnicodeDammit(unusual, user_encodings=["utf-8", "cp1252"]).original_encoding
+            likely = ["utf-8", reading.precedent.encoding or "cp1252"]
+            encoding = UnicodeDammit(unusual, user_encodings=likely).original_encoding
             if encoding != "utf-8":
-                remarks.notes.append(f"{source} is read as {encoding}; see dataset.encoding.")
+                reading.notes.append(f"{source} is read as {encoding}; see dataset.encoding.")
         if encoding:
             try:
                 text = io.TextIOWrapper(content.rewound(), encoding)
-                copy = content.temporary("w+b")
+                copy = content.temporary()
                 copy.write(text.read(1).removeprefix("\ufeff").encode())
                 copy.writelines(block.encode() for block in blocks(text))
                 copy.flush()

@@ -1,68 +1,103 @@
 """Tables whose cells have types: DataFrames, and through them Parquet, ARFF and workbooks."""
 
 import dataclasses
-import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from svmrepro.datasets.files.cells import TWO_WAY, is_number, missing_texts, tidy
+from svmrepro.datasets.files.cells import is_number, missing_texts, name_key, tidy
 from svmrepro.datasets.files.content import Content
-from svmrepro.datasets.files.grid import Column, Grid
-from svmrepro.datasets.files.numbers import is_in_range
-from svmrepro.datasets.settings import FileSettings
-from svmrepro.errors import InputError, TooLargeError
+from svmrepro.datasets.files.table import Table
+from svmrepro.datasets.samples import Reading
+from svmrepro.errors import InputError
 
-_TWO_WAY = re.compile(TWO_WAY)
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
-def frame_grid(
-    source: str, frame: pd.DataFrame, settings: FileSettings, labels: pd.DataFrame | None = None
-) -> Grid:
-    """The frame's columns, and then any `labels`. Names that count from 0 are no header."""
+def as_frame(X: Any) -> pd.DataFrame:
+    """A DataFrame of any library, an array or a list of rows, as a DataFrame of pandas."""
+    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
+        X = pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
+    if not isinstance(X, pd.DataFrame):
+        X = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
+    if X.ndim != 2 or 0 in X.shape:
+        raise InputError(f"X must be a table with a row for each sample, but has shape {X.shape}.")
+    return pd.DataFrame(X)
+
+
+def frame_table(source: str, frame: pd.DataFrame, reading: Reading) -> Table:
+    """Names that count from 0 are no header. A column of lists becomes one for each entry."""
     has_header = list(frame.columns) != list(range(frame.shape[1]))
-    named = [*frame.items(), *(() if labels is None else labels.items())]
-    names = [tidy(str(name)) if has_header else "" for name, _ in named]
-    missing, decimal = missing_texts(settings.na_values), settings.decimal or "."
-
-    def as_text(at: int) -> Column:
-        cells = named[at][1]
-        texts = [cell_text(cell, decimal) for cell in cells.astype(object).where(cells.notna(), "")]
-        if not isinstance(cells.dtype, pd.CategoricalDtype):
-            return Column.of_text(at, names[at], texts, missing)
-        # A declared word such as NA is a word.
-        column = Column.of_text(at, names[at], texts, missing_texts(settings.na_values or []))
-        return dataclasses.replace(column, is_nominal=True)
-
-    def read(at: int) -> Column:
-        cells = named[at][1]
-        if cells.dtype == object and pd.api.types.infer_dtype(cells) not in _NUMERIC:
-            # Empty text is a gap, as in a workbook.
-            cells = cells.where([not isinstance(cell, str) or cell != "" for cell in cells])
-        if pd.api.types.infer_dtype(cells) not in _NUMERIC:
-            return as_text(at)
-        values = cells.to_numpy(float, na_value=np.nan)
-        if codes := [float(text) for text in missing if is_number(text) and "," not in text]:
-            values = np.where(np.isin(values, codes), np.nan, values)
-        if not is_in_range(values):
-            return as_text(at)
-        mark = decimal if (np.abs(values - np.round(values)) > 0).any() else None
-        return Column(at, names[at], values, needs_mark=mark is not None, mark=mark)
-
-    columns, rows = list(map(read, range(len(named)))), np.arange(len(frame)) + 1
-    return Grid(source, columns, rows, has_header, lambda positions: list(map(as_text, positions)))
+    names = [tidy(str(name)) if has_header else "" for name in frame.columns]
+    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1)).set_axis(range(len(names)), axis=1)
+    table = Table.of(source, frame, names, reading)
+    if reading.rules >= 3:
+        table = _with_lists_spread(table, reading)
+    return with_plain_types(table, reading)
 
 
-def cell_text(value: object, decimal: str) -> str:
-    if not isinstance(value, float):
-        return str(value)
-    text = str(value).removesuffix(".0").replace(".", decimal)
-    # A fourth decimal keeps a numeric cell such as 1.234 from being taken for 1234.
-    return f"{text}0" if _TWO_WAY.fullmatch(text) else text
+def with_plain_types(table: Table, reading: Reading) -> Table:
+    """Make each column one of NumPy's numbers or one of objects, and note which are nominal."""
+    frame, nominal = table.frame.copy(deep=False), set()
+    na_values = reading.settings.na_values
+    codes = [float(text) for text in na_values or [] if is_number(text) and "," not in text]
+    for at, dtype in frame.dtypes.items():
+        if isinstance(dtype, pd.CategoricalDtype):
+            frame[at] = frame[at].astype(object)
+            nominal.add(at)
+        elif codes or not (isinstance(dtype, np.dtype) and dtype.kind in "iuf"):
+            cells = frame[at].astype(object)
+            if pd.api.types.infer_dtype(cells) not in (*_NUMERIC, "string"):
+                # Empty text is a gap, as in a workbook.
+                cells = cells.where([not isinstance(cell, str) or cell != "" for cell in cells])
+            if pd.api.types.infer_dtype(cells) in _NUMERIC:
+                values = cells.to_numpy(float, na_value=np.nan)
+                cells = np.where(np.isin(values, codes), np.nan, values)
+            frame[at] = cells
+    # A declared word such as NA is a word.
+    declared = missing_texts(na_values or [])
+    missing = [declared if at in nominal else usual for at, usual in enumerate(table.missing)]
+    return dataclasses.replace(table.with_cells(frame), missing=missing, nominal=frozenset(nominal))
 
 
-def parquet_grid(content: Content, settings: FileSettings) -> Grid:
+def _with_lists_spread(table: Table, reading: Reading) -> Table:
+    """Turn a column of lists, such as embeddings, into the columns name[0], name[1] and so on."""
+    spread = {}
+    for at in set(table.frame) - table.parsed:
+        first = table.frame[at].dropna()[:1].tolist()
+        if not first or not pd.api.types.is_list_like(first[0]):
+            continue
+        if reading.schema:
+            is_wanted = name_key(table.names[at]) not in map(name_key, reading.schema.names)
+        else:
+            is_wanted = at not in table.find_all("drop", reading.settings.drop)
+        if is_wanted and (entries := _entries(table, at, reading)) is not None:
+            spread[at] = entries
+    if not spread:
+        return table
+    parts = [spread.get(at, table.frame[at].rename(name)) for at, name in enumerate(table.names)]
+    frame = pd.concat(parts, axis=1)
+    names = list(frame.columns)
+    return Table.of(table.source, frame.set_axis(range(len(names)), axis=1), names, reading)
+
+
+def _entries(table: Table, at: int, reading: Reading) -> pd.DataFrame | None:
+    cells, name = table.frame[at].dropna(), table.names[at]
+    try:
+        entries = np.array(cells.tolist(), float).reshape(len(cells), -1)
+    except (TypeError, ValueError) as error:
+        if reading.schema:
+            return None  # If the model needs the column, it says that its entries are lacking.
+        raise InputError(
+            f"Column {table.title(at)} of {table.source} holds lists or records, but not equally "
+            "many numbers in each row. Leave it out with dataset.drop."
+        ) from error
+    names = [name and f"{name}[{entry}]" for entry in range(entries.shape[1])]
+    return pd.DataFrame(entries, cells.index, names).reindex(table.frame.index)
+
+
+def parquet_table(content: Content, reading: Reading) -> Table:
     source = content.source
     try:
         from pyarrow import parquet
@@ -74,11 +109,12 @@ def parquet_grid(content: Content, settings: FileSettings) -> Grid:
     try:
         file = parquet.ParquetFile(content.rewound())
         facts = file.metadata
-        stored = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
+        groups = list(map(facts.row_group, range(facts.num_row_groups)))
+        n_cells = sum(g.column(at).num_values for g in groups for at in range(g.num_columns))
         # Repeated values are stored once, so the number of cells counts too.
-        content.check_size(max(stored, 2 * facts.num_rows * facts.num_columns))
+        content.check_size(max(sum(group.total_byte_size for group in groups), 2 * n_cells))
         frame = file.read().to_pandas()
-    except (InputError, TooLargeError):
+    except InputError:
         raise
     except Exception as error:
         raise InputError(f"Cannot read {source} as Parquet: {error}. Save it again.") from error
@@ -86,4 +122,4 @@ def parquet_grid(content: Content, settings: FileSettings) -> Grid:
         raise InputError(f"{source} has no rows of data. Check dataset.path.")
     # An index with a name is data, as it would be in a CSV file.
     frame = frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
-    return frame_grid(source, frame, settings)
+    return frame_table(source, frame, reading)

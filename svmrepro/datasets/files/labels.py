@@ -10,10 +10,9 @@ import numpy as np
 
 from svmrepro.common.text import count, listing
 from svmrepro.datasets.base import label_key
-from svmrepro.datasets.files.cells import quoted
-from svmrepro.datasets.files.grid import Column, Grid
-from svmrepro.datasets.samples import Remarks
-from svmrepro.datasets.settings import FileSettings
+from svmrepro.datasets.files.cells import quoted, tidy
+from svmrepro.datasets.files.table import Table
+from svmrepro.datasets.samples import Reading, Schema
 from svmrepro.errors import InputError
 
 MAX_CLASSES = 1000
@@ -23,6 +22,8 @@ _FEW_ROWS = 5
 # An array of text gives every row the room of the longest. Longer labels are shared objects.
 _LONGEST_IN_AN_ARRAY = 32
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
+# Such a label would not come back as it was written, if it were read as a number.
+_NUMERIC_CODE = re.compile(r"0\d+|\d+[eE]\d+")
 _CHOOSE = "Choose the column of classes with dataset.label."
 
 # Unlike NA or null, these are never the name of a class.
@@ -41,29 +42,26 @@ class Labels:
     are_exact: bool
 
 
-def with_label_text(grid: Grid, settings: FileSettings) -> Grid:
-    """The grid with its last column, the label, in a form whose `words` can be read."""
-    if settings.exact_labels or not grid.columns[-1].is_whole():
-        grid = grid.with_text(grid.columns[-1:])
-    if not settings.exact_labels or settings.na_values is not None:
-        return grid
-    label = dataclasses.replace(grid.columns[-1], missing=grid.columns[-1].missing & NO_LABEL)
-    return dataclasses.replace(grid, columns=[*grid.columns[:-1], label])
+def with_label(table: Table, at: int, reading: Reading) -> Table:
+    """The table with this column as its label, in which `exact_labels` makes NA a class."""
+    if not reading.settings.exact_labels or reading.settings.na_values is not None:
+        return table
+    missing = [own & NO_LABEL if i == at else own for i, own in enumerate(table.missing)]
+    return dataclasses.replace(table, missing=missing)
 
 
-def read_labels(
-    labelled: list[tuple[Grid, Column]], settings: FileSettings, remarks: Remarks
-) -> Labels:
-    """The labels of the training file, and of a test file if there is one.
+def read_classes(labelled: list[tuple[Table, int]], reading: Reading) -> Labels:
+    """The labels in this column of the training table, and of a test table if there is one.
 
     They are integers if all are whole numbers, and otherwise each class's commonest spelling.
     """
     spellings: dict[Key, Counter] = defaultdict(Counter)
     coded = []
-    exact = are_exact(labelled[0][1], settings)
-    for grid, column in labelled:
-        codes, words = column.words()
-        known = set() if settings.first_release else set(spellings)
+    exact = reading.settings.exact_labels or _declares_spellings(*labelled[0])
+    for table, at in labelled:
+        codes, texts = table.texts(at)
+        words = list(map(tidy, texts))
+        known = set(spellings) if reading.rules >= 2 else set()
         keys = [class_key(word, exact, known) for word in words]
         matched = []
         for key, word, size in zip(keys, words, np.bincount(codes).tolist(), strict=True):
@@ -72,22 +70,22 @@ def read_labels(
             else:
                 matched.append(word)
         if matched:
-            remarks.notes.append(
-                f"Labels of {grid.source} differ from the training labels by a final full stop, "
+            reading.notes.append(
+                f"Labels of {table.source} differ from the training labels by a final full stop, "
                 f"and are matched to them: {listing(map(quoted, matched))}."
             )
         coded.append((codes, keys))
 
-    keys, classes, spelt = _classes(spellings)
+    keys, classes, spelt = _classes(spellings, keeps_codes=reading.rules >= 3)
     rank = {key: index for index, key in enumerate(keys)}
     labels = Labels(
         [np.array([rank[k] for k in own])[at] for at, own in coded], classes, spelt, exact
     )
     _check_classes(*labelled[0], labels, set(coded[0][1]))
-    _check_sizes(*labelled[0], labels, settings, remarks)
+    _warn_of_single_rows(*labelled[0], labels, reading)
     if len(labelled) > 1:
-        _check_test_classes(labelled[1][0], labels, remarks)
-    for kind, sentences in ((float, remarks.notes), (str, remarks.warnings)):
+        _check_test_classes(labelled[1][0], labels, reading)
+    for kind, sentences in ((float, reading.notes), (str, reading.warnings)):
         groups = (words for key, words in spellings.items() if isinstance(key, kind))
         if merged := [" = ".join(words) for words in groups if len(words) > 1]:
             sentences.append(
@@ -97,13 +95,23 @@ def read_labels(
     return labels
 
 
-def are_exact(column: Column, settings: FileSettings) -> bool:
-    """Whether each spelling is a class: by the key, or because the file declares AA and Aa."""
-    declared = (column.texts or []) if column.is_nominal else []
-    return settings.exact_labels or len(set(map(label_key, declared))) < len(set(declared))
+def known_labels(table: Table, at: int, schema: Schema, reading: Reading) -> np.ndarray | None:
+    """A column of new rows in the training file's spelling, with None for a gap."""
+    exact, (codes, texts) = schema.exact_labels, table.texts(at)
+    known = {class_key(str(label), exact): label for label in schema.labels}
+    gaps = with_label(table, at, reading).missing[at] - set(schema.labels)
+    words = (None if text in gaps else tidy(text) for text in texts)
+    labels = [word and known.get(class_key(word, exact, known), word) for word in words]
+    return None if labels.count(None) == len(labels) else np.array(labels, object)[codes]
 
 
-def class_key(word: str, exact: bool, known: Collection[Key] = ()) -> Key:
+def _declares_spellings(table: Table, at: int) -> bool:
+    """Whether each spelling is a class, because the file declares both AA and Aa."""
+    declared = table.texts(at)[1] if at in table.nominal else []
+    return len(set(map(label_key, declared))) < len(set(declared))
+
+
+def class_key(word: str, exact: bool = False, known: Collection[Key] = ()) -> Key:
     """What all spellings of a class share. A final full stop may differ from a `known` class's."""
     key = label_key(word.replace(",", ".") if _DECIMAL_COMMA.fullmatch(word) else word)
     if exact:
@@ -113,13 +121,19 @@ def class_key(word: str, exact: bool, known: Collection[Key] = ()) -> Key:
     return key
 
 
-def _classes(spellings: dict[Key, Counter]) -> tuple[list[Key], np.ndarray, list]:
+def _classes(
+    spellings: dict[Key, Counter], keeps_codes: bool
+) -> tuple[list[Key], np.ndarray, list]:
     """The keys in the order of the classes, the classes, and their commonest spellings."""
-    if all(isinstance(key, float) and key.is_integer() and abs(key) < 2**53 for key in spellings):
+    commonest = {key: words.most_common(1)[0][0] for key, words in spellings.items()}
+    if keeps_codes and any(map(_NUMERIC_CODE.fullmatch, commonest.values())):
+        keys = sorted(spellings, key=commonest.__getitem__)
+    elif all(isinstance(key, float) and key.is_integer() and abs(key) < 2**53 for key in spellings):
         keys = sorted(spellings, key=float)
         return keys, np.array(keys).astype(int), list(map(int, keys))
-    keys = sorted(spellings, key=str)
-    spelt = [spellings[key].most_common(1)[0][0] for key in keys]
+    else:
+        keys = sorted(spellings, key=str)
+    spelt = [commonest[key] for key in keys]
     # Solvers take the classes in sorted order, which the letter case must not change.
     names = spelt if spelt == sorted(spelt) else list(map(str, keys))
     is_short = max(map(len, names)) <= _LONGEST_IN_AN_ARRAY
@@ -130,8 +144,8 @@ def _listed(labels: Labels, codes: np.ndarray, most: int = 8) -> str:
     return listing((str(label)[:60] for label in labels.classes[np.unique(codes)]), most)
 
 
-def _check_classes(grid: Grid, column: Column, labels: Labels, keys: set[Key]) -> None:
-    subject, y = f"The label column {column.title} of {grid.source}", labels.codes[0]
+def _check_classes(table: Table, at: int, labels: Labels, keys: set[Key]) -> None:
+    subject, y = f"The label column {table.title(at)} of {table.source}", labels.codes[0]
     if len(keys) == 1:
         raise InputError(f"{subject} holds a single class, {_listed(labels, y)}. {_CHOOSE}")
     numbers = [key for key in keys if isinstance(key, float)]
@@ -148,33 +162,29 @@ def _check_classes(grid: Grid, column: Column, labels: Labels, keys: set[Key]) -
         raise InputError(f"{subject} has {values}, past the limit of {MAX_CLASSES:,}. {_CHOOSE}")
 
 
-def _check_sizes(
-    grid: Grid, column: Column, labels: Labels, settings: FileSettings, remarks: Remarks
-) -> None:
-    sizes = np.bincount(y := labels.codes[0])
-    rarest = int(np.where(sizes > 0, sizes, len(y)).argmin())
-    n_rows, first = int(sizes[rarest]), int((y == rarest).argmax())
-    fact = (
-        f"{grid.place(column, first)}: the class {quoted(str(labels.classes[rarest]))} has "
-        f"{count(n_rows, 'row')}"
-    )
-    if n_rows == 1 and first == 0 and not grid.has_header:
-        fact += " (if that row is a header, give dataset.header=true)"
-    if n_rows == 1:
-        remarks.warnings.append(f"{fact}, so it cannot be both learned and tested.")
+def _warn_of_single_rows(table: Table, at: int, labels: Labels, reading: Reading) -> None:
+    y = labels.codes[0]
+    if len(rows := np.flatnonzero((np.bincount(y) == 1)[y])):
+        label = quoted(str(labels.classes[y[rows[0]]]))
+        others = f" So it is with {_listed(labels, y[rows[1:]])}." * (len(rows) > 1)
+        header = " If that row is a header, give dataset.header=true."
+        reading.warnings.append(
+            f"{table.place(at, rows[0])}: the class {label} has 1 row, so it cannot be both "
+            f"learned and tested.{others}{header * bool(rows[0] == 0 and not table.has_header)}"
+        )
 
 
-def _check_test_classes(grid: Grid, labels: Labels, remarks: Remarks) -> None:
+def _check_test_classes(table: Table, labels: Labels, reading: Reading) -> None:
     train, test = labels.codes
     unseen = ~np.isin(test, train)
     new = _listed(labels, test[unseen])
     if unseen.all():
         raise InputError(
-            f"The labels of {grid.source} ({new}) are not those of the training file "
+            f"The labels of {table.source} ({new}) are not those of the training file "
             f"({_listed(labels, train)}). Check dataset.test_path and dataset.label."
         )
     if unseen.any():
-        remarks.warnings.append(
-            f"{grid.source} has {count(int(unseen.sum()), 'row')} of classes that training lacks "
-            f"({new}), first in row {grid.rows[unseen][0]}. They count as errors."
+        reading.warnings.append(
+            f"{table.source} has {count(int(unseen.sum()), 'row')} of classes that training lacks "
+            f"({new}), first in row {table.frame.index[unseen][0]}. They count as errors."
         )

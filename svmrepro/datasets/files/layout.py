@@ -1,21 +1,24 @@
 """Finds a table's width, its header and the start of its data, from its first rows."""
 
+import dataclasses
 import itertools
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import pandas as pd
+
 from svmrepro.common.text import count, listing
 from svmrepro.datasets.files.cells import missing_texts, quoted, tidy
-from svmrepro.datasets.files.header import HeaderFinder
-from svmrepro.datasets.samples import Remarks
-from svmrepro.datasets.settings import FileSettings
+from svmrepro.datasets.files.header import HeaderFinder, locate_orange
+from svmrepro.datasets.files.table import Table
+from svmrepro.datasets.samples import Reading
 from svmrepro.errors import InputError
 
 SAMPLE_ROWS = 200
 _FEW_ROWS = 20
 
-# A row's number in the file, and its cells.
+# A row's number in the file, and its stripped cells.
 Row = tuple[int, list[str]]
 
 
@@ -32,9 +35,13 @@ class Layout:
     width, length : int
         The number of columns, and the usual length of a row with its trailing separators.
     start : int
-        The number of the first row of data.
+        The number of the first row of data, which may be empty.
     sample : list of list of str
-        The first rows of data.
+        The first rows of data that are not empty.
+    preamble : list of list of str
+        The filled cells of each row above the data, other than the header.
+    roles : list of str
+        Each column's role, in a file of Orange.
     """
 
     source: str
@@ -45,31 +52,23 @@ class Layout:
     length: int
     start: int
     sample: list[list[str]]
+    preamble: list[list[str]]
+    roles: list[str]
 
     @classmethod
-    def find(
-        cls,
-        source: str,
-        rows: Iterable[Row],
-        sep: str | None,
-        settings: FileSettings,
-        names: list[str],
-        remarks: Remarks,
-    ) -> "Layout":
-        """`rows` are stripped and not blank. `names` are some that the header may hold."""
-        sample, header = list(itertools.islice(rows, SAMPLE_ROWS)), settings.header
+    def find(cls, source: str, rows: Iterable[Row], sep: str | None, reading: Reading) -> "Layout":
+        rows, numbered = itertools.tee(rows)
+        sample = list(itertools.islice((row for row in rows if any(row[1])), SAMPLE_ROWS))
         if not sample:
             raise InputError(f"{source} is empty. Check dataset.path and dataset.test_path.")
-        width, length = _measure(source, [cells for _, cells in sample], settings.least_columns)
-        gaps = missing_texts(settings.na_values) - {""}
+        width, length = _measure(source, [cells for _, cells in sample], 2 - reading.is_new)
+        gaps = missing_texts(reading.settings.na_values) - {""}
         examined = [
-            ["?" if c in gaps else c for c in _uncommented(row, width)] for _, row in sample
+            ["?" if cell in gaps else cell for cell in row] if gaps.intersection(row) else row
+            for row in (_uncommented(cells, width) for _, cells in sample)
         ]
-        finder = HeaderFinder(examined, width, names, sep == " ")
-        if header is None or isinstance(header, bool):
-            at, start = finder.locate(header)
-        else:
-            start = (at := _index_of_row(source, sample, header)) + 1
+        finder = HeaderFinder(examined, width, sep == " ", reading)
+        at, start, roles = _locate(source, sample, finder, reading)
         if start >= len(sample):
             raise InputError(
                 f"{source} has no rows of data. Check dataset.path and dataset.header."
@@ -77,35 +76,65 @@ class Layout:
 
         if at is None:
             head = [""] * (width if sep is None else length)
-            remarks.notes.append(f"{source} has no header, so its columns go by position, from 0.")
+            reading.notes.append(f"{source} has no header, so its columns go by position, from 0.")
         else:
             cells = _uncommented(sample[at][1], width)
             head = [""] * finder.lacks_index_name(cells) + [tidy(cell) for cell in cells]
             head = _fitted(head, width := max(width, _extent(head)))
             shown = listing(filter(None, head), 4)
-            remarks.notes.append(f"The header of {source} is row {sample[at][0]}: {shown}.")
-        if titles := [row for index, row in enumerate(sample[:start]) if index != at]:
-            skipped = (f"row {n} ({quoted(' '.join(filter(None, row)))})" for n, row in titles)
-            remarks.notes.append(f"Skipped above the data of {source}: {listing(skipped, 4)}.")
+            reading.notes.append(f"The header of {source} is row {sample[at][0]}: {shown}.")
+        titles = {n: [*filter(None, row)] for i, (n, row) in enumerate(sample[:start]) if i != at}
+        if titles:
+            skipped = (f"row {n} ({quoted(' '.join(row))})" for n, row in titles.items())
+            reading.notes.append(f"Skipped above the data of {source}: {listing(skipped, 4)}.")
+        first = next(n for n, _ in numbered if not start or n > sample[start - 1][0])
         data = [_fitted(cells, len(head)) for _, cells in sample[start:]]
-        return cls(source, sep, at is not None, head, width, length, sample[start][0], data)
+        preamble = list(titles.values())
+        return cls(source, sep, at is not None, head, width, length, first, data, preamble, roles)
 
-    def fit(self, row: Row) -> list[str]:
-        """Pad or cut a row to the size of `head`, or refuse it if it has lost or gained a cell."""
-        (number, cells), width = row, self.width
-        # Among rows that end in a separator, one that does so too early has lost a cell.
-        is_short = len(cells) < width or (len(cells) == width < self.length and not cells[-1])
-        if (is_short and self.sep is not None) or any(cells[len(self.head) :]):
-            found = _extent(cells) if len(cells) >= width else len(cells)
-            raise InputError(
-                f"{self.source}, row {number} has {count(found, 'cell')}, but the table has "
-                f"{width} columns: {quoted((self.sep or ' ').join(cells))}. Mend or delete the "
-                "row, or check dataset.sep and dataset.header."
-            )
-        return _fitted(cells, len(self.head))
+    def check(self, rows: Iterable[Row]) -> list[int]:
+        """Refuse a row of data that has lost or gained a cell. Return the numbers of the rest."""
+        numbers, width = [], self.width
+        for number, cells in (row for row in rows if row[0] >= self.start):
+            # Among rows that end in a separator, one that does so too early has lost a cell.
+            is_short = len(cells) < width or (len(cells) == width < self.length and not cells[-1])
+            if (is_short and self.sep is not None and any(cells)) or any(cells[len(self.head) :]):
+                found = _extent(cells) if len(cells) >= width else len(cells)
+                raise InputError(
+                    f"{self.source}, row {number} has {count(found, 'cell')}, but the table has "
+                    f"{width} columns: {quoted((self.sep or ' ').join(cells))}. Mend or delete the "
+                    "row, or check dataset.sep and dataset.header."
+                )
+            numbers.append(number)
+        return numbers
 
-    def blank_notes(self, n_blank: int) -> list[str]:
-        return [f"Skipped {count(n_blank, 'blank row')} in {self.source}."] * bool(n_blank)
+    def table(self, frame: pd.DataFrame, reading: Reading) -> Table:
+        """Join the rows of data to what the rows above them say."""
+        roles = dict(zip(frame, self.roles, strict=False))
+        return dataclasses.replace(
+            Table.of(self.source, frame, self.head[: frame.shape[1]], reading),
+            has_header=self.has_header,
+            sep=self.sep,
+            preamble=self.preamble,
+            label=next((at for at, role in roles.items() if role in ("class", "c")), None),
+            unused=frozenset(at for at, role in roles.items() if role),
+        )
+
+
+def _locate(
+    source: str, sample: list[Row], finder: HeaderFinder, reading: Reading
+) -> tuple[int | None, int, list[str]]:
+    """The index in `sample` of any header and of the first row of data, and Orange's roles."""
+    header = reading.settings.header
+    if reading.rules >= 3 and header is not False and (found := locate_orange(finder.rows)):
+        return found
+    if header is None or isinstance(header, bool):
+        at, start = finder.locate(header)
+    else:
+        start = (at := _index_of_row(source, sample, header)) + 1
+    if reading.is_new:
+        at, start = finder.locate_in_new_rows(at, start, is_given=header is not None)
+    return at, start, []
 
 
 def below_titles(sample: list) -> list:

@@ -2,22 +2,25 @@
 
 import math
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from svmrepro.datasets.files.cells import (
+    GROUPING,
     MINUS_SIGNS,
+    NUMBER_BY_MARK,
+    OTHER_MARK,
     SIGN,
+    SIGNS,
     TWO_WAY,
     is_code,
     is_number,
-    number_pattern,
+    proves,
     quoted,
 )
-from svmrepro.datasets.files.grid import Column, Grid
-from svmrepro.datasets.samples import Remarks
+from svmrepro.datasets.files.table import Cell, Table
+from svmrepro.datasets.samples import Reading
 from svmrepro.errors import InputError
 
 # Beyond this, a sum of squares overflows.
@@ -26,60 +29,98 @@ MAX_MAGNITUDE = 1e150
 _MEASUREMENTS = 3
 # Whole numbers are codes if this share of their column is codes with letters.
 _SHARE_OF_CODES = 0.1
+# Copying this many values at a time keeps the transposition within the processor's cache.
+_BLOCK_VALUES = 2**17
 _MARKS = {".": "point", ",": "comma"}
-_OTHER = {".": ",", ",": "."}
-_NUMBER_BY_MARK = {mark: re.compile(number_pattern(mark)) for mark in _MARKS}
-_TWO_WAY = re.compile(TWO_WAY)
-# Cells in which the mark groups thousands beyond doubt.
-_GROUPING = {mark: re.compile(rf"{SIGN}\d{{1,3}}[{mark}]\d{{3}}[.,].*") for mark in _MARKS}
 _SMALL_WHOLE = re.compile(r"[+-]?[1-9]\d{0,2}")
-# Amounts such as $5, 12% or (3.5) are not read, but they are no categories either.
+# Amounts such as (3.5), or $5 beside 12%, are not read, but they are no categories either.
 _AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?[-+]?[\d.,' ]*\d\s?[%$€£¥)-]?|[-+]?inf(inity)?|[-+]?∞", re.I)
 
 
-class _Find(NamedTuple):
-    place: str
-    cell: str
+class Notation(NamedTuple):
+    """How a file writes its numbers. The fields are as in `Schema`."""
+
+    decimal: str | None
+    groups_thousands: bool
 
 
-def is_in_range(values: np.ndarray) -> bool:
-    """Whether no value is infinite or too large. NaN is a gap, and passes."""
-    return not (np.fmax.reduce(values) > MAX_MAGNITUDE or np.fmin.reduce(values) < -MAX_MAGNITUDE)
+def read_numbers(
+    table: Table, columns: list[int], signs: dict[int, str], reading: Reading
+) -> tuple[np.ndarray, Notation]:
+    """The values of numeric columns. A cell may have its column's sign, but no other text."""
+    table = without_signs(table, signs)
+    written = [at for at in columns if at not in table.parsed]
+    values = {at: column_values(table, at, required=True) for at in written}
+    notation = _notation(table, written, signs, reading)
+    cells = table.frame[columns]
+    for at in written:
+        codes, texts = table.texts(at)
+        is_grouped = np.array([_groups(text, notation.decimal or ".") for text in texts])[codes]
+        cells.isetitem(
+            columns.index(at), np.where(is_grouped, np.round(values[at] * 1e3), values[at])
+        )
+    numbers = np.empty(cells.shape)
+    step = max(4096, _BLOCK_VALUES // max(1, len(columns)))
+    for start in range(0, len(numbers) if columns else 0, step):
+        rows = slice(start, start + step)
+        np.add(cells[rows].to_numpy(float), 0.0, out=numbers[rows])  # Makes -0 and 0 one value.
+        if (is_vast := np.abs(numbers[rows]) > MAX_MAGNITUDE).any():
+            row, slot = np.argwhere(is_vast)[0] + (start, 0)
+            place = table.place(at := columns[slot], row)
+            raise _stray_error(table, Cell(place, at, str(numbers[row, slot])), 1)
+    return numbers, notation
 
 
-def proves(mark: str, cell: str) -> bool:
-    """Whether the cell is a number only if this is the decimal mark."""
-    if _OTHER[mark] in cell and _GROUPING[_OTHER[mark]].fullmatch(cell):
-        return True
-    return bool(
-        mark in cell and _NUMBER_BY_MARK[mark].fullmatch(cell) and not _TWO_WAY.fullmatch(cell)
-    )
+def shared_sign(table: Table, at: int) -> str | None:
+    """The sign of a column in which every cell is an amount such as $5, or every cell 12%."""
+    texts = [] if at in table.parsed else table.texts(at)[1]
+    present = [text for text in texts if text not in table.missing[at]]
+    for sign in (sign for sign in SIGNS if present and sign in present[0]):
+        if all(sign in text and is_number(_unsigned(text, sign)) for text in present):
+            return sign
+    return None
 
 
-def read_numbers(grid: Grid, column: Column, required: bool = False) -> np.ndarray | None:
-    """Return the values, or None for a column of words. Call `apply_decimal_mark` on them next.
+def without_signs(table: Table, signs: dict[int, str]) -> Table:
+    frame = table.frame.copy(deep=False)
+    for at in signs.keys() - table.parsed:
+        codes, texts = table.texts(at)
+        frame[at] = np.array([_unsigned(text, signs[at]) for text in texts], object)[codes]
+    return table.with_cells(frame) if signs else table
+
+
+def _unsigned(text: str, sign: str) -> str:
+    unsigned = re.sub(rf"^({SIGN})[{sign}]\s*|\s*[{sign}]$", r"\1", text, count=1)
+    return unsigned if is_number(unsigned) else text
+
+
+def column_values(table: Table, at: int, required: bool = False) -> np.ndarray:
+    """A column's values, with 1.234 and 1,234 alike a little more than 1. Words give none.
 
     A column that is numeric but for some stray text is refused, and so are words where numbers
     are `required`.
     """
-    if (texts := column.texts) is None:
-        return column.cells
-    is_gap = np.array([text in column.missing for text in texts])
+    if at in table.parsed:
+        return table.frame[at].to_numpy(float)
+    codes, texts = table.texts(at)
+    is_gap = np.array([text in table.missing[at] for text in texts])
     # Python would read 2024_01 as a number.
     values = np.array([_float_or_nan(text.replace("_", "x").replace(",", ".")) for text in texts])
     unread = np.flatnonzero(~(np.abs(values) <= MAX_MAGNITUDE))
     values[unread] = [_grouped(texts[code]) for code in unread]
     values[is_gap] = np.nan
     if not (is_stray := np.isnan(values) & ~is_gap).any():
-        return values[column.cells]
-    sizes = np.bincount(column.cells)
+        return values[codes]
+    sizes = np.bincount(codes)
     stray: dict[str, int] = {}
     for code in np.flatnonzero(is_stray):
         stray[texts[code]] = stray.get(texts[code], 0) + int(sizes[code])
     is_value = ~np.isnan(values)
     if not required and _are_words(stray, np.unique(values[is_value]), sizes[is_value].sum()):
-        return None
-    raise _stray_error(grid, column, stray)
+        return np.empty(0)
+    row = int(is_stray[codes].argmax())
+    cell = Cell(table.place(at, row), at, texts[codes[row]])
+    raise _stray_error(table, cell, sum(stray.values()), may_redeclare=not required)
 
 
 def _float_or_nan(cell: str) -> float:
@@ -91,9 +132,9 @@ def _float_or_nan(cell: str) -> float:
 
 def _grouped(cell: str) -> float:
     """Read a number with grouped thousands or a typographic minus. Other text gives NaN."""
-    for mark, pattern in _NUMBER_BY_MARK.items():
+    for mark, pattern in NUMBER_BY_MARK.items():
         if pattern.fullmatch(cell):
-            grouping = "" if _TWO_WAY.fullmatch(cell) else _OTHER[mark]
+            grouping = "" if TWO_WAY.fullmatch(cell) else OTHER_MARK[mark]
             digits = re.sub(rf"[\s'’{grouping}]", "", cell)
             value = float(re.sub(f"[{MINUS_SIGNS}]", "-", digits.replace(",", ".")))
             return value if abs(value) <= MAX_MAGNITUDE else math.nan
@@ -125,97 +166,93 @@ def _is_dotted_code(text: str) -> bool:
     return text.count(".") > 1 and text.replace(".", "").isdecimal()
 
 
-def _stray_error(grid: Grid, column: Column, stray: dict[str, int]) -> InputError:
-    index, cell = column.first(stray.__contains__) or (0, "")
-    if is_number(cell) or math.isinf(_float_or_nan(cell)):
+def _stray_error(table: Table, cell: Cell, n_cells: int, may_redeclare: bool = False) -> InputError:
+    if is_number(cell.text) or math.isinf(_float_or_nan(cell.text)):
         cause = f"is infinite, or past the limit of {MAX_MAGNITUDE:g}"
     else:
         cause = "is not a plain number, but the column is numeric"
-    others = f" ({more:,} more such cells follow)" if (more := sum(stray.values()) - 1) else ""
+    others = f" ({n_cells - 1:,} more such cells follow)" * (n_cells > 1)
+    keys = ", leave the column out with dataset.drop, or declare it words with dataset.categorical"
     header = " If that row is the header, give dataset.header=true." * (
-        index == 0 and not grid.has_header
+        cell.place == table.place(cell.column, 0) and not table.has_header
     )
-    return InputError(
-        f"{grid.place(column, index)}: {quoted(cell)} {cause}{others}. Correct or empty the cell, "
-        "leave the column out with dataset.drop, or declare it words with dataset.categorical."
-        + header
+    advice = f"Correct or empty the cell{keys * may_redeclare}.{header}"
+    return InputError(f"{cell} {cause}{others}. {advice}")
+
+
+def _groups(cell: str, mark: str) -> bool:
+    """Whether this is a cell such as 1,234, whose mark is not the decimal one."""
+    return OTHER_MARK[mark] in cell and bool(TWO_WAY.fullmatch(cell))
+
+
+def _notation(
+    table: Table, columns: list[int], signs: dict[int, str], reading: Reading
+) -> Notation:
+    """Find the file's one decimal mark from these columns of text, or refuse to guess."""
+    given, training = reading.settings.decimal, reading.precedent
+    shown = _shown_mark(table, columns, given) or training.decimal or _assumed_mark(table, columns)
+    mark = shown or "."
+    other = OTHER_MARK[mark]
+    ambiguous = table.first(columns, lambda cell: _groups(cell, mark))
+    grouped = table.first(columns, GROUPING[other].fullmatch)
+    # Prices have no third decimal, except in euros where the comma may be the decimal mark.
+    currencies = "$£¥₹" + "€" * (table.sep == ",")
+    prices = [at for at in columns if mark == "." and signs.get(at, "%") in currencies]
+    groups_thousands = bool(
+        given
+        or grouped
+        or table.first(prices, lambda cell: _groups(cell, mark))
+        or (training.groups_thousands and training.decimal == mark)
     )
-
-
-def apply_decimal_mark(
-    grid: Grid, numeric: list[np.ndarray], decimal: str | None, remarks: Remarks
-) -> list[np.ndarray]:
-    """Find the file's one decimal mark, and correct the values in which the other groups digits.
-
-    `numeric` has the values of the grid's columns from `read_numbers`, which takes
-    1.234 and 1,234 alike for a little more than 1.
-    """
-    columns = grid.columns
-    mark = next((column.mark for column in columns if column.mark), None)
-    if mark is None or _search(grid, columns, lambda cell: _OTHER[mark or ""] in cell):
-        # The parsed numbers settle nothing, or other cells contradict them. Their text decides.
-        in_doubt = [column for column in columns if column.needs_mark]
-        columns = grid.with_text(in_doubt).columns
-        mark = decimal or _detect_mark(grid, columns)
-    other = _OTHER[mark]
-    if decimal and (clash := _search(grid, columns, lambda cell: proves(other, cell))):
-        raise InputError(
-            f"{clash.place}: {quoted(clash.cell)} does not fit dataset.decimal={_MARKS[mark]}. "
-            "Correct the cell, or that key."
-        )
-
-    def is_ambiguous(cell: str) -> bool:
-        return other in cell and bool(_TWO_WAY.fullmatch(cell))
-
-    ambiguous = _search(grid, columns, is_ambiguous)
-    grouped = _search(grid, columns, _GROUPING[other].fullmatch)
-    if ambiguous and not grouped and not decimal:
+    if ambiguous and not groups_thousands:
         raise _two_way_error(ambiguous)
-    if mark == "," and grid.sep:
-        remarks.notes.append(f"Numbers in {grid.source} have a decimal comma.")
+    if mark == "," and table.sep:
+        reading.notes.append(f"Numbers in {table.source} have a decimal comma.")
     if example := ambiguous or grouped:
-        remarks.notes.append(
-            f"In {grid.source}, a {_MARKS[other]} groups thousands, as in {example.cell}."
+        reading.notes.append(
+            f"In {table.source}, a {_MARKS[other]} groups thousands, as in {example.text}."
         )
-    corrected = list(numeric)
-    for at, column in enumerate(columns if ambiguous else []):
-        if column.texts is not None:
-            is_grouped = np.array([is_ambiguous(text) for text in column.texts])[column.cells]
-            corrected[at] = np.where(is_grouped, np.round(numeric[at] * 1000), numeric[at])
-    return corrected
+    return Notation(mark if groups_thousands else shown, groups_thousands)
 
 
-def _detect_mark(grid: Grid, columns: list[Column]) -> str:
-    point = _search(grid, columns, lambda cell: proves(".", cell))
-    comma = _search(grid, columns, lambda cell: proves(",", cell))
-    if point and comma:
+def _shown_mark(table: Table, columns: list[int], given: str | None) -> str | None:
+    """The mark that is given or that some cell proves. No cell may contradict it."""
+    point = table.first(columns, lambda cell: proves(".", cell))
+    comma = table.first(columns, lambda cell: proves(",", cell))
+    mark = given or table.decimal or ("." if point else "," if comma else None)
+    agreeing, clash = (point, comma) if mark == "." else (comma, point)
+    if not clash:
+        return mark
+    if given:
         raise InputError(
-            f"{point.place} holds {quoted(point.cell)}, but {comma.place} holds "
-            f"{quoted(comma.cell)}. A file has one decimal mark: correct the odd one out, or leave "
-            "its column out with dataset.drop."
+            f"{clash} does not fit dataset.decimal={_MARKS[given]}. Correct the cell, or that key."
         )
-    if point or comma:
-        return "." if point else ","
-    # Semicolons hint at a country that writes 1.234 for 1234. So does 850 in the same column.
-    for column in columns if grid.sep != "," else []:
-        ambiguous = _search(grid, [column], lambda cell: "." in cell and _TWO_WAY.fullmatch(cell))
-        if ambiguous and (grid.sep == ";" or column.first(_SMALL_WHOLE.fullmatch)):
-            raise _two_way_error(ambiguous)
-    return "."
+    others = f"The first rows have a decimal {_MARKS[mark or '.']}"
+    if agreeing:
+        others = f"{agreeing.place} holds {quoted(agreeing.text)}"
+    raise InputError(
+        f"{others}, but {clash.place} holds {quoted(clash.text)}. A file has one decimal mark: "
+        "correct the odd one out, or leave its column out with dataset.drop."
+    )
 
 
-def _search(grid: Grid, columns: list[Column], wanted: Callable[[str], object]) -> _Find | None:
-    for column in columns:
-        if found := column.first(wanted):
-            return _Find(grid.place(column, found[0]), found[1])
-    return None
+def _assumed_mark(table: Table, columns: list[int]) -> str | None:
+    """Take the point in 1.234 for the decimal mark, unless something hints otherwise."""
+    mark = None
+    for at in columns:
+        if ambiguous := table.first([at], lambda cell: _groups(cell, ",")):
+            # Semicolons hint at a country that writes 1.234 for 1234. So does 850 in the column.
+            if table.sep == ";" or (table.sep != "," and table.first([at], _SMALL_WHOLE.fullmatch)):
+                raise _two_way_error(ambiguous)
+            mark = "."
+    return mark
 
 
-def _two_way_error(find: _Find) -> InputError:
-    cell = find.cell
-    mark = "." if "." in cell else ","
+def _two_way_error(cell: Cell) -> InputError:
+    text = cell.text
+    mark = "." if "." in text else ","
     return InputError(
-        f"{find.place}: {quoted(cell)} could be read two ways. Give "
-        f"dataset.decimal={_MARKS[mark]} for {cell.replace(',', '.')}, or "
-        f"dataset.decimal={_MARKS[_OTHER[mark]]} for {cell.replace(mark, '')}."
+        f"{cell} could be read two ways. Give "
+        f"dataset.decimal={_MARKS[mark]} for {text.replace(',', '.')}, or "
+        f"dataset.decimal={_MARKS[OTHER_MARK[mark]]} for {text.replace(mark, '')}."
     )

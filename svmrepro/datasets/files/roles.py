@@ -1,4 +1,4 @@
-"""Chooses the label and feature columns, and finds the same columns in a test table."""
+"""Chooses the label and feature columns, and finds the same columns in another table."""
 
 import re
 from collections import Counter
@@ -6,104 +6,128 @@ from collections.abc import Iterator
 
 from svmrepro.common.text import count, listing
 from svmrepro.datasets.files.cells import name_key
-from svmrepro.datasets.files.grid import Column, Grid
-from svmrepro.datasets.samples import Remarks, Schema
-from svmrepro.datasets.settings import FileSettings
+from svmrepro.datasets.files.identifiers import holds_fractions
+from svmrepro.datasets.files.table import Table
+from svmrepro.datasets.samples import Reading, Schema
 from svmrepro.errors import InputError
 
 # No name, or the one that pandas gives to a column without one.
 _NO_NAME = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
-_FRACTION = re.compile(r"[+-]?\d*[.,]\d+")
 
 
-def choose_columns(grid: Grid, settings: FileSettings, remarks: Remarks) -> list[int]:
-    """The positions of the features, followed by that of the label."""
-    dropped = {grid.find("drop", name) for name in settings.drop}
-    kept = {grid.find("keep", name) for name in settings.keep}
-    if both := listing(grid.columns[position].title for position in kept & dropped):
+def choose_columns(table: Table, reading: Reading) -> tuple[list[int], int]:
+    """The positions of the features, and that of the label."""
+    settings, label = reading.settings, _label_column(table, reading)
+    dropped, kept = table.find_all("drop", settings.drop), table.find_all("keep", settings.keep)
+    if both := listing(map(table.title, kept & dropped)):
         raise InputError(f"dataset.drop and dataset.keep both name {both}. Choose one.")
-    index = _index_columns(grid) - kept
-    rest = [c for c in grid.columns if c.position not in dropped and c.position not in index]
-    if settings.label is not None:
-        label = grid.find("label", settings.label)
-    elif grid.label is not None:
-        label = grid.label
-    else:
-        label = next((c.position for c in reversed(rest) if c.name or not c.gaps().all()), 0)
     if label in dropped and settings.label is not None:
-        raise InputError(f"dataset.drop names the label column, {grid.columns[label].title}.")
-    empty = {c.position for c in rest if c.position != label and c.gaps().all()}
-    features = [c.position for c in rest if c.position != label and c.position not in empty]
-    if not features:
-        raise InputError(
-            f"{grid.source} has no feature left beside the label. Check dataset.drop and "
-            "dataset.sep."
-        )
-    for reason, positions in (
+        raise InputError(f"dataset.drop names the label column, {table.title(label)}.")
+    features = set(range(len(table.names))) - {label}
+    is_empty = table.gaps(range(len(table.names))).min(axis=1)
+    for reason, columns in (
         ("by dataset.drop", dropped),
-        ("as a row index with no name", index - dropped - {label}),
-        ("for holding no value", empty),
+        ("as a row index with no name", _index_columns(table) - kept),
+        ("that the file does not declare as input", table.unused - kept),
+        ("for holding no value", {at for at in features if is_empty[at]}),
     ):
-        if positions:
-            titles = [grid.columns[position].title for position in sorted(positions)]
-            remarks.notes.append(
+        if titles := [table.title(at) for at in sorted(features & columns)]:
+            reading.notes.append(
                 f"Left out {count(len(titles), 'column')} {reason}: {listing(titles)}."
             )
-    return [*features, label]
+        features -= columns
+    if not features:
+        raise InputError(
+            f"{table.source} has no feature left beside the label. Check dataset.drop and "
+            "dataset.sep."
+        )
+    return sorted(features), label
 
 
-def match_columns(
-    schema: Schema, grid: Grid, remarks: Remarks, needs_label: bool = True
-) -> list[int]:
-    """The positions in `grid` of the training file's features and label. -1 stands for no label.
+def columns_needing_text(head: Table, reading: Reading) -> set[int]:
+    """The columns whose spelling matters or that are not used, judged by a table's first rows."""
+    settings, schema = reading.settings, reading.schema
+    if schema is None:
+        words = head.find_all("categorical", settings.categorical)
+        return {_label_column(head, reading), *words, *head.find_all("drop", settings.drop)}
+    try:
+        partners = match_columns(schema, head, reading.silent())
+    except InputError:
+        return set(head.frame)  # The whole table may yet have the columns.
+    return set(head.frame) - {partners[at] for at in schema.features if at not in schema.words}
+
+
+def _label_column(table: Table, reading: Reading) -> int:
+    if reading.settings.label is not None:
+        return table.find("label", reading.settings.label)
+    if table.label is not None:
+        return table.label
+    passed = table.find_all("drop", reading.settings.drop) | _index_columns(table)
+    rest = (at for at in reversed(range(len(table.names))) if at not in passed)
+    return next((at for at in rest if table.names[at] or not table.gaps([at]).all()), 0)
+
+
+def match_columns(schema: Schema, table: Table, reading: Reading) -> dict[int, int]:
+    """The position in `table` of each of the training file's columns that it has.
 
     Columns are matched by name if both files have a header, and otherwise by their order.
     """
-    used, columns = [*schema.features, schema.label], content_columns(grid)
-    if schema.has_header and grid.has_header:
-        if any(_NO_NAME.fullmatch(name) for name in schema.names[:1]):
-            columns = grid.columns
-        theirs = dict(zip(_keys([c.name for c in columns]), columns, strict=True))
-        partners = {at: theirs.pop(key, None) for at, key in enumerate(_keys(schema.names))}
-        if extra := listing(column.title for column in theirs.values()):
-            remarks.notes.append(f"Left out of {grid.source}, as training lacks them: {extra}.")
+    columns = content_columns(table)
+    if reading.is_new and table.names == schema.headings():
+        return dict(zip(schema.features, table.frame, strict=True))
+    if schema.has_header and table.has_header:
+        columns = list(table.frame) if _NO_NAME.fullmatch(schema.names[0]) else columns
+        names = _without_suffixes([table.names[at] for at in columns], set(schema.names))
+        theirs = dict(zip(_keys(names), columns, strict=True))
+        ours = enumerate(_keys(schema.names))
+        partners = {at: theirs.pop(key) for at, key in ours if key in theirs}
+        if extra := listing(map(table.title, theirs.values())):
+            reading.notes.append(f"Left out of {table.source}, as training lacks them: {extra}.")
     else:
         whole = list(range(len(schema.names)))
         unlabelled = [[at for at in whole if at != schema.label], schema.features]
-        fitting = [at for at in [whole, *unlabelled * (not needs_label)] if len(at) == len(columns)]
+        fitting = [at for at in [whole, *unlabelled * reading.is_new] if len(at) == len(columns)]
         if not fitting:
             raise InputError(
-                f"{grid.source} has {len(columns)} columns, but {schema.source} has {len(whole)}. "
+                f"{table.source} has {len(columns)} columns, but {schema.source} has {len(whole)}. "
                 "Give both a header, so that they are matched by name, or check the file's path."
             )
         partners = dict(zip(fitting[0], columns, strict=True))
-        remarks.notes.append(f"The columns of {grid.source} are matched by position.")
-    needed = used if needs_label else schema.features
-    if lacking := [schema.names[at] or str(at) for at in needed if partners.get(at) is None]:
+        reading.notes.append(f"The columns of {table.source} are matched by position.")
+    needed = [*schema.features, *[schema.label] * (not reading.is_new)]
+    if lacking := [schema.names[at] or str(at) for at in needed if at not in partners]:
         raise InputError(
-            f"{grid.source} lacks {count(len(lacking), 'column')} of {schema.source}: "
-            f"{listing(lacking)}. It has {listing([c.title for c in grid.columns])}. "
+            f"{table.source} lacks {count(len(lacking), 'column')} of {schema.source}: "
+            f"{listing(lacking)}. It has {listing(map(table.title, table.frame))}. "
             "Check the file's path, or train without these features by dataset.drop."
         )
-    return [column.position if (column := partners.get(at)) else -1 for at in used]
+    return partners
 
 
-def _index_columns(grid: Grid) -> set[int]:
+def _index_columns(table: Table) -> set[int]:
     """Leading columns with no name, as pandas and R write them, unless they hold measurements."""
     positions = set()
-    for column in grid.columns if grid.has_header else []:
-        if not _NO_NAME.fullmatch(column.name):
+    for at, name in enumerate(table.names if table.has_header else []):
+        if not _NO_NAME.fullmatch(name) or holds_fractions(table, at):
             break
-        if column.first(_FRACTION.fullmatch) or column.mark or (column.cells % 1 > 0).any():
-            break
-        if not column.gaps().all():
-            positions.add(column.position)
+        if not table.gaps([at]).all():
+            positions.add(at)
     return positions
 
 
-def content_columns(grid: Grid) -> list[Column]:
-    index = _index_columns(grid)
-    return [column for column in grid.columns if column.position not in index]
+def content_columns(table: Table) -> list[int]:
+    return sorted(set(table.frame) - _index_columns(table))
+
+
+def _without_suffixes(names: list[str], expected: set[str]) -> list[str]:
+    """Undo what pandas does to a name that is repeated or empty, unless training had it so."""
+    given = set(names)
+
+    def original(name: str) -> str:
+        stem = re.sub(r"\.\d+$", "", name)
+        return "" if _NO_NAME.fullmatch(name) else stem if stem in given else name
+
+    return [name if name in expected else original(name) for name in names]
 
 
 def _keys(names: list[str]) -> Iterator[tuple[str, int]]:

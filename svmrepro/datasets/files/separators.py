@@ -1,38 +1,76 @@
-"""Finds the separator and the quote character of delimited text, from its first lines."""
+"""Finds how delimited text is written from its first lines, and splits it into rows."""
 
 import csv
+import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from svmrepro.datasets.files.cells import is_number
+from svmrepro.datasets.files.content import Text
+from svmrepro.datasets.files.layout import SAMPLE_ROWS, Row, below_titles
+from svmrepro.errors import InputError
 
+MAX_COLUMNS = 1_000_000
 # In order of preference: a file with tabs or semicolons often holds commas too.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _SEPARATOR_OR_QUOTE = re.compile(r'[\t;,|"]')
 _SINGLE_QUOTED = re.compile(r"(^|[\t;,| ])'[^']+'($|[\t;,| ])")
 _SAMPLE_CELLS = 30
+_MOST_ROWS_IN_A_CELL = 3
 
 
-def split_lines(lines: Iterable[str], sep: str, quote: str) -> Any:
-    if sep == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=sep, quotechar=quote, skipinitialspace=True)
+class Dialect(NamedTuple):
+    sep: str
+    quote: str
+    is_padded: bool = False  # Skipping spaces before cells takes pandas half as long again.
+
+    @classmethod
+    def detect(cls, text: Text, sep: str | None, candidates: list[str]) -> "Dialect":
+        """Unless `sep` is given, take the candidate that fits best, or of equals the first."""
+        first_lines = list(itertools.islice(filter(str.strip, text.lines()), SAMPLE_ROWS))
+        if any(line.count(one) >= MAX_COLUMNS for line in first_lines for one in SEPARATORS):
+            raise InputError(
+                f"{text.source} is past the limit of {MAX_COLUMNS:,} columns. "
+                "Save such data in LIBSVM format, and give that as dataset.path."
+            )
+        lines = below_titles(first_lines)
+        n_single = sum("'" in line and bool(_SINGLE_QUOTED.search(line)) for line in lines)
+        is_single = 2 * n_single > len(lines) and not any('"' in line for line in lines)
+        quote = "'" if is_single else '"'
+        if sep is None:
+            # Splitting at spaces splits at tabs too, and would cut up tab-separated cells.
+            tried = [one for one in candidates if one != " " or not _is_tab_separated(lines)]
+            scores = {one: _score(lines, cls(one, quote)) for one in tried}
+            sep = max(scores, key=lambda one: (scores[one], not scores[one] and one == ","))
+        return cls(sep, quote, any(f"{sep} " in line for line in first_lines))
+
+    def split(self, lines: Iterable[str]) -> Any:
+        if self.sep == " ":
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        return csv.reader(lines, delimiter=self.sep, quotechar=self.quote, skipinitialspace=True)
+
+    def rows(self, text: Text) -> Iterator[Row]:
+        """Every row with its number, blank or not."""
+        reader, done = self.split(text.lines()), 0
+        try:
+            for cells in reader:
+                if reader.line_num > done + 1 and _has_unclosed_quote(cells, self.sep):
+                    raise csv.Error("a quote is not closed")
+                yield done + 1, list(map(str.strip, cells))
+                done = reader.line_num
+        except csv.Error as error:
+            raise InputError(
+                f"{text.source}, row {done + 1}: {error}. Check its quotes, and dataset.sep."
+            ) from error
 
 
-def detect_quote(lines: list[str]) -> str:
-    n_single = sum(bool(_SINGLE_QUOTED.search(line)) for line in lines)
-    return "'" if 2 * n_single > len(lines) and not any('"' in line for line in lines) else '"'
-
-
-def detect_separator(lines: list[str], quote: str) -> str:
-    scores = {sep: _score(lines, sep, quote) for sep in SEPARATORS}
-    # Splitting at spaces splits at tabs too, and would cut up the cells of a tab-separated file.
-    if _is_tab_separated(lines):
-        del scores[" "]
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] else ","
+def _has_unclosed_quote(cells: list[str], sep: str) -> bool:
+    """Whether a quoted cell runs on over rows of the table, and not just over a line break."""
+    later_lines = (line for cell in cells for line in cell.split("\n")[1:])
+    n_rows = sum(line.count(sep) >= len(cells) - 1 > 0 for line in later_lines)
+    return n_rows > _MOST_ROWS_IN_A_CELL or (n_rows > 0 and cells[-1].endswith("\n"))
 
 
 def _is_tab_separated(lines: list[str]) -> bool:
@@ -46,11 +84,11 @@ def _is_tab_separated(lines: list[str]) -> bool:
     return usual(map(len, rows)) >= usual(len(line.split()) for line in lines)
 
 
-def _score(lines: list[str], sep: str, quote: str) -> float:
+def _score(lines: list[str], dialect: Dialect) -> float:
     """Score a separator. Prefer one that gives equally long rows and leaves no other in a cell."""
     rows = []
     try:
-        for cells in split_lines(lines, sep, quote):
+        for cells in dialect.split(lines):
             rows.append((len(cells), cells[:_SAMPLE_CELLS]))
     except csv.Error:
         pass  # The rows so far still count, and reading the whole file reports the fault.

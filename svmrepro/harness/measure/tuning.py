@@ -31,16 +31,6 @@ class Choice(NamedTuple):
     n_skipped: int  # the candidates that failed on some inner fold
 
 
-def inner_folds(trial: Trial, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The training rows and the held-out rows of each fold. They are the same for every solver."""
-    from sklearn.model_selection import StratifiedKFold
-
-    folds = StratifiedKFold(
-        trial.setting.inner_folds, shuffle=True, random_state=trial.random_state
-    )
-    return list(folds.split(y, y))
-
-
 def choose(trial: Trial, splits: Iterable[Split]) -> Choice:
     """Take the candidate with the highest mean score over `splits`.
 

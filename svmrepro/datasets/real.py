@@ -9,14 +9,14 @@ from scipy import sparse
 from svmrepro.common.hashing import digest
 from svmrepro.datasets import preprocessing
 from svmrepro.datasets.base import Dataset, Split, label_key, require_memory_in_each
-from svmrepro.datasets.samples import Remarks, Rows, Samples, Schema
-from svmrepro.datasets.settings import LEAVE_ONE_OUT, READING_RULES, RealSettings
+from svmrepro.datasets.samples import Reading, Rows, Samples, Schema
+from svmrepro.datasets.settings import LEAVE_ONE_OUT
 from svmrepro.datasets.summary import DataSummary
 from svmrepro.errors import InputError
 
 # How many copies of the prepared data exist at once while a split is made. The previous repeat's
 # split, which a worker still holds, is one of them.
-_COPIES = 5
+_COPIES, _ONE_HOT_COPIES = 5, 3
 # How many numbers the scaler holds for each feature of sparse data.
 _STATISTICS = 8
 
@@ -24,21 +24,14 @@ _STATISTICS = 8
 class Real(Dataset):
     """Real data. `sources` names the training data and any test data."""
 
-    def __init__(
-        self,
-        settings: RealSettings,
-        sources: list[str],
-        samples: Samples,
-        remarks: Remarks,
-        rules: int = READING_RULES,
-    ) -> None:
-        self._settings, self._train, self._test = settings, samples.train, samples.test
-        self._schema, self._words = samples.schema, samples.words
+    def __init__(self, sources: list[str], samples: Samples, reading: Reading) -> None:
+        self._settings = settings = reading.settings
+        self._samples, self._train, self._test = samples, samples.train, samples.test
         counts = np.bincount(self._train.codes)
         self.labels = self._train.classes[np.flatnonzero(counts)].tolist()
         sizes = counts[counts > 0].tolist()
-        self.positive = self._choose_positive(sizes, rules)
-        self._summary = self._summarise(sources, samples, sizes, remarks, rules)
+        self.positive = self._choose_positive(sizes, reading.rules)
+        self._summary = self._summarise(sources, sizes, reading)
         self.protocol = self._summary.protocol
         self.protocol.check(self._summary.classes)
         contents = [_hash_rows(rows) for rows in (samples.train, samples.test) if rows]
@@ -67,6 +60,7 @@ class Real(Dataset):
         width = preprocessing.prepared_width(self._train)
         needed: float = _COPIES * n_rows * width
         if not sparse.issparse(self._train.numbers):
+            needed -= (_COPIES - _ONE_HOT_COPIES) * n_rows * (width - self._train.numbers.shape[1])
             way_out = "Leave columns out with dataset.drop, or use fewer rows."
         elif self._settings.scale == "minmax":
             way_out = "dataset.scale=minmax makes sparse data dense. Give standard or none."
@@ -81,30 +75,29 @@ class Real(Dataset):
     def summary(self) -> DataSummary:
         return self._summary
 
-    def schema(self) -> dict:
-        """Plain data from which `read_new_rows` finds the same columns in another file."""
-        return self._schema.model_dump()
+    @property
+    def schema(self) -> Schema:
+        return self._samples.schema
+
+    @property
+    def spelt_positive(self) -> Any:
+        """The positive class among the labels of `all_rows`."""
+        spelt = dict(zip(self._train.classes.tolist(), self.schema.labels, strict=True))
+        return spelt.get(self.positive)
+
+    def all_rows(self) -> Rows:
+        """The training file's rows, with the labels as the file spells them."""
+        return self._samples.spelt_rows()
 
     def table(self) -> tuple[Any, np.ndarray]:
-        """The training file's features and labels, as the file has them.
-
-        The features are a DataFrame, or a CSR matrix for sparse data.
-        """
-        rows, schema = self._train, self._schema
-        y = np.array(schema.labels, dtype=None if rows.classes.dtype.kind == "i" else object)
-        if schema.indices:
-            return rows.numbers, y[rows.codes]
-        words = (
-            np.array([*known, np.nan], object)[np.nan_to_num(codes, nan=-1).astype(int)]
-            for known, codes in zip(self._words, rows.categories.T, strict=True)
-        )
-        numbers, is_words = iter(rows.numbers.T), set(schema.words)
-        columns = [next(words if at in is_words else numbers) for at in schema.features]
-        return feature_frame(columns, schema), y[rows.codes]
+        """The features and the labels of `all_rows`, as `svmrepro.read` returns them."""
+        return self._samples.table()
 
     def transformer(self) -> Any:
         """An unfitted scikit-learn transformer that prepares `table` as a split is prepared."""
-        return preprocessing.transformer(self._train, self._schema, self._settings.scale)
+        from svmrepro.datasets.new_rows import FeatureReader  # No worker needs the readers.
+
+        return FeatureReader(self.schema.model_dump(), self._settings.scale)
 
     def _choose_positive(self, sizes: list[int], rules: int) -> Any:
         typed = self._settings.positive
@@ -124,14 +117,15 @@ class Real(Dataset):
         named = (label for label in self.labels if label_key(label) in (1, "true"))
         return next(named, self.labels[sizes[1] <= sizes[0]])
 
-    def _summarise(
-        self, sources: list[str], samples: Samples, sizes: list[int], remarks: Remarks, rules: int
-    ) -> DataSummary:
+    def _summarise(self, sources: list[str], sizes: list[int], reading: Reading) -> DataSummary:
+        from svmrepro.datasets.repeated_rows import repeat_notes  # No worker needs pandas.
+
+        samples = self._samples
         train, test, axes, settings = samples.train, samples.test, samples.axes, self._settings
         suffix = "" if settings.scale == "none" else " (scaled)"
         n_folds = len(train.codes) if settings.folds == LEAVE_ONE_OUT else int(settings.folds)
         return DataSummary(
-            rules=rules,
+            rules=reading.rules,
             source=sources[0],
             test_source=sources[1] if test else None,
             rows=len(train.codes),
@@ -143,10 +137,10 @@ class Real(Dataset):
             folds=None if test or settings.test_size else n_folds,
             leave_one_out=settings.folds == LEAVE_ONE_OUT,
             test_size=settings.test_size,
-            notes=remarks.notes + self._scaling_notes(),
-            warnings=remarks.warnings,
-            leaks=remarks.leaks,
-            row_numbers=samples.row_numbers,
+            notes=reading.notes + repeat_notes(sources, samples) + self._scaling_notes(),
+            warnings=reading.warnings,
+            leaks=reading.leaks,
+            identifiers=samples.identifiers,
             axes=(axes[0] + suffix, axes[1] + suffix) if axes else None,
         )
 
@@ -160,14 +154,6 @@ class Real(Dataset):
         if sparse.issparse(self._train.numbers):
             return ["Features are scaled to variance 1 on the training rows, and stay sparse."]
         return ["Numeric features are scaled to mean 0 and variance 1 on the training rows."]
-
-
-def feature_frame(columns: list[np.ndarray], schema: Schema) -> Any:
-    """The DataFrame that `Real.transformer` takes."""
-    import pandas as pd  # No worker needs it.
-
-    series = (pd.Series(column, dtype=column.dtype) for column in columns)
-    return pd.DataFrame(dict(zip(schema.headings(), series, strict=True)))
 
 
 def _one_or_last(labels: list) -> Any:
