@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.columns.axes import GAMMA, SIGMA2, axis
-from svmrepro.columns.cells import parse_cell
+from svmrepro.columns.cells import Cell, parse_cell
 from svmrepro.common.text import count, listing
 from svmrepro.harness.description import KernelUse
 from svmrepro.report.wording import axis_values, solver_name, value
@@ -57,7 +57,7 @@ def describe_kernels(analysis: Analysis) -> str:
 
 
 def describe_grids(analysis: Analysis) -> str:
-    """For example "Grids: C = 1 and 10 for SVM; none (untuned) for tree."."""
+    """For example "Grids: C ∈ {1, 10} for SVM; none (untuned) for tree."."""
     return _by_solver("Grid", analysis, _grid)
 
 
@@ -87,15 +87,20 @@ def _grid(analysis: Analysis, solver: str) -> str:
     parts = [
         f"the kernel's {axis(column).symbol}"
         if axis(column) in (SIGMA2, GAMMA)
-        else axis_values(axis(column), grid.cells(column))
+        else _among(axis(column).symbol, grid.cells(column))
         for column in grid.axes
     ]
     for name, texts in grid.own_search.items():
-        tried = axis_values(axis(name), list(map(parse_cell, texts))) if texts else name
+        tried = _among(name, list(map(parse_cell, texts))) if texts else name
         parts.append(f"{tried} (its own search)")
     if grid.offers_choice or grid.own_search:
-        return " × ".join(parts)
+        return listing(parts, len(parts))
     return f"{listing(parts)} alone (untuned)" if parts else "none (untuned)"
+
+
+def _among(name: str, cells: list[Cell]) -> str:
+    values = ", ".join(map(value, cells))
+    return f"{name} ∈ {{{values}}}" if len(cells) > 1 else f"{name} = {values}"
 
 
 def _kernels(analysis: Analysis, solver: str) -> str:

@@ -10,12 +10,13 @@ from svmrepro.report import conclusion, notes, protocol, tables
 from svmrepro.report.best_tables import best_tables
 from svmrepro.report.choices import choice_tables
 from svmrepro.report.confusion import confusion_tables
-from svmrepro.report.document import Block, Bullets, Page, Paragraph, Picture, Section
+from svmrepro.report.document import Block, Bullets, Page, Paragraph, Section
+from svmrepro.report.figures import SWEEP_FIGURES, sweep_pictures
 from svmrepro.report.output import report_files
 
 SWEEP_FILES = report_files(
     ["summary.csv", "best.csv", "differences.csv", "comparison.csv"],
-    ["accuracy", "score", "time", "heat_map", "variance", "planes", "boundaries"],
+    list(SWEEP_FIGURES),
 )
 
 
@@ -53,7 +54,7 @@ def sweep_page(analysis: Analysis, additions: Additions) -> Page:
             Section("Chosen settings", choice_tables(analysis)),
             Section("Confusion matrices", confusion_tables(analysis), in_terminal=False),
             Section("Fits to look at", _bullets(notes.problem_fits(analysis))),
-            Section("Figures", _pictures(analysis), in_terminal=False),
+            Section("Figures", sweep_pictures(analysis), in_terminal=False),
             notes.provenance(analysis),
         ],
         preface=[Section("What was read", _what_was_read(analysis))],
@@ -78,20 +79,3 @@ def _tables(analysis: Analysis) -> list[Block]:
     has_variances = analysis.only_shown(analysis.variances)["variance"].notna().any()
     variances = [tables.variance_table(analysis)] if has_variances else []
     return [*tables.score_tables(analysis), *variances]
-
-
-def _pictures(analysis: Analysis) -> list[Picture]:
-    if analysis.shown.empty:
-        return []
-    # matplotlib is slow to import, and the checks before training and `verify` draw nothing.
-    from svmrepro.report.figures import boundaries, curves, heat_map
-
-    pictures = [
-        curves.score_figure([analysis], "accuracy" if analysis.metric.unit else "score"),
-        curves.time_figure([analysis]),
-        heat_map.heat_map_figure(analysis),
-        curves.variance_figure(analysis),
-        boundaries.planes_figure(analysis),
-        boundaries.boundary_figure(analysis),
-    ]
-    return [picture for picture in pictures if picture]

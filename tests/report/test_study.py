@@ -89,7 +89,7 @@ def test_the_caption_states_the_protocol_and_each_metric_has_a_table(tmp_path):
     for fact in (
         "Tested on 2 stratified folds, in 2 repeats. Seed: 7. Scaling: standard.",
         "Kernels: linear for SVM; none for pipe.",
-        "Grids: C = 0.1 and 1 for SVM; none (untuned) for pipe.",
+        r"Grids: C $\in$ \{0.1, 1\} for SVM; none (untuned) for pipe.",
         "on 2 inner folds",
         "a (ill) &",
         r"\label{tab:roc-auc}",

@@ -52,6 +52,10 @@ class _Panel:
         return rows.assign(y=pd.to_numeric(rows["paper"], errors="coerce")).dropna(subset="y")
 
 
+def sweep_score_figure(analysis: Analysis) -> Picture:
+    return score_figure([analysis], "accuracy" if analysis.metric.unit else "score")
+
+
 @style.styled
 def score_figure(analyses: list[Analysis], name: str = "accuracy") -> Picture:
     panels, score, metric = [], analyses[0].score, analyses[0].metric
@@ -68,15 +72,12 @@ def score_figure(analyses: list[Analysis], name: str = "accuracy") -> Picture:
 
 
 @style.styled
-def time_figure(analyses: list[Analysis]) -> Picture:
-    panels = []
-    for analysis in analyses:
-        settings, unit = analysis.shown, unit_time(analysis.summary)
-        low, high = settings["seconds_low"] / unit, settings["seconds_high"] / unit
-        settings = settings.assign(y=settings[_TIME], low=low, high=high)
-        panels += _panels(analysis, _TIME, settings)
-    figure = _draw(panels, "Time ÷ the smallest", share_y=len(analyses) == 1)
-    subject = "time of tuning and training" if analyses[0].is_tuned else "training time"
+def time_figure(analysis: Analysis) -> Picture:
+    settings, unit = analysis.shown, unit_time(analysis.summary)
+    low, high = settings["seconds_low"] / unit, settings["seconds_high"] / unit
+    panels = _panels(analysis, _TIME, settings.assign(y=settings[_TIME], low=low, high=high))
+    figure = _draw(panels, "Time ÷ the smallest", share_y=True)
+    subject = "time of tuning and training" if analysis.is_tuned else "training time"
     return style.picture(figure, "time", _caption(f"Median {subject}", panels))
 
 

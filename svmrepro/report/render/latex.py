@@ -26,6 +26,7 @@ _COMMANDS = {
     "×": r"$\times$",
     "±": r"$\pm$",
     "∞": r"$\infty$",
+    "∈": r"$\in$",
     "≈": r"$\approx$",
     "≠": r"$\neq$",
     "†": r"$\dagger$",
