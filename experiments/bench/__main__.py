@@ -93,7 +93,7 @@ def main(arguments: list[str] | None = None) -> int:
             folder / "harness.csv",
             key=["measure"],
             publish=lambda table: publish("harness", output.harness_table(table)),
-            complete=lambda: not inputs.match and harness.RELEASE not in inputs.left_out,
+            complete=lambda: not inputs.match,
         )
         measured |= len(rows) > 0
     for name, advice in inputs.left_out.items():

@@ -6,7 +6,6 @@ import re
 import statistics
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from collections.abc import Iterator
@@ -15,22 +14,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import psutil
 
 from experiments.bench.inputs import Inputs
-from experiments.common import ROOT
 from svmrepro.common.files import read_csv
 
-RELEASE = "6f5da35"
 # A classifier that does next to nothing, so that what is left is the harness.
 _IDLE_SOLVER = "idle:\n  _target_: sklearn.dummy.DummyClassifier\n  C_parameter: null\n"
-# Each command with its exit code, and the largest share of the first release's time.
 _START_UP = {
-    "A sweep of two tiny fits": ("run solver=upsvm C=1 repeats=2", 0, 0.6),
-    "`--help`": ("--help", 0, 1 / 3),
-    "A mistyped key": ("run repets=3", 2, 1 / 3),
+    "A sweep of two tiny fits": ("run solver=upsvm C=1 repeats=2", 0),
+    "`--help`": ("--help", 0),
+    "A mistyped key": ("run repets=3", 2),
 }
+_STUDY = (
+    "run dataset=file dataset.path=sets solver=[svm,psvm,upsvm] C=[0.1,1,10] repeats=10 output=o"
+)
 
 
 class _Row(NamedTuple):
@@ -56,6 +56,7 @@ def measure(inputs: Inputs) -> Iterator[pd.DataFrame]:
         "overhead": _overhead,
         "speed-up": _speed_up,
         "growth": _growth,
+        "repeated study": _repeated_study,
         "time ratios": _time_ratios,
     }
     for name, part in parts.items():
@@ -67,45 +68,45 @@ def measure(inputs: Inputs) -> Iterator[pd.DataFrame]:
 
 
 def _start_up(inputs: Inputs) -> Iterator[_Row]:
+    for name, (line, exit_code) in _START_UP.items():
+        times = []
+        for _ in range(2 if inputs.quick else 6):
+            with tempfile.TemporaryDirectory() as scratch:
+                times.append(_command_seconds(scratch, line, exit_code))
+        # The first round fills the caches of compiled code, and does not count.
+        yield _Row(f"{name}, in seconds", statistics.median(times[1:]))
+
+
+def _repeated_study(inputs: Inputs) -> Iterator[_Row]:
+    n_sets = 2 if inputs.quick else 20
     with tempfile.TemporaryDirectory() as scratch:
-        release = Path(scratch, "release")
-        if not _unpack_release(release):
-            inputs.left_out[RELEASE] = "run in a git clone that has this commit, the first release"
-            return
-        for name, (line, exit_code, target) in _START_UP.items():
-            # The first round fills the caches of compiled code, and does not count.
-            _, *rounds = (
-                [_command_seconds(source, line, exit_code) for source in (ROOT, release)]
-                for _ in range(2 if inputs.quick else 6)
-            )
-            share = statistics.median(ours / theirs for ours, theirs in rounds)
-            yield _Row(f"{name}, in seconds", statistics.median(ours for ours, _ in rounds))
-            yield _Row(f"{name}, as a share of the first release's time", share, at_most=target)
+        _write_data_sets(Path(scratch, "sets"), n_sets)
+        _command_seconds(scratch, _STUDY)
+        repeated = statistics.median(
+            _command_seconds(scratch, _STUDY) for _ in range(1 if inputs.quick else 3)
+        )
+        redrawn = _command_seconds(scratch, "report o")
+    yield _Row(f"Seconds to repeat a finished study of {n_sets} data sets", repeated, at_most=4)
+    yield _Row("The same, as a share of drawing all its reports again", repeated / redrawn)
 
 
-def _unpack_release(folder: Path) -> bool:
-    archive = folder.with_suffix(".tar")
-    command = ["git", "archive", f"--output={archive}", RELEASE, "svmrepro", "conf"]
-    try:
-        subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
-    except (OSError, subprocess.CalledProcessError):
-        return False
-    with tarfile.open(archive) as files:
-        files.extractall(folder, filter="data")
-    return True
+def _write_data_sets(folder: Path, n_sets: int) -> None:
+    folder.mkdir()
+    for seed in range(n_sets):
+        y = np.arange(200) % 2
+        X = np.random.default_rng(seed).normal(size=(len(y), 8)) + y[:, None] / 2
+        pd.DataFrame(X).add_prefix("x").assign(label=y).to_csv(folder / f"{seed}.csv", index=False)
 
 
-def _command_seconds(source: Path, line: str, exit_code: int) -> float:
+def _command_seconds(folder: str, line: str, exit_code: int = 0) -> float:
     command = [sys.executable, "-m", "svmrepro", *line.split()]
-    # An installed package has its bytecode cached, so both sides may write theirs.
-    env = os.environ | {"PYTHONPATH": str(source), "PYTHONDONTWRITEBYTECODE": ""}
-    with tempfile.TemporaryDirectory() as scratch:
-        started = time.perf_counter()
-        ended = subprocess.run(command, cwd=scratch, env=env, capture_output=True, check=False)
-        seconds = time.perf_counter() - started
+    # An installed package has its bytecode cached, so this one may write its own.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    started = time.perf_counter()
+    ended = subprocess.run(command, cwd=folder, env=env, capture_output=True, check=False)
     if ended.returncode != exit_code:
         raise RuntimeError(f"svmrepro {line} failed: {ended.stderr.decode()}")
-    return seconds
+    return time.perf_counter() - started
 
 
 def _repeats(inputs: Inputs) -> int:

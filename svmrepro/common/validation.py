@@ -22,6 +22,8 @@ from svmrepro.errors import InputError
 
 Item = TypeVar("Item")
 Model = TypeVar("Model", bound=BaseModel)
+# Keys and values as YAML or JSON gave them, before any record has checked them.
+Unchecked = dict[str, Any]
 
 # What a value must be, by the type of pydantic's error.
 _REQUIREMENTS = {

@@ -20,7 +20,7 @@ from hydra.version import VersionBase
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from svmrepro.common.validation import choice
+from svmrepro.common.validation import Unchecked, choice
 from svmrepro.config.overrides import Overrides
 from svmrepro.errors import InputError
 from svmrepro.locations import CONF_DIR, GROUPS, group_options
@@ -61,7 +61,7 @@ def _check_solver_name(path: Path) -> None:
             )
 
 
-def compose(overrides: Overrides, config_dir: Path | None = None) -> dict:
+def compose(overrides: Overrides, config_dir: Path | None = None) -> Unchecked:
     """The resolved configuration, not yet checked."""
     _check_choices(overrides, config_dir)
     words = overrides.for_hydra()
@@ -96,7 +96,7 @@ def compose(overrides: Overrides, config_dir: Path | None = None) -> dict:
     return config
 
 
-def _complete(config: dict, overrides: Overrides, chosen: dict) -> None:
+def _complete(config: Unchecked, overrides: Overrides, chosen: Unchecked) -> None:
     """Add the values that do not pass through Hydra. `chosen` is each group's option."""
     for dotted_key, text in overrides.texts.items():
         group, _, key = dotted_key.rpartition(".")
@@ -163,7 +163,7 @@ def _apart_from_the_callers_hydra() -> Iterator[None]:
         instances.update(callers)
 
 
-def _hydra_block(composed: DictConfig) -> dict:
+def _hydra_block(composed: DictConfig) -> Unchecked:
     """Hydra's own settings, without those that record the command line."""
     block = _plain(composed.hydra)
     del block["overrides"], block["runtime"], block["searchpath"], block["job"]["override_dirname"]
@@ -171,7 +171,7 @@ def _hydra_block(composed: DictConfig) -> dict:
 
 
 @functools.cache
-def _default_hydra_block() -> dict:
+def _default_hydra_block() -> Unchecked:
     return _hydra_block(_run_hydra([], None))
 
 

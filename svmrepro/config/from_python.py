@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from svmrepro.common.validation import choice
+from svmrepro.common.validation import Unchecked, choice
 from svmrepro.config import plan_requests
 from svmrepro.config.composition import add_config_dir, compose
 from svmrepro.config.folder_plan import FolderPlan
@@ -80,7 +80,7 @@ def _request(keys: dict[str, Any], name: Any, config_dir: Path | None) -> Reques
     return read_request(composed, {*keys, *values}, config_dir)
 
 
-def _assign(config: dict, key: str, value: Any) -> None:
+def _assign(config: Unchecked, key: str, value: Any) -> None:
     *groups, last = key.split(".")
     for group in groups:
         if not isinstance(config := config.setdefault(group, {}), dict):

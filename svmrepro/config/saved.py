@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from svmrepro.common.validation import Unchecked
 from svmrepro.config.composition import compose
 from svmrepro.config.overrides import parse_overrides
 from svmrepro.errors import InputError
-from svmrepro.harness.recipes import OBJECT, TARGET, require_live
+from svmrepro.harness.recipes import OBJECT, TARGET, Recipe, require_live
 from svmrepro.harness.settings import FILE_KEYS, SweepConfig
 from svmrepro.locations import group_options
 
@@ -54,7 +55,7 @@ def _require_trusted_grid(saved: SweepConfig, config_dir: Path | None) -> None:
             )
 
 
-def find_files(dataset: dict, folder: Path, given: dict[str, str]) -> dict:
+def find_files(dataset: Unchecked, folder: Path, given: dict[str, str]) -> Unchecked:
     """The `dataset` section with the places where its files are now."""
     found = dict(dataset)
     for key in FILE_KEYS:
@@ -79,7 +80,7 @@ def _find_file(key: str, saved: str, folder: Path) -> str:
     )
 
 
-def _trusted_recipe(name: str, experiment: str | None, config_dir: Path | None) -> dict:
+def _trusted_recipe(name: str, experiment: str | None, config_dir: Path | None) -> Recipe:
     """The solver of this name in the built-in files or the user's."""
     solvers, built_in = group_options("solver", config_dir), group_options("solver")
     # A user's solver need not have its file's name, and a preset may define one itself.

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from svmrepro.common.text import suggest
-from svmrepro.common.validation import check_keys, validated
+from svmrepro.common.validation import Unchecked, check_keys, validated
 from svmrepro.datasets.settings import normalise_dataset
 from svmrepro.errors import InputError
 from svmrepro.harness.recipes import OBJECT, TARGET
@@ -25,7 +25,7 @@ class Request(NamedTuple):
     given: set[str]
 
 
-def read_request(composed: dict, given: set[str], config_dir: Path | None) -> Request:
+def read_request(composed: Unchecked, given: set[str], config_dir: Path | None) -> Request:
     groups = (SweepConfig.model_fields, OutputOptions.model_fields, PLACEMENT_KEYS)
     check_keys(composed, [key for group in groups for key in group])
     sweep, options, placing = ({k: composed[k] for k in group if k in composed} for group in groups)
@@ -38,7 +38,7 @@ def read_request(composed: dict, given: set[str], config_dir: Path | None) -> Re
     return Request(config, validated(OutputOptions, options), placement, given)
 
 
-def read_sweep_config(keys: dict) -> SweepConfig:
+def read_sweep_config(keys: Unchecked) -> SweepConfig:
     """Check the keys that decide a result, and put them in the one form that is saved."""
     for group in ("dataset", "kernel", "solver"):
         if group not in keys:
@@ -56,7 +56,7 @@ def read_sweep_config(keys: dict) -> SweepConfig:
     return config
 
 
-def _check_solver_layout(solvers: dict) -> None:
+def _check_solver_layout(solvers: Unchecked) -> None:
     if TARGET in solvers:
         raise InputError(
             f"A solver's YAML file must nest its fields under its name: `name: {{{TARGET}: ...}}`."

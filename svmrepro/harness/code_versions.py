@@ -56,6 +56,13 @@ def own_code() -> dict[str, str]:
     return package_versions([]) | {"svmrepro source": source_hash}
 
 
+@functools.cache
+def report_code() -> str:
+    """A hash of all the code that a report depends on."""
+    sources = [checksum(path.read_bytes()) for path in sorted(PACKAGE_DIR.rglob("*.py"))]
+    return digest([sources, own_code(), *map(_installed_version, ("matplotlib", "pandas"))])
+
+
 def outside_code(target: str) -> str:
     """A hash of the files that the class depends on, and the versions of its packages."""
     if target not in _hashed:

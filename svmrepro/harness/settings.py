@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -24,6 +24,7 @@ from svmrepro.common.validation import (
     OneOrMore,
     Positive,
     Record,
+    Unchecked,
     WholeNumber,
     at_least,
     check_keys,
@@ -117,7 +118,7 @@ class SweepConfig(Record):
 
     @field_validator("grid")
     @classmethod
-    def _read_none(cls, grid: dict[str, dict[str, list]]) -> dict:
+    def _read_none(cls, grid: dict[str, dict[str, list]]) -> dict[str, dict[str, list]]:
         # YAML spells it null, but scikit-learn's users type None.
         return {
             solver: {key: [None if v == "None" else v for v in axes[key]] for key in axes}
@@ -163,7 +164,7 @@ class SweepConfig(Record):
 
     @field_validator("dataset")
     @classmethod
-    def _check_dataset(cls, dataset: dict) -> dict:
+    def _check_dataset(cls, dataset: Unchecked) -> Unchecked:
         if not all(isinstance(dataset.get(key), str) for key in ("name", "kind")):
             raise ValueError("must have a name and a kind")
         return dataset
@@ -186,13 +187,6 @@ class SweepConfig(Record):
         """
         unused = {key for key in ("grid", "metric", "tune") if not getattr(self, key)}
         return self.model_dump(exclude_unset=True, exclude=unused)
-
-    # Users' programs read a job's configuration as a mapping: `job.config["dataset"]`.
-    def __getitem__(self, key: str) -> Any:
-        return self.plain()[key]
-
-    def keys(self) -> Iterable[str]:
-        return self.plain().keys()
 
 
 class PaperLink(Record):

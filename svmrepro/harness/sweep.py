@@ -20,7 +20,7 @@ from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.harness.storage.trial_cache import Store, setting_key
 
 
-class Sweep:
+class LoadedSweep:
     """A configuration with its data, which by default are loaded here, and its settings.
 
     A metric, inner folds or class weights that the data do not allow are refused.
@@ -91,7 +91,7 @@ class Sweep:
 
 def run_in_memory(config: SweepConfig) -> SavedRun:
     """Train a sweep in this process, and print and write nothing."""
-    sweep = Sweep(config)
+    sweep = LoadedSweep(config)
     outcomes = sweep.train(LocalWorkers(), Console(quiet=True))
     return sweep.assemble(outcomes, PaperLink(preset=None, left_out=None))
 

@@ -42,10 +42,10 @@ _DATA_FACTS = ("rows", "test_rows", "features", "classes", "folds")
 def environment_changes(saved: Manifest, fresh: Manifest) -> list[str]:
     """The versions and machines that differ. If none does, numbers must agree to the last bit."""
 
-    def facts(manifest: Manifest) -> dict:
+    def facts(manifest: Manifest) -> dict[str, object]:
         machines = " and ".join(manifest.machines)
         others = {"source code": manifest.code, "CPU": machines, "BLAS": manifest.blas}
-        return manifest.versions | others
+        return {**manifest.versions, **others}
 
     before, now = facts(saved), facts(fresh)
     found = [
@@ -84,7 +84,7 @@ def run_differences(
 
 
 def _expected_boundaries(saved: pd.DataFrame | None, outcomes: Outcomes) -> pd.DataFrame | None:
-    """The contours that are drawn, and any others that are saved. The first release saved all."""
+    """The contours that are drawn, and any others that are saved."""
     columns = setting_columns(next(iter(outcomes)).columns())
     in_file = set() if saved is None else set(_rows(saved, columns))
     also_saved = [one for one in outcomes if _cells(one, columns) in in_file]
@@ -107,11 +107,11 @@ def table_differences(folder: Path, expected: dict[str, pd.DataFrame]) -> Iterat
 
 
 def _manifest_differences(saved: Manifest, fresh: Manifest) -> Iterator[str]:
-    def facts(manifest: Manifest) -> dict:
+    def facts(manifest: Manifest) -> dict[str, object]:
         paper = manifest.paper
         compared = {"preset": paper.preset, "comparison with the paper": not paper.left_out}
         data = {f"data's {fact}": getattr(manifest.data, fact, None) for fact in _DATA_FACTS}
-        return compared | data
+        return {**compared, **data}
 
     now = facts(fresh)
     for name, value in facts(saved).items():

@@ -8,7 +8,9 @@ import pandas as pd
 from svmrepro.analysis.study import StudyAnalysis
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.config.folder_plan import Kind
+from svmrepro.harness.code_versions import report_code
 from svmrepro.harness.storage.lock import lock_folder
+from svmrepro.harness.storage.own_files import is_reported, mark_reported
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.papers import agreement, manual, paper_page
 from svmrepro.papers.paper import SavedPaper
@@ -74,6 +76,15 @@ class Report:
         if self._kind is not Kind.SWEEP:
             self._pages[name], files = self._sweep(name)
             write_report(folder / name, self._pages[name], files, REPORT_FILES[Kind.SWEEP])
+
+    def update_sweep(self, name: str, folder: Path) -> None:
+        """The same, unless it would come out as it is. Drawing takes most of a repeated run."""
+        # The report of the UPSVM paper shows figures from its sweeps' pages.
+        if self._kind in (Kind.SWEEP, Kind.UPSVM):
+            self.write_sweep(name, folder)
+        elif not is_reported(folder / name, code := f"{report_code()} {self._kind.name}"):
+            self.write_sweep(name, folder)
+            mark_reported(folder / name, code)
 
     def write_top(self, folder: Path) -> Page:
         page, files = self._top(links=True)

@@ -17,7 +17,7 @@ from svmrepro.harness.storage.names import BOUNDARIES, CONFIG, CONFUSIONS, POINT
 from svmrepro.harness.storage.own_files import check_replaceable, refuse_own_inputs, write_files
 from svmrepro.harness.storage.run_folder import SavedRun, read_run, write_run
 from svmrepro.harness.storage.trial_cache import open_store
-from svmrepro.harness.sweep import Sweep
+from svmrepro.harness.sweep import LoadedSweep
 from svmrepro.report.document import Page
 from svmrepro.workflow.folder import SavedFolder, index_files, refuse_other_runs
 from svmrepro.workflow.reporting import REPORT_FILES, Report
@@ -31,7 +31,7 @@ class OpenFolder:
     """A plan whose folder is locked and whose data are loaded, so that only training is left."""
 
     plan: FolderPlan
-    sweeps: dict[str, Sweep]
+    sweeps: dict[str, LoadedSweep]
     has_locks: bool
 
     def train(self, shared: SharedWorkers, console: Console) -> tuple[SavedFolder, Page]:
@@ -51,7 +51,7 @@ class OpenFolder:
                 say(console, f"Sweep {len(runs) + 1} of {len(self.sweeps)}: {name}")
             runs[name] = self.train_sweep(name, workers, console)
             report.add(name, runs[name])
-            report.write_sweep(name, plan.output)
+            report.update_sweep(name, plan.output)
         return SavedFolder(plan.kind, runs, plan.paper), report.write_top(plan.output)
 
     def train_sweep(self, name: str, workers: Workers, console: Console) -> SavedRun:
@@ -99,12 +99,12 @@ def train_in_memory(
     return SavedFolder(plan.kind, runs, plan.paper)
 
 
-def _load(plan: FolderPlan, loaded: Loaded) -> dict[str, Sweep]:
+def _load(plan: FolderPlan, loaded: Loaded) -> dict[str, LoadedSweep]:
     """Read every data set, and check that its sweep suits it."""
     sweeps = {}
     for name, job in plan.jobs.items():
         try:
-            sweeps[name] = Sweep(job.config, (loaded or {}).get(name))
+            sweeps[name] = LoadedSweep(job.config, (loaded or {}).get(name))
         except InputError as error:
             if plan.kind is not Kind.STUDY:
                 raise

@@ -17,7 +17,7 @@ from svmrepro.harness.backends.workers import open_workers
 from svmrepro.harness.progress import say
 from svmrepro.harness.settings import Job, SweepConfig
 from svmrepro.harness.storage.run_folder import SavedRun
-from svmrepro.harness.sweep import Sweep
+from svmrepro.harness.sweep import LoadedSweep
 from svmrepro.workflow.folder import SavedFolder
 from svmrepro.workflow.reporting import run_tables, top_tables
 
@@ -66,7 +66,7 @@ def _verify_run(saved: SavedRun, job: Job, workers: Workers, console: Console) -
                 del tables[name]
     found += _show_differences(console, folder, verify.table_differences(folder, tables))
 
-    sweep = Sweep(config, dataset)
+    sweep = LoadedSweep(config, dataset)
     outcomes = sweep.train(workers, console)
     fresh = sweep.assemble(outcomes, job.paper)
     if changes := verify.environment_changes(saved.manifest, fresh.manifest):

@@ -10,6 +10,7 @@ from svmrepro.common.files import read_csv
 from svmrepro.config import sweep_jobs
 from svmrepro.errors import InputError
 from svmrepro.harness.storage.lock import lock_folder
+from svmrepro.workflow import reporting
 
 SWEEP = ["solver=[upsvm,psvm]", "C=[0.1,1]", "repeats=3", "dataset.folds=3", "n_jobs=1"]
 NAMES = ["a_$&", "b"]
@@ -74,6 +75,17 @@ def test_the_same_command_reuses_every_trial(copy, capsys):
     assert run(copy) == 0
     assert capsys.readouterr().out.count("Reused 12 of 12 trials") == 2
     assert not (copy / "out" / "comparison.csv").exists()
+
+
+def test_a_repeated_study_writes_only_the_reports_that_would_differ(copy, monkeypatch):
+    written, write = [], reporting.write_report
+    monkeypatch.setattr(
+        reporting, "write_report", lambda to, *rest: written.append(to.name) or write(to, *rest)
+    )
+    assert (run(copy), written) == (0, [*NAMES, "out"])
+    assert (run(copy), written[3:]) == (0, ["out"])
+    (copy / "out" / "b" / "summary.csv").unlink()
+    assert (run(copy), written[4:]) == (0, ["b", "out"])
 
 
 def test_verify_finds_an_edited_rank_and_report_mends_it(copy, capsys):

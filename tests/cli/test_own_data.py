@@ -93,27 +93,27 @@ def test_a_bad_file_exits_with_2_and_writes_nothing(capsys):
     assert not Path("results").exists()
 
 
-# Written by the first release, whose features included the column Id. Never write it again.
-FIRST_RELEASE = Path(__file__).parents[1] / "datasets" / "saved_run_with_row_numbers"
+# Written by commit 6f5da35, whose features included the column Id. Never write it again.
+WITHOUT_LIST = Path(__file__).parents[1] / "datasets" / "saved_run_with_row_numbers"
 ITS_KEYS = "dataset.path=numbered.csv dataset.folds=3 repeats=3 C=1 solver=upsvm n_jobs=1"
 
 
-def test_a_run_of_the_first_release_verifies_with_the_columns_that_it_had():
-    shutil.copytree(FIRST_RELEASE, "old")
+def test_a_run_that_records_no_left_out_columns_verifies_with_the_columns_that_it_had():
+    shutil.copytree(WITHOUT_LIST, "old")
     assert read_run(Path("old")).manifest.data.features == 3
     assert main(["verify", "old", "n_jobs=1"]) == 0
 
 
 def test_keys_that_are_not_given_change_neither_the_saved_form_nor_the_folder():
     (job,) = sweep_jobs(["dataset=file", *ITS_KEYS.split()])
-    saved = read_run(FIRST_RELEASE).config.dataset
+    saved = read_run(WITHOUT_LIST).config.dataset
     assert list(job.config.dataset.items()) == list(saved.items())
     assert job.output.name == "file-cf12decf"
 
 
 @pytest.mark.parametrize("keep", ["", "dataset.keep=Id"])
 def test_row_numbers_raise_the_accuracy_only_if_they_are_kept(keep):
-    shutil.copy(FIRST_RELEASE / "numbered.csv", ".")
+    shutil.copy(WITHOUT_LIST / "numbered.csv", ".")
     assert main(f"run dataset=file {ITS_KEYS} {keep} output=new".split()) == 0
     assert (read_run(Path("new")).trials["accuracy"].mean() > 90) == bool(keep)
     assert ("may give the label away" in Path("new/report.md").read_text()) == bool(keep)

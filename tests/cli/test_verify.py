@@ -213,9 +213,9 @@ def test_a_run_of_format_1_still_opens(tmp_path, verify):
     assert verify(folder)[0] == 0
 
 
-def test_the_first_release_saved_more_boundaries_and_they_are_checked(saved, verify, monkeypatch):
-    with monkeypatch.context() as first_release:
-        first_release.setattr(tables, "drawn_settings", list)
+def test_boundaries_beyond_those_that_are_drawn_are_checked(saved, verify, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr(tables, "drawn_settings", list)
         folder = saved("solver=upsvm", "repeats=1", f"C={list(range(1, 19))}")
     lines = read_csv(folder / "boundaries.csv")
     assert (lines["C"].nunique(), verify(folder)[0]) == (18, 0)

@@ -18,22 +18,27 @@ def job(line="", config_dir=None):
 
 def test_reproduction_is_the_papers_experiment_in_both_readings():
     jobs = plan_reproduction([]).jobs
-    assert sum(len(plan_settings(j.config)) * j.config["repeats"] for j in jobs.values()) == 9800
+    assert sum(len(plan_settings(j.config)) * j.config.repeats for j in jobs.values()) == 9800
     for preset in PRESETS:
         assert jobs[preset].output == Path("results", preset)
         assert jobs[preset].paper == PaperLink(preset=preset, left_out=None)
         assert read_sweep_config(jobs[preset].config.plain()) == jobs[preset].config
-    assert jobs["circles"].config["kernel"] == {"name": "linear"}
-    assert jobs["gaussians"].config["kernel"] == {"name": "rbf", "sigma2": [4.0]}
+    assert jobs["circles"].config.plain()["kernel"] == {"name": "linear"}
+    assert jobs["gaussians"].config.plain()["kernel"] == {"name": "rbf", "sigma2": [4.0]}
     with pytest.raises(InputError, match="every preset"):
         plan_reproduction(["experiment=circles"])
 
 
 def test_values_are_normalised_and_solvers_keep_their_order():
     config = job("C=1 kernel=poly kernel.sigma2=[4,1,4] solver=[upsvm,smo] repeats=1e1").config
-    assert (config["C"], config["repeats"]) == ([1.0], 10)
-    assert config["kernel"] == {"name": "poly", "sigma2": [1.0, 4.0], "degree": 3, "coef0": 0.0}
-    assert list(config["solver"]) == ["upsvm", "smo"]
+    assert (config.C, config.repeats) == ([1.0], 10)
+    assert config.plain()["kernel"] == {
+        "name": "poly",
+        "sigma2": [1.0, 4.0],
+        "degree": 3,
+        "coef0": 0.0,
+    }
+    assert list(config.solver) == ["upsvm", "smo"]
 
 
 def test_default_folder_follows_the_settings_alone():
@@ -49,7 +54,7 @@ def test_default_folder_follows_the_settings_alone():
         ("dataset=wine kernel=rbf class_weight=balanced", "wine-94438c15"),
     ],
 )
-def test_default_folder_is_the_one_that_the_first_release_chose(line, folder):
+def test_default_folder_keeps_its_name(line, folder):
     assert job(line).output == Path("results/runs", folder)
 
 
@@ -61,7 +66,7 @@ def test_output_is_taken_as_typed(text):
 def test_multirun_gives_each_combination_its_own_folder():
     words = ["seed=range(0,2)", "solver=psvm,[smo,upsvm]", "C=[1,2]", "output=out"]
     jobs = sweep_jobs(words, multirun=True)
-    assert [(j.config["seed"], list(j.config["solver"])) for j in jobs] == [
+    assert [(j.config.seed, list(j.config.solver)) for j in jobs] == [
         (seed, solvers) for seed in (0, 1) for solvers in (["psvm"], ["smo", "upsvm"])
     ]
     assert len({j.output for j in jobs}) == 4

@@ -7,7 +7,7 @@ from svmrepro.datasets import load_dataset
 @pytest.fixture(scope="session")
 def load(tmp_path_factory):
     """Save text or bytes as a file, with or without a test file, and load it as a data set."""
-    defaults = sweep_jobs(["dataset=file", "dataset.path=x"])[0].config["dataset"]
+    defaults = sweep_jobs(["dataset=file", "dataset.path=x"])[0].config.dataset
     folder = tmp_path_factory.mktemp("files")
 
     def save(name, content):

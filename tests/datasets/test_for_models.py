@@ -28,7 +28,7 @@ SPARSE = "1 1:2 3:1\n-1 2:4\n1 1:1\n-1 3:5\n"
 @pytest.fixture(scope="module")
 def in_memory():
     (job,) = sweep_jobs(["dataset=memory", "dataset.folds=2", "dataset.scale=none"])
-    section = job.config["dataset"]
+    section = job.config.dataset
     return lambda X, y=None, **keys: dataset_in_memory(section | keys, X, y)
 
 
@@ -63,7 +63,7 @@ def test_bad_data_in_memory_are_refused(in_memory, X, y, message):
 
 def test_data_in_memory_cannot_be_loaded_by_their_section():
     with pytest.raises(InputError, match="dataset=file"):
-        load_dataset(sweep_jobs(["dataset=memory"])[0].config["dataset"])
+        load_dataset(sweep_jobs(["dataset=memory"])[0].config.dataset)
 
 
 @pytest.mark.parametrize("scale", ["standard", "minmax", "none"])

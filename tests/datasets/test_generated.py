@@ -9,7 +9,7 @@ from svmrepro.datasets import bayes_accuracy, bayes_margin, load_dataset
 
 
 def section(*words):
-    return sweep_jobs(list(words))[0].config["dataset"]
+    return sweep_jobs(list(words))[0].config.dataset
 
 
 def gaussians(positive, negative, balance=0.5, size=100_000):

@@ -13,7 +13,7 @@ WORDS = "a,b,y\n" + "".join(f"u{row % 90},v{row % 80},{row % 2}\n" for row in ra
 
 
 def section(*words):
-    return sweep_jobs(list(words))[0].config["dataset"]
+    return sweep_jobs(list(words))[0].config.dataset
 
 
 @pytest.fixture(autouse=True)

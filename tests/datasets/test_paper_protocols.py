@@ -67,7 +67,7 @@ def test_a_protocol_that_cannot_work_is_refused(load, keys, message):
 
 @pytest.mark.parametrize("words", [["dataset=wine", "dataset.scale=minmax"], ["dataset=circles"]])
 def test_inner_folds_are_prepared_from_the_training_rows(words):
-    dataset = load_dataset(sweep_jobs(words)[0].config["dataset"])
+    dataset = load_dataset(sweep_jobs(words)[0].config.dataset)
     rows, split = dataset.training_rows(0, 3), dataset.split(0, 3)
     np.testing.assert_array_equal(dataset.prepare(rows, rows).X_train, split.X_train)
     inner = dataset.prepare(rows.take(np.arange(50)), rows.take(np.arange(50, 70)))

@@ -17,7 +17,7 @@ from svmrepro.errors import InputError
 
 
 def preset(*words):
-    return load_dataset(sweep_jobs(list(words))[0].config["dataset"])
+    return load_dataset(sweep_jobs(list(words))[0].config.dataset)
 
 
 def table(header, *columns):

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from experiments.bench import DRAW, RACE_MODULES, harness, output, race_module
+from experiments.bench import DRAW, RACE_MODULES, output, race_module
 from experiments.bench.__main__ import main
 from experiments.bench.inputs import Inputs, within
 from experiments.bench.race import COLUMNS, Match, Race, run_race
@@ -111,9 +111,3 @@ def test_a_data_file_is_read_whole_or_noted_as_left_out(tmp_path):
     X, y = inputs.dataset("table")
     assert (X[:, 0].tolist(), y[:2].tolist()) == ([i / 2 for i in range(30)], [-1, 1])
     assert (inputs.dataset("absent"), list(inputs.left_out)) == (None, ["absent"])
-
-
-def test_without_the_first_release_the_start_up_is_left_out(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(harness, "RELEASE", "no-such-commit")
-    assert main(["--only", "harness", "--match", "start-up", "--output", str(tmp_path)]) == 2
-    assert "Left out, for lack of no-such-commit" in capsys.readouterr().out

@@ -13,7 +13,7 @@ from svmrepro.harness.storage import own_files
 from svmrepro.harness.storage.own_files import write_files
 from svmrepro.harness.storage.run_folder import read_run
 
-FIRST_RELEASE = Path(__file__).parents[1] / "saved_run_v1"
+WITHOUT_LIST = Path(__file__).parents[1] / "saved_run_v1"
 REAL = ["~dataset.n_train", "~dataset.n_test", "solver=upsvm", "C=1", "repeats=2"]
 WINE = ["dataset=wine", *REAL]
 
@@ -33,7 +33,7 @@ def edit_manifest(folder, change):
     (folder / "manifest.json").write_text(json.dumps(fields))
 
 
-def as_first_release(folder):
+def drop_the_list(folder):
     edit_manifest(folder, lambda fields: fields.pop("files"))
     (folder / "confusions.csv").unlink()
 
@@ -157,32 +157,30 @@ def test_a_folder_without_a_run_gets_a_list_too(folder):
     assert list(manifest(folder)["files"]) == ["a.csv"]
 
 
-def test_a_folder_of_the_first_release_gets_a_list_and_keeps_the_rest(folder):
-    shutil.copytree(FIRST_RELEASE, folder)
+def test_a_folder_without_a_list_gets_a_list_and_keeps_the_rest(folder):
+    shutil.copytree(WITHOUT_LIST, folder)
     (folder / "best.csv").write_text("mine")
     write_files(folder, {"summary.csv": "new"}, replaces=["best.csv"])
     after = manifest(folder)
-    assert set(after.pop("files")) == set(contents(FIRST_RELEASE)) - {"manifest.json"}
-    assert after == manifest(FIRST_RELEASE)
+    assert set(after.pop("files")) == set(contents(WITHOUT_LIST)) - {"manifest.json"}
+    assert manifest(WITHOUT_LIST).items() <= after.items()
     assert (folder / "best.csv").read_text() == "mine"
     assert len(read_run(folder).points) == 20
 
 
-def test_a_folder_of_the_first_release_resumes_unless_its_points_are_the_users(
-    sweep, refused, folder
-):
-    shutil.copytree(FIRST_RELEASE, folder)
+def test_a_folder_without_a_list_resumes_unless_its_points_are_the_users(sweep, refused, folder):
+    shutil.copytree(WITHOUT_LIST, folder)
     save_data(folder / "points.csv")
     refused([], "points.csv is not from a run")
-    shutil.copy(FIRST_RELEASE / "points.csv", folder)
+    shutil.copy(WITHOUT_LIST / "points.csv", folder)
     assert len(sweep()[0].points) == 60
 
 
 def test_the_points_of_real_data_are_recognised_without_a_list(sweep, refused, folder, tmp_path):
     words = save_data(tmp_path / "mine.csv")
     sweep(*words)
-    as_first_release(folder)
+    drop_the_list(folder)
     assert "Reused 2 of 2" in sweep(*words)[1]
-    as_first_release(folder)
+    drop_the_list(folder)
     save_data(folder / "points.csv")
     refused(words, "points.csv is not from a run")

@@ -19,7 +19,7 @@ from tests.processes import assert_same_numbers
 
 def test_trials_equal_the_same_fits_made_directly(sweep):
     run, _ = sweep("solver=libsvm", "dataset=gaussians", "dataset.balance=0.7", "seed=5")
-    dataset = load_dataset(run.config["dataset"])
+    dataset = load_dataset(run.config.dataset)
     assert len(run.trials) == 6
     for row in run.trials.itertuples():
         split = dataset.split(5, row.repeat)

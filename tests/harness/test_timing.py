@@ -44,7 +44,7 @@ def test_the_warm_up_stays_small_with_many_classes():
 
 def test_one_warm_up_on_a_sample_comes_first_and_all_fits_get_one_thread(monkeypatch):
     fits = []
-    dataset = load_dataset(sweep_jobs(["dataset.n_train=1000"])[0].config["dataset"])
+    dataset = load_dataset(sweep_jobs(["dataset.n_train=1000"])[0].config.dataset)
     monkeypatch.setattr(recipes, "locate", lambda _: scripted([60, 1, 2], fits))
     setting = Setting("scripted", {}, {"_target_": "scripted"}, {}, ())
     outcomes = [run_trial(dataset, Trial(setting, 0, repeat)) for repeat in (0, 1)]

@@ -152,7 +152,7 @@ def test_a_users_paper_is_reproduced_reported_and_verified(paper, tmp_path, caps
 def test_keys_that_change_a_papers_sweeps_are_recorded(paper):
     plan = plan_reproduction([*paper, "dataset.scale=minmax", "seed=3"], Path("conf"))
     assert plan.paper.overridden == ["dataset.scale"]
-    assert {job.config["dataset"]["scale"] for job in plan.jobs.values()} == {"minmax"}
+    assert {job.config.dataset["scale"] for job in plan.jobs.values()} == {"minmax"}
 
 
 @pytest.mark.parametrize(

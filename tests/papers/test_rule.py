@@ -107,7 +107,7 @@ def normal_shuffles():
 @threadpool_limits.wrap(limits=1)  # threads only slow such small fits
 def real_shuffles():
     words = ["dataset=breast_cancer", "dataset.folds=5"]
-    dataset = load_dataset(sweep_jobs(words)[0].config["dataset"])
+    dataset = load_dataset(sweep_jobs(words)[0].config.dataset)
     splits = (dataset.split(0, repeat) for repeat in range(5 * 150))
     scores = [
         np.mean(UPSVM().fit(s.X_train, s.y_train).predict(s.X_test) == s.y_test) for s in splits

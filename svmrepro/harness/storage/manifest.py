@@ -25,10 +25,12 @@ class FileList(Record):
     Attributes
     ----------
     files : dict or None
-        The checksum of each file that we wrote, by its path in the folder. None in a folder of the
-        first release.
+        The checksum of each file that we wrote, by its path in the folder. None where the manifest
+        has no such list. See unlisted_files.py.
     table_rules : int
         The version of the rules by which the tables were derived. See migrations.py.
+    reported : str or None
+        A hash of the folder, and of the code that had just written its report. See `is_reported`.
     pending_files : dict
         The same for the files being written, so that those of an interrupted run are known as ours.
     """
@@ -39,6 +41,7 @@ class FileList(Record):
     format_version: Count = FORMAT_VERSION
     versions: dict[str, str]
     table_rules: int = 1
+    reported: str | None = None
     files: dict[str, str] | None = None
     pending_files: dict[str, str] = {}  # noqa: RUF012 (pydantic copies a default)
 
@@ -54,7 +57,6 @@ class Manifest(FileList):
     data_hashes: dict[str, str]
     data: DataSummary | None = None
     paper: PaperLink
-    # None in a folder of the first release.
     solvers: dict[str, list[KernelUse]] | None = None
     grids: dict[str, Grid] | None = None
     # A run that does not record its metric was ranked by accuracy, whatever its class weights.

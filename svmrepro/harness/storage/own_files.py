@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from svmrepro.common.files import as_bytes, write_file
-from svmrepro.common.hashing import checksum
-from svmrepro.common.validation import validated
+from svmrepro.common.hashing import checksum, digest
+from svmrepro.common.validation import Unchecked, validated
 from svmrepro.errors import InputError
-from svmrepro.harness.storage import first_release
+from svmrepro.harness.storage import unlisted_files
 from svmrepro.harness.storage.manifest import FileList, Manifest
 from svmrepro.harness.storage.names import (
     CONFIG,
@@ -30,7 +30,7 @@ from svmrepro.harness.storage.names import (
 if TYPE_CHECKING:
     import pandas as pd
 
-# The first lines of the tables that the first release did not have.
+# The first lines of the tables that unlisted_files.py does not know.
 _LATER_HEADERS = {
     CONFUSIONS: rb"solver,C,sigma2,.*label,predicted,count",
     "comparison.csv": rb".*paper,ours,low,high,verdict,draws",
@@ -58,20 +58,41 @@ def write_files(
     own = check_replaceable(folder, contents)
     encoded = {name: as_bytes(content) for name, content in contents.items()}
     new = {name: checksum(content) for name, content in encoded.items()}
-    fields = _saved_manifest(folder) or {
+    saved = _saved_manifest(folder) or {
         "format_version": FORMAT_VERSION,
         "versions": {"svmrepro": metadata.version("svmrepro")},
     }
-    _write_manifest(folder, fields | {"files": own, "pending_files": new})
-    for name, content in encoded.items():
-        write_file(folder / name, content)
-    for name in own.keys() & replaces - new.keys():
+    stale = own.keys() & replaces - new.keys()
+    fields = _facts(manifest.model_dump() if manifest else saved) | {
+        "table_rules": TABLE_RULES,
+        **({"reported": saved["reported"]} if saved.get("reported") else {}),
+        "files": {name: found for name, found in sorted((own | new).items()) if name not in stale},
+    }
+    if changed := [name for name in new if new[name] != own.get(name)]:
+        _write_manifest(folder, saved | {"files": own, "pending_files": new})
+    for name in changed:
+        write_file(folder / name, encoded[name])
+    for name in stale:
         (folder / name).unlink()
-        del own[name]
-    fields = manifest.model_dump() if manifest else fields
-    fields = {key: value for key, value in fields.items() if key not in ("files", "pending_files")}
-    fields["table_rules"] = TABLE_RULES
-    _write_manifest(folder, fields | {"files": dict(sorted((own | new).items()))})
+    if changed or digest(fields) != digest(saved):
+        _write_manifest(folder, fields)
+
+
+def is_reported(folder: Path, code: str) -> bool:
+    """Whether no file or fact has changed since `mark_reported` was called with the same `code`."""
+    return (_saved_manifest(folder) or {}).get("reported") == _state(folder, code)
+
+
+def mark_reported(folder: Path, code: str) -> None:
+    _write_manifest(folder, (_saved_manifest(folder) or {}) | {"reported": _state(folder, code)})
+
+
+def _state(folder: Path, code: str) -> str:
+    return digest([_facts(_saved_manifest(folder) or {}), own_files(folder), code])[:16]
+
+
+def _facts(fields: Unchecked) -> Unchecked:
+    return {k: v for k, v in fields.items() if k not in ("files", "pending_files", "reported")}
 
 
 def check_replaceable(folder: Path, names: Iterable[str]) -> dict[str, str]:
@@ -104,7 +125,7 @@ def own_files(folder: Path) -> dict[str, str]:
     saved = _saved_manifest(folder)
     try:
         if not saved or saved.get("files") is None:
-            found = first_release.recognised_files(folder, saved)
+            found = unlisted_files.recognised_files(folder, saved)
             return {name: checksum(content) for name, content in found.items()}
         own = {}
         for name, written in (*saved["files"].items(), *saved.get("pending_files", {}).items()):
@@ -126,13 +147,15 @@ def _is_edited_output(name: str, content: bytes) -> bool:
     """
     if name in _LATER_HEADERS and re.match(_LATER_HEADERS[name], content):
         return True
-    # Without the axes that came later, a table begins as it did in the first release.
+    # Without its further axes, a table begins as unlisted_files.py expects.
     no_grid = re.sub(rb"(,param_[^,\n]*)+", b"", content, count=1)
     forms = no_grid, no_grid.replace(b"sigma2,gamma,", b"sigma2,", 1)
-    return name not in (POINTS, CONFIG) and any(first_release.is_recognised(name, f) for f in forms)
+    return name not in (POINTS, CONFIG) and any(
+        unlisted_files.is_recognised(name, f) for f in forms
+    )
 
 
-def _saved_manifest(folder: Path) -> dict | None:
+def _saved_manifest(folder: Path) -> Unchecked | None:
     """The manifest as plain data, if there is one of ours.
 
     Only its list is checked, so that running the sweep again mends the rest.
@@ -154,7 +177,7 @@ def _saved_manifest(folder: Path) -> dict | None:
     return saved
 
 
-def _write_manifest(folder: Path, fields: dict) -> None:
+def _write_manifest(folder: Path, fields: Unchecked) -> None:
     write_file(folder / MANIFEST, json.dumps(fields, indent=2, ensure_ascii=False) + "\n")
 
 

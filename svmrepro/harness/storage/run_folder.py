@@ -15,7 +15,7 @@ from svmrepro.columns.axes import PENALTY, SIGMA2
 from svmrepro.columns.cells import cell_column, holds_cells, parse_cell
 from svmrepro.columns.metrics import Metric
 from svmrepro.common.files import read_csv
-from svmrepro.common.validation import validated
+from svmrepro.common.validation import Unchecked, validated
 from svmrepro.errors import InputError
 from svmrepro.harness.measure.outcome import MEASURED_COLUMNS
 from svmrepro.harness.measure.task import task_of
@@ -99,7 +99,16 @@ _DumperWithoutAliases.add_multi_representer(
 )
 
 
-def config_text(config: dict) -> str:
+class _LoaderWithoutAliases(yaml.SafeLoader):
+    """A few lines of aliases can stand for gigabytes, or for a loop."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            raise ValueError("it has a YAML alias")
+        return super().compose_node(parent, index)
+
+
+def config_text(config: Unchecked) -> str:
     style: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "default_flow_style": None}
     return yaml.dump(config, Dumper=_DumperWithoutAliases, **style)
 
@@ -123,7 +132,7 @@ def read_run(folder: Path) -> SavedRun:
     with reading(path):
         manifest = validated(Manifest, fields)
     with reading(folder / CONFIG) as path:
-        config = validated(SweepConfig, _parse_yaml(path.read_bytes()))
+        config = validated(SweepConfig, yaml.load(path.read_bytes(), _LoaderWithoutAliases))
     config = with_recorded_searches(config, manifest)
     # A file that no run wrote is the user's, whatever its name.
     written = (POINTS, BOUNDARIES) if manifest.files is None else manifest.files
@@ -147,13 +156,6 @@ def _has_our_columns(path: Path) -> bool:
         return False
 
 
-def _parse_yaml(text: bytes) -> Any:
-    # A few lines of aliases can stand for gigabytes, or for a loop.
-    if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.SafeLoader)):
-        raise ValueError("it has a YAML alias")
-    return yaml.safe_load(text)
-
-
 def _read_table(path: Path) -> pd.DataFrame:
     import pandas as pd
 
@@ -167,8 +169,9 @@ def _read_table(path: Path) -> pd.DataFrame:
         for column in frame.columns.intersection(["solver", "repeat", "status"]):
             if frame[column].hasnans:
                 raise ValueError(f"a row lacks its {column}")
-        numeric = frame.columns.difference([*_TEXT_COLUMNS, *with_cells])
-        frame[numeric] = frame[numeric].apply(pd.to_numeric)
+        for column in frame.select_dtypes(exclude="number"):
+            if column not in (*_TEXT_COLUMNS, *with_cells):
+                frame[column] = pd.to_numeric(frame[column])
         for column in with_cells:
             cells = (parse_cell(text) if pd.notna(text) else None for text in frame[column])
             frame[column] = cell_column(cells, frame.index)

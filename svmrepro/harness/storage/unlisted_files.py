@@ -1,12 +1,13 @@
-"""Recognises by their content the files of the first release, whose manifest lists none.
+"""Recognises our files by their content, in the format whose manifest has no list of `files`.
 
-These are facts about that release, so a new kind of file is never added here.
+These are facts about that format, so a new kind of file is never added here.
 """
 
 import re
 from pathlib import Path
 from typing import Any
 
+from svmrepro.common.validation import Unchecked
 from svmrepro.harness.storage.names import BOUNDARIES, CONFIG, MARK, POINTS, STORE, TRIALS
 
 _FIGURES = (
@@ -40,8 +41,8 @@ def is_recognised(name: str, content: bytes) -> bool:
     return MARK.encode() in content
 
 
-def recognised_files(folder: Path, manifest: dict | None) -> dict[str, bytes]:
-    """The content of each file in `folder` that the first release wrote, by name."""
+def recognised_files(folder: Path, manifest: Unchecked | None) -> dict[str, bytes]:
+    """The content of each file in `folder` that a run or a report wrote, by name."""
     present = [name for name in (*_MARKED, *_BEGINNINGS) if (folder / name).is_file()]
     found = {name: (folder / name).read_bytes() for name in present}
     found = {name: content for name, content in found.items() if is_recognised(name, content)}
