@@ -11,6 +11,7 @@ seed: 0
 class_weight: null
 grid: {}
 metric: null
+control: null
 tune: null
 
 # Where and how to run. None of these changes a result.

@@ -6,12 +6,13 @@ shape, and says where some of a solver's fits failed.
 """
 
 import math
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import chdtrc
 
 from svmrepro.columns import ranking
 
@@ -39,19 +40,30 @@ def friedman(ranked: pd.DataFrame) -> Friedman | None:
     """Test whether all solvers rank alike. That takes three solvers and two data sets."""
     if ranked.shape[1] < 3 or len(ranked) < 2:
         return None
-    if np.ptp(ranked.to_numpy()) == 0:  # SciPy's correction for ties would divide by zero
+    if np.ptp(ranked.to_numpy()) == 0:
         return Friedman(0.0, 1.0)
-    return Friedman(*map(float, stats.friedmanchisquare(*ranked.to_numpy().T)))
+    values, k = ranked.to_numpy(), ranked.shape[1]
+    centred = values - (k + 1) / 2
+    statistic = float((k - 1) * (centred.sum(axis=0) ** 2).sum() / (centred**2).sum())
+    return Friedman(statistic, float(chdtrc(k - 1, statistic)))
 
 
-def pairs(scores: pd.DataFrame, failed: pd.DataFrame) -> pd.DataFrame:
-    """Test each solver against each lower-ranked one, by Wilcoxon's signed ranks.
+def compared(solvers: Iterable[str], control: str | None) -> list[tuple[str, str]]:
+    """Each solver with each later one, or the `control` with each other."""
+    names = list(solvers)
+    if control is None:
+        return list(combinations(names, 2))
+    return [(control, other) for other in names if other != control and control in names]
+
+
+def pairs(scores: pd.DataFrame, failed: pd.DataFrame, control: str | None = None) -> pd.DataFrame:
+    """Test each solver against each lower-ranked one, or `control` against each, by signed ranks.
 
     `ahead` says whether the test favours `solver`. It weighs the sizes of the differences, and so
     may favour the lower-ranked one.
     """
     rows = []
-    for pair in map(list, combinations(mean_ranks(ranks(scores, failed))["solver"], 2)):
+    for pair in map(list, compared(mean_ranks(ranks(scores, failed))["solver"], control)):
         gaps = ranking.leads(scores[pair].T, failed[pair].T)
         counts = (gaps > 0).sum(), (gaps == 0).sum(), (gaps < 0).sum()
         rows.append((*pair, *counts, *wilcoxon(gaps)))
@@ -66,7 +78,7 @@ def wilcoxon(gaps: np.ndarray) -> tuple[float, bool]:
     without ties, and depends on its version.
     """
     # Tied gaps share a mean rank, which is whole when it is doubled.
-    doubled = (2 * stats.rankdata(abs(gaps))).astype(int)
+    doubled = (2 * pd.Series(abs(gaps)).rank().to_numpy()).astype(int)
     above, below = doubled[gaps > 0].sum(), doubled[gaps < 0].sum()
     # The chance of each sum up to the smaller one, if every gap had a random sign.
     chances = np.zeros(min(above, below) + 1)
@@ -84,23 +96,23 @@ def holm(p: np.ndarray) -> np.ndarray:
     return adjusted.clip(max=1)
 
 
-def datasets_needed(n_solvers: int) -> int:
+def datasets_needed(n_pairs: int) -> int:
     """The fewest data sets on which a solver that wins them all passes the adjusted test."""
     # Winning on all of n data sets has a two-sided p of 2 / 2ⁿ.
-    return math.ceil(math.log2(2 * math.comb(n_solvers, 2) / ALPHA))
+    return math.ceil(math.log2(2 * n_pairs / ALPHA))
 
 
-def critical_difference(n_solvers: int, n_datasets: int) -> float:
-    """The least difference between two mean ranks that Nemenyi's test finds significant."""
-    quantile = stats.studentized_range.ppf(1 - ALPHA, n_solvers, math.inf)
-    return float(quantile * math.sqrt(n_solvers * (n_solvers + 1) / (12 * n_datasets)))
-
-
-def indistinguishable(sorted_ranks: np.ndarray, difference: float) -> list[tuple[int, int]]:
-    """The first and last position of each longest run whose ranks lie within `difference`."""
-    lasts = np.searchsorted(sorted_ranks, sorted_ranks + difference) - 1
-    return [
-        (first, int(last))
-        for first, last in enumerate(lasts)
-        if last > first and (first == 0 or last > lasts[first - 1])
-    ]
+def indistinguishable(solvers: Sequence[str], tested: pd.DataFrame) -> list[list[str]]:
+    """Groups within which no tested pair differs, and which hold every pair that does not."""
+    same = tested["p_holm"] >= ALPHA
+    alike, apart = (
+        [set(p) for p in tested.loc[own, ["solver", "other"]].values] for own in (same, ~same)
+    )
+    groups: list[set[str]] = []
+    for pair in alike:
+        if not any(pair <= group for group in groups):
+            groups.append(group := set(pair))
+            for solver in solvers:
+                if not any({solver, member} in apart for member in group):
+                    group.add(solver)
+    return [[solver for solver in solvers if solver in group] for group in groups]

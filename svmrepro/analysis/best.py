@@ -1,8 +1,7 @@
 """Each solver's best setting, and the paired differences between those settings."""
 
 import math
-from collections.abc import Mapping, Sequence
-from itertools import combinations
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,6 @@ from svmrepro.analysis.summary import (
     sort_by,
     standard_error,
 )
-from svmrepro.columns.axes import setting_columns
 from svmrepro.columns.ranking import ranks, winners
 from svmrepro.harness.grids import Grid
 
@@ -26,7 +24,7 @@ _DIFFERENCE_COLUMNS = ["solver", "rival", "quantity", "difference", "low", "high
 def best_settings(
     summary: pd.DataFrame, score: str, trials: pd.DataFrame, grids: Mapping[str, Grid]
 ) -> pd.DataFrame:
-    """Return the summary's best row for each solver that has a score, in the order of rank.
+    """Return the summary's best row for each solver that has a score.
 
     A tie goes to a setting whose status is "ok", then to one inside the grid, and then to the
     smallest values of the estimator's parameters, which for C and γ give the smoothest classifier.
@@ -38,21 +36,24 @@ def best_settings(
         tied = settings.iloc[winners(settings[score], settings["n_failed"] > 0)]
         tied = tied.assign(on_edge=tied["edge"].notna())
         chosen.append(sort_by(tied, ["marked", "on_edge", *parameters]).index[0])
-    best = summary.loc[chosen]
-    return best.iloc[np.lexsort([best["marked"], ranks(best[score], best["n_failed"] > 0)])]
+    return summary.loc[chosen].drop(columns="marked")
+
+
+def in_order_of_rank(best: pd.DataFrame, score: str) -> pd.DataFrame:
+    ranked = ranks(best[score], best["n_failed"] > 0)
+    return best.iloc[np.lexsort([best["status"] != "ok", ranked])]
 
 
 def paired_differences(
-    trials: pd.DataFrame, best: pd.DataFrame, overlap: float, scores: Sequence[str]
+    trials: pd.DataFrame, pairs: Iterable[tuple[str, str]], overlap: float, scores: Sequence[str]
 ) -> pd.DataFrame:
-    """Subtract from each solver's scores those of each lower-ranked one, repeat by repeat."""
-    chosen = finished(trials).merge(best[setting_columns(best)]).set_index("repeat")
-    by_solver = {solver: chosen[chosen["solver"] == solver] for solver in best["solver"]}
+    """Subtract the second solver's scores from the first's. Each has one setting in `trials`."""
+    by_solver = {s: own.set_index("repeat") for s, own in finished(trials).groupby("solver")}
     if math.isnan(overlap):
         # The repeats differ in the solver's seed alone, so nothing pairs them.
         by_solver = {s: own[list(scores)].mean().to_frame().T for s, own in by_solver.items()}
     rows = []
-    for solver, rival in combinations(by_solver, 2):
+    for solver, rival in pairs:
         for score in scores:
             gaps = (by_solver[solver][score] - by_solver[rival][score]).dropna()
             mean, half = gaps.mean(), margin(standard_error(gaps, overlap), len(gaps))

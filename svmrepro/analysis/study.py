@@ -36,6 +36,10 @@ class StudyAnalysis:
     def solvers(self) -> list[str]:
         return list(self.first.run.config.solver)
 
+    @property
+    def control(self) -> str | None:
+        return self.first.run.config.control
+
     @cached_property
     def best(self) -> pd.DataFrame:
         """Each solver's best setting, by `dataset` and `solver`. It is NaN if all fits failed."""
@@ -63,7 +67,8 @@ class StudyAnalysis:
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        return across_datasets.pairs(self.by_dataset(self.metric.column), self.failed)
+        scores = self.by_dataset(self.metric.column)
+        return across_datasets.pairs(scores, self.failed, self.control)
 
     def csv_tables(self) -> dict[str, pd.DataFrame]:
         names = {self.metric.column: "score", f"{self.metric.column}_sd": "sd"}

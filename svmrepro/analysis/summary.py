@@ -113,14 +113,19 @@ def median_interval(values: pd.Series) -> tuple[float, float]:
     return (ordered[rank - 1], ordered[-rank]) if rank else (np.nan, np.nan)
 
 
-def _statistics(
-    trials: pd.DataFrame, scores: Sequence[str], basis: str, overlap: float
-) -> dict[str, Any]:
-    done = finished(trials)
+def score_statistics(done: pd.DataFrame, scores: Sequence[str], overlap: float) -> dict[str, Any]:
     row: dict[str, Any] = {}
     for score in scores:
         row |= {score: done[score].mean(), f"{score}_se": standard_error(done[score], overlap)}
         row[f"{score}_sd"] = done[score].std()
+    return row
+
+
+def _statistics(
+    trials: pd.DataFrame, scores: Sequence[str], basis: str, overlap: float
+) -> dict[str, Any]:
+    done = finished(trials)
+    row = score_statistics(done, scores, overlap)
     seconds = done[f"{basis}_seconds"]
     median, (low, high) = seconds.median(), median_interval(seconds)
     statuses = trials["status"].tolist()

@@ -8,12 +8,23 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from svmrepro.analysis.best import best_settings, paired_differences
+from svmrepro.analysis.across_datasets import compared
+from svmrepro.analysis.best import best_settings, in_order_of_rank, paired_differences
 from svmrepro.analysis.choices import inferred_grid
-from svmrepro.analysis.summary import axes_of, is_saturated, scored, sort_by, summarize
+from svmrepro.analysis.correction import corrected_trials
+from svmrepro.analysis.summary import (
+    axes_of,
+    finished,
+    is_saturated,
+    score_statistics,
+    scored,
+    sort_by,
+    summarize,
+)
 from svmrepro.analysis.variances import coefficient_variances
 from svmrepro.columns.axes import GAMMA, SIGMA2, axis_columns, other_width, setting_columns
 from svmrepro.columns.metrics import Metric
+from svmrepro.columns.ranking import TIE
 from svmrepro.datasets import DataSummary, bayes_accuracy
 from svmrepro.datasets.protocols import Protocol
 from svmrepro.harness.grids import Grid
@@ -43,7 +54,8 @@ class Analysis:
     title: str
     trials: pd.DataFrame  # in the user's order of solvers, with the first axis changing fastest
     summary: pd.DataFrame
-    best: pd.DataFrame
+    best: pd.DataFrame  # in the order of rank, with corrected scores. Its index is the summary's
+    uncorrected: list[str]  # the solvers whose choice of a setting could not be corrected for
     differences: pd.DataFrame
     variances: pd.DataFrame
     grids: dict[str, Grid]  # by solver
@@ -84,6 +96,12 @@ class Analysis:
     @property
     def has_intervals(self) -> bool:
         return self.repeats > 1 and not math.isnan(self.protocol.overlap)
+
+    @property
+    def corrected(self) -> list[str]:
+        """The solvers whose best score differs from their best setting's plain mean."""
+        plain = self.summary.loc[self.best.index, self.score]
+        return list(self.best["solver"][abs(plain - self.best[self.score]) > TIE])
 
     @cached_property
     def shown(self) -> pd.DataFrame:
@@ -174,10 +192,14 @@ class Analysis:
         best += ["seconds", "status", "edge"]
         best += [f"{score}{suffix}" for score in scores[len(own) :] for suffix in ("", "_se")]
         best += [f"{score}_sd" for score in scores]
+        plain = summary.loc[self.best.index].assign(
+            edge=self.best["edge"], corrected=self.best[self.score]
+        )
+        best.append("corrected")
         positive = {} if self.positive is None else {"positive": self.positive}
         frames = {
             "summary.csv": _with_sigma2(summary).assign(**positive),
-            "best.csv": _with_sigma2(self.best[best].reset_index(drop=True)).assign(**positive),
+            "best.csv": _with_sigma2(plain[best].reset_index(drop=True)).assign(**positive),
             "differences.csv": self.differences,
             "comparison.csv": self.comparison,
         }
@@ -199,11 +221,35 @@ def analyse(run: SavedRun) -> Analysis:
         s: grids.get(s) or inferred_grid(run.config, s, trials) for s in summary["solver"].unique()
     }
     best = best_settings(summary, run.metric.column, trials, grids)
-    differences = paired_differences(trials, best, overlap, scores)
+    best, best_trials, uncorrected = _corrected(run, trials, summary, best)
+    pairs = compared(best["solver"], run.config.control)
+    differences = paired_differences(best_trials, pairs, overlap, scores)
     # Folds share most of their samples, so their planes would understate the variance.
     variances = coefficient_variances(trials.iloc[:0] if data else trials)
     title = data.source if data else run.config.dataset["name"]
-    return Analysis(run, title, trials, summary, best, differences, variances, grids)
+    return Analysis(run, title, trials, summary, best, uncorrected, differences, variances, grids)
+
+
+def _corrected(
+    run: SavedRun, trials: pd.DataFrame, summary: pd.DataFrame, best: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """The best settings and their trials with corrected scores, and the solvers left without."""
+    data, best, done, uncorrected = run.manifest.data, best.copy(), [trials.iloc[:0]], []
+    scores = list(dict.fromkeys([run.metric.column, *_scores(run)]))
+    parts = None if run.parts is None else with_setting_types(run.parts)
+    # Without parts, the repeats of a holdout or a test file have no rows to themselves.
+    folds = (data.folds or 1) if data else None
+    sound = summary[summary["n_failed"] == 0]
+    for row, solver in best["solver"].items():
+        others = sound.index[(sound["solver"] == solver) & (sound.index != row)]
+        own = corrected_trials(trials, summary.loc[[row, *others]], scores, parts, folds)
+        if own is None:
+            own = trials.merge(summary.loc[[row], setting_columns(summary)])
+            uncorrected.append(solver)
+        statistics = score_statistics(finished(own), scores, _protocol(run).overlap)
+        best.loc[row, list(statistics)] = list(statistics.values())
+        done.append(own)
+    return in_order_of_rank(best, run.metric.column), pd.concat(done), uncorrected
 
 
 def _scores(run: SavedRun) -> list[str]:

@@ -42,7 +42,8 @@ keys (give each as key=value, and a list as key=[a,b]):
   {own_key}
   C             a number or a list; inf is the hard margin
   grid          any parameter of one solver: grid.SOLVER.PARAMETER=[1,5]
-  metric        what ranks the settings: accuracy, balanced_accuracy, f1_macro, roc_auc, ...
+  metric        a score or a list, whose first ranks: accuracy, f1_macro, roc_auc, ...
+  control       compare this solver with each other one, instead of all pairs
   tune          choose each solver's setting by this many folds of the training rows
   repeats       classifiers for each setting (100)
   seed          decides all random numbers (0)

@@ -33,7 +33,7 @@ from svmrepro.datasets.new_rows import NewRows, read_new_rows
 from svmrepro.datasets.real import Real
 from svmrepro.datasets.settings import LAYOUT_KEYS
 from svmrepro.errors import InputError
-from svmrepro.harness.measure.scoring import scores
+from svmrepro.harness.measure.scoring import answers_of, scores
 from svmrepro.harness.progress import say
 from svmrepro.harness.refit import final_estimator
 from svmrepro.harness.settings import SweepConfig
@@ -186,7 +186,9 @@ def _best_row(saved: SavedRun, solver: str | None) -> dict[str, Any]:
 def _only(solver: str, config: SweepConfig) -> SweepConfig:
     """The sweep without the other solvers, whose classes need not be at hand."""
     grid = {name: axes for name, axes in config.grid.items() if name == solver}
-    return config.model_copy(update={"solver": {solver: config.solver[solver]}, "grid": grid})
+    return config.model_copy(
+        update={"solver": {solver: config.solver[solver]}, "grid": grid, "control": None}
+    )
 
 
 def _scores(about: About, model: Any, X: Any, predicted: np.ndarray, y: np.ndarray | None) -> str:
@@ -194,11 +196,12 @@ def _scores(about: About, model: Any, X: Any, predicted: np.ndarray, y: np.ndarr
         return ""
     labelled, texts = pd.notna(y), []
     labels = pd.Series(y[labelled].tolist()).to_numpy()
+    answers = answers_of(model, X := X[labelled], labels, predicted[labelled])
     for column in dict.fromkeys([about.metric, ACCURACY]):
         metric = Metric(column).for_class(about.positive)
         try:
             with warnings.catch_warnings(action="ignore"):
-                score = scores(model, X[labelled], labels, [metric], predicted[labelled])[column]
+                score = scores(model, X, labels, [metric], answers)[column]
         except (ValueError, TypeError):  # as for an AUC of one class
             score = math.nan
         text = "undefined" if math.isnan(score) else metric.text(100 * metric.point * score)

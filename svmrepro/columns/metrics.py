@@ -16,10 +16,11 @@ ERRORS = {
     "log_loss": "neg_log_loss",
 }
 
-_WORDS = {"f1": "F1", "roc": "ROC", "auc": "AUC", "neg": "negative", "d2": "D²", "r2": "R²"}
+_WORDS = {"f1": "F1", "roc": "ROC", "auc": "AUC", "d2": "D²", "r2": "R²"}
 _WORDS |= {"jaccard": "Jaccard index", "brier": "Brier", "rand": "Rand"}
 _AVERAGES = ("macro", "micro", "weighted")
 _NAMES = {"matthews_corrcoef": "Matthews correlation"}
+_NAMES |= {ERRORS[name]: name.upper() for name in ("rmse", "mse", "mae")}
 _OF_ONE_CLASS = ("f1", "precision", "recall", "specificity", "jaccard", "average_precision")
 _UNBOUNDED = ("positive_likelihood_ratio", "mutual_info_score")
 # The other columns of the tables, whose names a user's metric may not take.
@@ -63,7 +64,9 @@ class Metric(NamedTuple):
     @property
     def name(self) -> str:
         """For example "balanced accuracy", "macro F1" or "recall for class cancer"."""
-        words = sorted(self.column.split("_"), key=lambda word: word not in _AVERAGES)
+        words = sorted(
+            self.column.removeprefix("neg_").split("_"), key=lambda word: word not in _AVERAGES
+        )
         name = _NAMES.get(self.column) or " ".join(_WORDS.get(word, word) for word in words)
         name = self.column if self.scorer else name
         return name if self.positive is None else f"{name} for class {self.positive}"
@@ -75,11 +78,13 @@ class Metric(NamedTuple):
     @property
     def label(self) -> str:
         """The name with the unit, for a caption or a figure's axis."""
-        return f"{self.name} ({self.unit})" if self.unit else self.name
+        remark = "less is better" if self.sign < 0 else self.unit
+        return f"{self.name} ({remark})" if remark else self.name
 
     @property
-    def decimals(self) -> int:
-        return 2 if self.unit else 4
+    def sign(self) -> int:
+        """−1 for an error, which its column holds negated and a report shows as it is."""
+        return -1 if self.kind.startswith("neg_") else 1
 
     @property
     def point(self) -> float:
@@ -90,18 +95,34 @@ class Metric(NamedTuple):
     def perfect(self) -> float:
         if not self.kind or self.kind in _UNBOUNDED:
             return math.inf
-        return 0 if self.kind.startswith("neg_") else 100 * self.point
+        return 0 if self.sign < 0 else 100 * self.point
 
     @property
     def has_positive_class(self) -> bool:
         """Whether the score depends on which of two classes counts as positive."""
         return self.kind in _OF_ONE_CLASS or self.kind.endswith("likelihood_ratio")
 
-    def number(self, score: float) -> str:
-        """For example "97.50" or "0.9750". A missing score is a dash."""
+    def point_near(self, score: float) -> float:
+        """One percentage point. An error has no scale of its own, so it is a hundredth of this."""
+        return abs(score) / 100 if self.sign < 0 else self.point
+
+    def decimals(self, size: float) -> int:
+        """Two for a percentage, and else four. An error has four digits, whatever its unit."""
+        if self.sign < 0 and 0 < abs(size) < math.inf:
+            return max(0, 3 - math.floor(math.log10(abs(size))))
+        return 2 if self.unit else 4
+
+    def amount(self, size: float, decimals: int | None = None) -> str:
+        """A gap or a spread, on this metric's scale. A missing one is a dash."""
+        decimals = self.decimals(size) if decimals is None else decimals
         # Adding zero avoids "-0.00".
-        rounded = round(score, self.decimals) + 0.0
-        return f"{rounded:.{self.decimals}f}" if math.isfinite(score) else "–"
+        return f"{round(size, decimals) + 0.0:.{decimals}f}" if math.isfinite(size) else "–"
+
+    def number(self, score: float, spread: float = math.nan) -> str:
+        """For example "97.50", or "0.9750 ± 0.0123"."""
+        decimals = self.decimals(max(abs(score), spread))
+        text = self.amount(self.sign * score, decimals)
+        return text if math.isnan(spread) else f"{text} ± {self.amount(spread, decimals)}"
 
     def text(self, score: float) -> str:
         """The number with its unit."""

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from svmrepro.common.text import suggest
-from svmrepro.common.validation import Unchecked, check_keys, validated
+from svmrepro.common.validation import Unchecked, check_keys, choice, validated
 from svmrepro.datasets.settings import normalise_dataset
 from svmrepro.errors import InputError
 from svmrepro.harness.recipes import OBJECT, TARGET
@@ -47,6 +47,8 @@ def read_sweep_config(keys: Unchecked) -> SweepConfig:
             raise InputError(f"{group} must be chosen by name, but is {keys[group]!r}.")
     _check_solver_layout(keys["solver"])
     config = validated(SweepConfig, keys | {"dataset": normalise_dataset(keys["dataset"])})
+    if config.control is not None:
+        choice("control", config.control, config.solver)
     for name in config.grid:
         if name not in config.solver:
             raise InputError(

@@ -18,7 +18,7 @@ class Answers(ClassifierMixin, BaseEstimator):
     """
 
     def __init__(self, classes: ndarray, samples: Any, methods: dict[str, Callable]) -> None:
-        self.classes_, self._samples = classes, samples
+        self.classes_, self._samples, self._names = classes, samples, list(methods)
         for name, compute in methods.items():
             setattr(self, name, self._method(name, functools.cache(compute)))
 
@@ -27,6 +27,14 @@ class Answers(ClassifierMixin, BaseEstimator):
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"the scorer asked for {name}", name=name, obj=self)
+
+    def take(self, rows: ndarray, samples: Any) -> "Answers":
+        """The answers for some of the rows, which are `samples`."""
+
+        def part(name: str) -> ndarray:
+            return getattr(self, name)(self._samples)[rows]
+
+        return Answers(self.classes_, samples, {m: functools.partial(part, m) for m in self._names})
 
     def _method(self, name: str, compute: Callable) -> Callable:
         samples = self._samples

@@ -105,6 +105,7 @@ class SweepConfig(Record):
     class_weight: dict[Any, Positive] | Literal["balanced"] | None
     grid: dict[str, dict[str, OneOrMore[Any]]] = {}  # noqa: RUF012 (pydantic copies a default)
     metric: Any = None  # a name, a list of names, or scorers by their columns
+    control: str | None = None
     tune: Annotated[int, at_least(2)] | None = None
 
     @field_validator("grid", mode="before")
@@ -185,7 +186,7 @@ class SweepConfig(Record):
 
         A key that was never given is left out, so that adding an optional key renames no folder.
         """
-        unused = {key for key in ("grid", "metric", "tune") if not getattr(self, key)}
+        unused = {key for key in ("grid", "metric", "control", "tune") if not getattr(self, key)}
         return self.model_dump(exclude_unset=True, exclude=unused)
 
 

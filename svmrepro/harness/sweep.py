@@ -82,6 +82,7 @@ class LoadedSweep:
             self._points,
             tables.boundaries_table(outcomes, tables.drawn_settings(outcomes)),
             tables.confusions_table(outcomes),
+            tables.parts_table(outcomes),
         )
 
     def _reusable(self, store: Store, setting: Setting, key: str) -> dict[int, Outcome]:

@@ -17,7 +17,7 @@ from svmrepro.harness.measure.task import Task
 from svmrepro.harness.plan import Setting
 from svmrepro.harness.storage.manifest import Manifest
 from svmrepro.harness.storage.migrations import comparable_tables
-from svmrepro.harness.storage.names import BOUNDARIES, CONFUSIONS, MANIFEST, POINTS, TRIALS
+from svmrepro.harness.storage.names import BOUNDARIES, CONFUSIONS, MANIFEST, PARTS, POINTS, TRIALS
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.harness.storage.tables import Outcomes, boundaries_table, drawn_settings
 
@@ -77,6 +77,11 @@ def run_differences(
             yield from _cell_differences(name, old, new, "retraining gives")
         else:
             yield from _boundary_differences(old, new)
+    if PARTS in (saved.manifest.files or ()):
+        if saved.parts is None or fresh.parts is None:
+            yield f"{PARTS} is missing"
+        elif exact:
+            yield from _cell_differences(PARTS, saved.parts, fresh.parts, "retraining gives")
     if CONFUSIONS in (saved.manifest.files or ()):
         yield from _confusion_differences(
             saved.confusions, fresh.confusions, saved.config.repeats, exact

@@ -1,6 +1,6 @@
 """Tables of each solver's best setting, and of the differences between those settings."""
 
-import math
+import re
 from typing import Any
 
 from svmrepro.analysis.summary import axes_of, score_margin
@@ -37,11 +37,7 @@ def _best_table(analysis: Analysis) -> Table:
             columns[axis.converted[1]] = [wording.converted(axis, v) for v in best[axis.column]]
     for metric in analysis.metrics:
         columns[_header(metric)] = [
-            ranked_text(
-                row,
-                metric.number(row[metric.column])
-                + _plus_minus(metric, score_margin(row, metric.column)),
-            )
+            ranked_text(row, metric.number(row[metric.column], score_margin(row, metric.column)))
             for row in settings
         ]
     columns["Time"] = [duration(seconds) for seconds in best["seconds"]]
@@ -49,8 +45,10 @@ def _best_table(analysis: Analysis) -> Table:
     subject = "The solvers" if analysis.is_tuned else "Each solver's best setting"
     text_columns = 1 + in_words
     notes = [_interval_note(analysis, rows), legend(rows, text_columns)]
-    notes += ["Accuracies are in per cent."] * (not analysis.metric.unit)
-    caption = f"{subject}, by mean {analysis.metric.label}"
+    notes += ["Accuracies are in per cent."] * _has_other_units(analysis)
+    caption = (
+        f"{subject}, by {'corrected' if analysis.corrected else 'mean'} {analysis.metric.label}"
+    )
     return Table(caption, list(columns), [rows], text_columns, " ".join(filter(None, notes)))
 
 
@@ -63,16 +61,22 @@ def _differences_table(analysis: Analysis) -> Table:
     notes = [_interval_note(analysis, rows)]
     if any(_SIGNIFICANT in cell for row in rows for cell in row.cells[1:]):
         notes.append(f"{_SIGNIFICANT}: the interval excludes 0.")
-    if analysis.has_intervals and not analysis.is_tuned:
-        notes.append("The intervals do not allow for the choice of the best settings.")
     ranked = analysis.differences[analysis.differences["quantity"] == analysis.score]
     if analysis.has_intervals and (fewest := ranked["n_pairs"].min()) < analysis.repeats:
         notes.append(f"Failed fits leave a pair only {count(fewest, 'repeat')} in common.")
     subject = "solvers" if analysis.is_tuned else "best settings"
-    unit = "points" if analysis.metric.unit else "accuracies in points"
-    caption = f"Paired differences between the {subject} ({unit})"
+    unit = (
+        " (accuracies in points)"
+        if _has_other_units(analysis)
+        else " (points)" * bool(analysis.metric.unit)
+    )
+    caption = f"Paired differences between the {subject}{unit}"
     header = ["Solvers", *map(_header, metrics)]
     return Table(caption, header, [rows], note=" ".join(notes).strip())
+
+
+def _has_other_units(analysis: Analysis) -> bool:
+    return len({metric.unit for metric in analysis.metrics}) > 1
 
 
 def _header(metric: Metric) -> str:
@@ -81,13 +85,9 @@ def _header(metric: Metric) -> str:
 
 def _difference(metric: Metric, pair: Any) -> str:
     significant = pair["low"] > TIE or pair["high"] < -TIE
-    sign = "+" * int(round(pair["difference"], metric.decimals) > 0)
-    text = f"{_SIGNIFICANT} " * int(significant) + sign + metric.number(pair["difference"])
-    return text + _plus_minus(metric, pair["high"] - pair["difference"])
-
-
-def _plus_minus(metric: Metric, half_width: float) -> str:
-    return "" if math.isnan(half_width) else f" ± {metric.number(half_width)}"
+    text = metric.number(pair["difference"], pair["high"] - pair["difference"])
+    sign = "+" * (text[0].isdecimal() and float(text.split()[0]) > 0)
+    return f"{_SIGNIFICANT} " * int(significant) + sign + text
 
 
 def _interval_note(analysis: Analysis, rows: list[Row]) -> str:
@@ -95,7 +95,6 @@ def _interval_note(analysis: Analysis, rows: list[Row]) -> str:
         return ""
     corrected = f", corrected for {wording.overlapping(analysis.folds)}" * analysis.overlaps
     note = f"±: the 95% interval{corrected}."
-    zeros = tuple(_plus_minus(metric, 0) for metric in analysis.metrics)
-    if any(cell.endswith(zeros) for row in rows for cell in row.cells):
+    if any(re.search(r"± 0\.?0*$", cell) for row in rows for cell in row.cells):
         note += " A width of 0 says only that the repeats agreed."
     return note

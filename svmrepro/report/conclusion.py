@@ -36,10 +36,11 @@ def outcome(analysis: Analysis) -> str:
     shared = f", shared by {listing(tied)}" if tied else ""
     subject = f"setting is {setting(first)}"
     subject = f"solver is {tuned_name(analysis, first['solver'])}" if analysis.is_tuned else subject
+    kind = "corrected" if first["solver"] in analysis.corrected else "mean"
     sentences = [
-        f"The best {subject}, with a mean {metric.name} of {metric.text(first[score])}{shared}.",
+        f"The best {subject}, with a {kind} {metric.name} of {metric.text(first[score])}{shared}.",
         _reference(analysis),
-        *_leads(analysis, first["solver"]),
+        _leads(analysis, analysis.run.config.control or first["solver"]),
     ]
     if len(best) > 1:
         name = solver_name(fastest["solver"])
@@ -54,7 +55,11 @@ def cautions(analysis: Analysis) -> list[str]:
     if analysis.best.empty:
         return []
     notes = [f"Warning: {leak}" for leak in analysis.data.leaks] if analysis.data else []
-    notes += [majority_caution(analysis), _optimism(analysis), edge_caution({"": analysis})]
+    notes += [
+        majority_caution(analysis),
+        optimism_caution([analysis]),
+        edge_caution({"": analysis}),
+    ]
     notes += [skipped_caution(analysis), *_problems(analysis), _coverage(analysis)]
     return list(filter(None, notes))
 
@@ -90,7 +95,9 @@ def majority_caution(analysis: Analysis) -> str:
 
 def _is_about_as_good(metric: Metric, baseline: float, score: float) -> bool:
     room = metric.perfect - baseline
-    return room > 0 and score - baseline <= min(_MOST_POINTS * metric.point, _MOST_SHARE * room)
+    return room > 0 and score - baseline <= min(
+        _MOST_POINTS * metric.point_near(baseline), _MOST_SHARE * room
+    )
 
 
 def _reference(analysis: Analysis) -> str:
@@ -118,35 +125,36 @@ def _test_sizes(analysis: Analysis) -> dict[str, int]:
     return {str(label): int(n) for label, n in confusions.groupby("label")["count"].sum().items()}
 
 
-def _leads(analysis: Analysis, leader: str) -> list[str]:
-    pairs = analysis.differences.dropna(subset="low")
-    pairs = pairs[(pairs["solver"] == leader) & (pairs["quantity"] == analysis.score)]
+def _leads(analysis: Analysis, solver: str) -> str:
+    """Compare the leader, or the control, with each other solver."""
+    pairs, metric = analysis.differences.dropna(subset="low"), analysis.metric
+    pairs = pairs[(pairs["solver"] == solver) & (pairs["quantity"] == metric.column)]
     ahead, behind = pairs["low"] > TIE, pairs["high"] < -TIE
-    rivals, name, parts = pairs["rival"].map(solver_name), solver_name(leader), []
-    if ahead.any():
-        # A clear lead may still be too small to matter, so it comes with its size.
-        gaps = pairs.loc[ahead, "difference"]
-        ends = dict.fromkeys(map(analysis.metric.number, [gaps.min(), gaps.max()]))
-        lead = f"{wording.span(gaps)} points" if analysis.metric.unit else "–".join(ends)
-        parts.append(f"is clearly ahead of {listing(rivals[ahead])}, by {lead}")
+    rivals, parts = pairs["rival"].map(solver_name), []
+    for side, clear in (("ahead of", ahead), ("behind", behind)):
+        if clear.any():
+            # A clear lead may still be too small to matter, so it comes with its size.
+            gaps = pairs.loc[clear, "difference"].abs()
+            ends = dict.fromkeys(map(metric.amount, [gaps.min(), gaps.max()]))
+            lead = f"{wording.span(gaps)} points" if metric.unit else "–".join(ends)
+            parts.append(f"is clearly {side} {listing(rivals[clear])}, by {lead}")
     if (level := ~ahead & ~behind).any():
         parts.append(f"cannot be told apart from {listing(rivals[level])}")
-    sentences = [
-        f"{name} scores lower than {rival}, which ranks below it because {_STATUSES['failed']}."
-        for rival in rivals[behind]
-    ]
-    lead = f"In {analysis.metric.name}, {name} {', and '.join(parts)}." if parts else ""
-    return [lead, *sentences]
+    return f"In {metric.name}, {solver_name(solver)} {', and '.join(parts)}." if parts else ""
 
 
-def _optimism(analysis: Analysis) -> str:
-    if analysis.is_tuned or (choices := len(scored(analysis.summary))) < 2:
+def optimism_caution(analyses: list[Analysis]) -> str:
+    """Say whether the scores allow for the choice of the settings."""
+    if names := dict.fromkeys(solver_name(s) for one in analyses for s in one.uncorrected):
+        return (
+            f"The score of {listing(names)} is optimistic: its setting was picked on the test rows "
+            "that score it, and this run has too few folds to correct for that. Add tune=5."
+        )
+    if not any(one.corrected for one in analyses):
         return ""
-    has_grid = analysis.summary["solver"].duplicated().any()
-    way_out = " For a score without that bias, add tune=5." if has_grid else ""
     return (
-        f"The best score is optimistic: its setting was picked from {choices:,} on the same test "
-        f"data that score it. Expect less on new data.{way_out}"
+        "A best setting's plain mean is optimistic, since the test rows picked it. These scores "
+        "are corrected: the setting is picked on some test rows, and scored on the others."
     )
 
 
@@ -160,7 +168,7 @@ def _problems(analysis: Analysis) -> list[str]:
             demoted = "ranks below any solver without failures, because"
             verdict = demoted if chosen["n_failed"] else "is ranked by its score, although"
             notes.append(f"{setting(chosen)} {verdict} {_STATUSES[status]}.")
-        if top[score] > chosen[score] + TIE:
+        if top["n_failed"] and top[score] > settings[score][settings["n_failed"] == 0].max() + TIE:
             notes.append(
                 f"{setting(top)} scores {analysis.metric.text(top[score])}, but is passed over "
                 f"because {_STATUSES['failed']}."

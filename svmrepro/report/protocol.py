@@ -42,7 +42,10 @@ def describe_choice(analysis: Analysis) -> str:
     if not any(grid.offers_choice for grid in analysis.grids.values()):
         return ""
     if not analysis.is_tuned:
-        return "Each grid's best setting was chosen on the test rows."
+        corrected = (
+            "" if analysis.uncorrected else ", and its score is corrected for that by bootstrap"
+        )
+        return f"Each grid's best setting was chosen on the test rows{corrected}."
     metric = analysis.metric._replace(positive=None)  # a study's data sets each have their own
     return (
         f"In each repeat, each grid's setting was chosen by {metric.name} on "

@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 
-import pandas as pd
-
 from svmrepro.analysis.across_datasets import ALPHA, datasets_needed, friedman
 from svmrepro.analysis.study import StudyAnalysis
 from svmrepro.columns.metrics import Metric
@@ -30,9 +28,9 @@ def study_page(study: StudyAnalysis, additions: Additions, links: bool = True) -
     body = [*additions.sections, scores]
     if len(study.solvers) > 1:
         # matplotlib is slow to import, and `verify` draws nothing.
-        from svmrepro.report.figures.ranks import critical_difference_figure
+        from svmrepro.report.figures.ranks import rank_figure
 
-        figure = critical_difference_figure(study)
+        figure = rank_figure(study)
         body.append(Section("Pairs of solvers", [_pair_table(study)]))
         body.append(Section("Ranks", [figure], in_terminal=False))
     if links:
@@ -57,9 +55,8 @@ def _score_table(study: StudyAnalysis, metric: Metric) -> Table:
     for name, own in study.best.groupby("dataset", sort=False):
         cells = []
         for setting in own.to_dict("records"):
-            sd = setting[f"{metric.column}_sd"]
-            spread = "" if pd.isna(sd) else f" ± {metric.number(sd)}"
-            cells.append(ranked_text(setting, metric.number(setting[metric.column]) + spread))
+            spread = setting[f"{metric.column}_sd"]
+            cells.append(ranked_text(setting, metric.number(setting[metric.column], spread)))
         leads = (ranks.loc[name] == ranks.loc[name].min()) & own["status"].notna().to_numpy()
         label = f"{name} ({study.positives[str(name)]})" if metric.has_positive_class else str(name)
         rows.append(Row([label, *cells], bold=[at for at, it in enumerate(leads, 1) if it]))
@@ -123,11 +120,12 @@ def _findings(study: StudyAnalysis) -> list[str]:
 
 
 def _pair_findings(study: StudyAnalysis) -> str:
-    n_datasets, n_solvers = len(study.sweeps), len(study.solvers)
-    if n_datasets < (needed := datasets_needed(n_solvers)):
+    n_datasets = len(study.sweeps)
+    if n_datasets < (needed := datasets_needed(len(study.pairs))):
         return (
             f"There are too few data sets to conclude anything about which solver is better. With "
-            f"{n_solvers} solvers, even one that wins everywhere needs {needed} data sets to pass "
+            f"{count(len(study.pairs), 'pair')}, even a solver that wins everywhere "
+            f"needs {needed} data sets to pass "
             "Wilcoxon's test at the 5% level."
         )
     sentences = []
@@ -139,19 +137,15 @@ def _pair_findings(study: StudyAnalysis) -> str:
         )
     if len(sentences) < len(study.pairs):
         sentences.append(
-            f"No {'other ' * bool(sentences)}pair of solvers differs by more than chance explains, "
+            f"No {'other ' * bool(sentences)}tested pair differs by more than chance explains, "
             "which does not show that they are equally good."
         )
     return " ".join(sentences)
 
 
 def _cautions(study: StudyAnalysis) -> list[str]:
-    cautions, sweeps = [], study.sweeps
-    if not study.first.is_tuned and any(sweep.swept_axes for sweep in sweeps.values()):
-        cautions.append(
-            "Each solver's best setting was chosen on the test folds. That flatters its score, "
-            "and the more so the more settings it has. Add tune=5 to choose on the training rows."
-        )
+    sweeps = study.sweeps
+    cautions = list(filter(None, [conclusion.optimism_caution(list(sweeps.values()))]))
     for solver, failed in study.failed.items():
         if failed.any():
             cautions.append(
@@ -206,7 +200,9 @@ def _pair_table(study: StudyAnalysis) -> Table:
         for pair in study.pairs.itertuples()
     ]
     return Table(
-        "Each solver against each lower-ranked one, over the data sets",
+        f"{solver_name(study.control)} against each other solver, over the data sets"
+        if study.control
+        else "Each solver against each lower-ranked one, over the data sets",
         ["Solver", "Against", "Wins", "Ties", "Losses", "p", "Adjusted p"],
         [rows],
         text_columns=2,

@@ -13,7 +13,15 @@ from svmrepro.harness.backends.batches import Workers
 from svmrepro.harness.backends.workers import SharedWorkers
 from svmrepro.harness.progress import say
 from svmrepro.harness.storage.lock import lock_folder
-from svmrepro.harness.storage.names import BOUNDARIES, CONFIG, CONFUSIONS, POINTS, STORE, TRIALS
+from svmrepro.harness.storage.names import (
+    BOUNDARIES,
+    CONFIG,
+    CONFUSIONS,
+    PARTS,
+    POINTS,
+    STORE,
+    TRIALS,
+)
 from svmrepro.harness.storage.own_files import check_replaceable, refuse_own_inputs, write_files
 from svmrepro.harness.storage.run_folder import SavedRun, read_run, write_run
 from svmrepro.harness.storage.trial_cache import open_store
@@ -76,7 +84,9 @@ def open_folder(plan: FolderPlan, loaded: Loaded = None) -> Iterator[OpenFolder]
         refuse_other_runs(plan)
         for job in plan.jobs.values():
             refuse_own_inputs(job.output, job.config.data_files)
-            check_replaceable(job.output, [CONFIG, TRIALS, CONFUSIONS, *REPORT_FILES[Kind.SWEEP]])
+            check_replaceable(
+                job.output, [CONFIG, TRIALS, CONFUSIONS, PARTS, *REPORT_FILES[Kind.SWEEP]]
+            )
             if (job.output / STORE).exists():
                 with open_store(job.output, has_locks):
                     pass

@@ -33,7 +33,7 @@ def test_the_ranks_and_their_tests_are_demsars():
     means = across.mean_ranks(ranks(AUC)).set_index("solver")["mean_rank"]
     assert means.round(3).to_dict() == {"m+cf": 1.964, "m": 2.0, "cf": 2.893, "plain": 3.143}
     assert across.friedman(ranks(AUC)).statistic == pytest.approx(10.23, abs=0.005)
-    assert across.critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)
+    assert across.friedman(ranks(AUC)) == pytest.approx(stats.friedmanchisquare(*AUC.T.values))
 
 
 def test_the_signed_ranks_are_demsars():
@@ -71,7 +71,7 @@ def test_holms_values_reject_what_his_procedure_rejects(p, alpha):
 
 @pytest.mark.parametrize("n_solvers", [2, 3, 4])
 def test_one_data_set_fewer_than_needed_cannot_show_a_difference(n_solvers):
-    needed = across.datasets_needed(n_solvers)
+    needed = across.datasets_needed(n_solvers * (n_solvers - 1) // 2)
     scores = pd.DataFrame(np.outer(np.arange(1, needed + 1), np.arange(n_solvers)))
     assert pairs(scores)["p_holm"].max() < 0.05 < pairs(scores[1:])["p_holm"].min()
 
@@ -84,5 +84,15 @@ def test_scores_that_differ_by_rounding_tie():
     assert pairs(scores)[["ties", "p_holm"]].to_numpy().tolist() == [[9, 1]] * 3
 
 
-def test_only_the_longest_runs_of_close_ranks_are_joined():
-    assert across.indistinguishable(np.array([1, 1.5, 1.9, 2.6, 4]), 1) == [(0, 2), (2, 3)]
+def test_groups_hold_every_pair_that_does_not_differ_and_no_other():
+    differing = {"ab", "ad", "bd"}
+    tested = pd.DataFrame(across.compared("abcd", None), columns=["solver", "other"])
+    tested["p_holm"] = [0.01 if "".join(pair) in differing else 0.5 for pair in tested.values]
+    assert across.indistinguishable("abcd", tested) == [["a", "c"], ["b", "c"], ["c", "d"]]
+
+
+def test_a_control_is_compared_with_each_other_solver_and_adjusted_for_that_many():
+    table = across.pairs(AUC, AUC.isna(), control="plain")
+    assert table[["solver", "other"]].values.tolist() == [["plain", s] for s in ("m+cf", "m", "cf")]
+    assert table["p_holm"].min() == pytest.approx(3 * table["p"].min())
+    assert across.indistinguishable(list(AUC), table) == [["plain", "cf"]]

@@ -47,14 +47,13 @@ def test_intervals_are_scipys_widened_by_nadeau_and_bengios_factor(seed, repeats
 def test_only_the_corrected_interval_keeps_its_promise_on_reshuffled_folds():
     """Two fixed classifiers of equal worth, scored on ten shuffles of one set of 200 rows."""
     rng = np.random.default_rng(0)
-    best = analyse(saved([cell("a"), cell("b")])).best
     false_alarms = {0: 0, 1 / 9: 0}
     for _ in range(40):
         right = rng.random((200, 2)) < 0.8
         scores = np.vstack([rng.permutation(right).reshape(10, 20, 2).mean(1) for _ in range(10)])
         trials = saved([cell(s, accuracy=100 * a) for s, a in zip("ab", scores.T, strict=True)])
         for overlap in false_alarms:
-            pair = paired_differences(trials.trials, best, overlap, ["accuracy"]).iloc[0]
+            pair = paired_differences(trials.trials, [("a", "b")], overlap, ["accuracy"]).iloc[0]
             false_alarms[overlap] += not pair["low"] <= 0 <= pair["high"]
     assert false_alarms[0] >= 12
     assert false_alarms[1 / 9] <= 5
@@ -68,10 +67,7 @@ def test_a_pair_is_compared_on_the_repeats_that_both_finished():
     best, differences = best_tables(analysis)
     assert rows(best)[1][2].startswith("†(98.00")
     assert "only 3 repeats in common" in differences.note
-    assert (
-        "lower than flaky, which ranks below it because some of its fits failed"
-        in conclusion.outcome(analysis)
-    )
+    assert "PSVM is clearly behind flaky" in conclusion.outcome(analysis)
     assert "flaky at C = 1 ranks below any solver without" in " ".join(
         conclusion.cautions(analysis)
     )
@@ -131,7 +127,6 @@ def test_a_best_setting_on_the_edge_gets_a_warning(cells, C, advice):
     run = real(cells)
     assert list(analyse(run).best["C"]) == pytest.approx([C], nan_ok=True)
     assert (f"Try {advice}." in cautions(run)) if advice else ("edge" not in cautions(run))
-    assert ("optimistic" in cautions(run)) == (len(cells) > 1)
 
 
 def test_the_outcome_tells_a_clear_lead_from_chance():

@@ -72,7 +72,7 @@ def test_a_solver_keeps_its_colour_whatever_its_rank(monkeypatch):
     seen = []
     monkeypatch.setattr(ranks, "solver_looks", lambda s: seen.append(s) or style.solver_looks(s))
     study = study_of([cell("a", accuracy=[70, 71]), cell("b")])
-    ranks.critical_difference_figure(study)
+    ranks.rank_figure(study)
     assert seen == [study.first.solvers]
 
 

@@ -60,6 +60,8 @@ class Classification(Task):
             _check_inner_folds(config.tune, name, labels, sizes, needs_every_class[0])
 
     def test(self, model: Any, dataset: Dataset, split: Split, metrics: Sequence[Metric]) -> Tested:
+        from svmrepro.harness.measure.scoring import answers_of, scores
+
         labels, sizes = np.unique(split.y_test, return_counts=True)
         known = {*np.unique(split.y_train).tolist(), *labels.tolist()}
         on_train, on_test = (_predict(model, X, known) for X in (split.X_train, split.X_test))
@@ -69,14 +71,13 @@ class Classification(Task):
         if not dataset.protocol.fixed_repeats:
             recalls = [_percent(correct[split.y_test == label]) for label in labels]
             found[BALANCED_ACCURACY] = sum(recalls) / len(recalls)
-        if others := [metric for metric in metrics if metric.column not in ACCURACIES]:
-            from svmrepro.harness.measure.scoring import scores
-
-            found |= scores(model, split.X_test, split.y_test, others, on_test)
+        answers = answers_of(model, split.X_test, split.y_test, on_test)
+        others = [metric for metric in metrics if metric.column not in ACCURACIES]
+        found |= scores(model, split.X_test, split.y_test, others, answers)
         denominators = {ACCURACY: len(on_test), _TRAIN_ACCURACY: len(on_train)}
         denominators[BALANCED_ACCURACY] = len(labels) * int(sizes.min())
         flaw = "one_class" if (on_train == on_train[0]).all() else None
-        return Tested(found, denominators, _confusion(split.y_test, on_test, known), flaw)
+        return Tested(found, denominators, _confusion(split.y_test, on_test, known), answers, flaw)
 
     def baseline(self, metric: Metric, tested: Mapping[str, int], largest: str) -> float | None:
         share = tested.get(largest, 0) / sum(tested.values())

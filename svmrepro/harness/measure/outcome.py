@@ -25,6 +25,8 @@ class Outcome:
     ----------
     scores : dict
         The scores that the task always records, and the sweep's metrics, by column.
+    parts : list of dict
+        The same on parts of the test rows, where repeats share those rows. See `part_scores`.
     chosen : dict
         What a search chose, by column.
     n_skipped : int or None
@@ -48,6 +50,7 @@ class Outcome:
     n_support: int | None = None
     error: str | None = None
     scores: dict[str, float] = field(default_factory=dict)
+    parts: list[dict[str, float]] = field(default_factory=list)
     chosen: dict[str, Any] = field(default_factory=dict)
     n_skipped: int | None = None
     confusion: list[list] = field(default_factory=list)

@@ -1,18 +1,23 @@
 """A sweep's metrics as scorers, and whether a solver can be scored by them."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer, recall_score, roc_auc_score
+from sklearn.utils import _safe_indexing
 
 from svmrepro.columns.metrics import ACCURACIES, ACCURACY, Metric
+from svmrepro.datasets import Split
 from svmrepro.estimators.answers import Answers
 from svmrepro.harness.recipes import build
 
 _RESPONSES = {"decision_function": "decision values", "predict_proba": "probabilities"}
+_PARTS, _FEWEST_ROWS = 5, 5  # on fewer rows, a score such as R² says nothing
 # It is computed on classes that are numbered 0 and 1.
 _OWN_SCORERS = {"specificity": make_scorer(recall_score, pos_label=0)}
 
@@ -66,7 +71,7 @@ class Scorer:
             return float(_named(self.metric)(*_numbered(model, X, y, classes, is_first)))
         # A score such as the mean absolute error takes numeric labels for amounts.
         if is_numeric and (len(classes) > 2 or 1 in classes):
-            return float(_named(self.metric)(_answers(model, X, classes), X, y))
+            return float(_named(self.metric)(answers_of(model, X, y), X, y))
         return float(_named(self.metric)(*_numbered(model, X, y, classes)))
 
 
@@ -75,19 +80,38 @@ def scorer_names() -> list[str]:
 
 
 def scores(
-    model: Any, X: Any, y: Any, metrics: Iterable[Metric], predicted: np.ndarray | None = None
+    model: Any, X: Any, y: Any, metrics: Iterable[Metric], answers: Answers | None = None
 ) -> dict[str, float]:
     """Each metric's score by its column. No method of the model is called twice for them."""
-    classes = np.asarray(getattr(model, "classes_", np.unique(y)))
-    answers, scorers = (
-        _answers(model, X, classes, predicted),
-        {m.column: Scorer.of(m) for m in metrics},
-    )
+    answers = answers_of(model, X, y) if answers is None else answers
+    scorers = {metric.column: Scorer.of(metric) for metric in metrics}
     # A function that does not say what it needs may look at any part of the model.
     return {
         column: scorer(answers, X, y) if scorer.responses else scorer(model, X.copy(), y)
         for column, scorer in scorers.items()
     }
+
+
+def part_scores(
+    model: Any, split: Split, metrics: Sequence[Metric], answers: Answers
+) -> list[dict[str, float]]:
+    """The scores on each of a few parts of the test rows, without those that a part cannot give.
+
+    A row, and any group of rows, is in the same part in every repeat.
+    """
+    groups = getattr(split, "test_groups", None)
+    numbers = np.asarray(split.test_rows if groups is None else groups)
+    parts, found = np.array([crc32(b"%d" % number) % _PARTS for number in numbers]), []
+    for rows in (np.flatnonzero(parts == part) for part in range(_PARTS)):
+        X, own = _safe_indexing(split.X_test, rows), dict[str, float]()
+        known = answers.take(rows, X)
+        for metric in metrics:
+            if len(rows) >= (1 if metric.unit else _FEWEST_ROWS):
+                with contextlib.suppress(ValueError):
+                    (score,) = scores(model, X, split.y_test[rows], [metric], known).values()
+                    own |= {metric.column: 100 * metric.point * score} if np.isfinite(score) else {}
+        found.append(own)
+    return found
 
 
 def require_responses(estimator: Any, metric: Metric) -> None:
@@ -104,9 +128,11 @@ def _named(metric: str) -> Any:
     return _OWN_SCORERS.get(metric) or get_scorer(metric)
 
 
-def _answers(model: Any, X: Any, classes: np.ndarray, predicted: Any = None) -> Any:
+def answers_of(model: Any, X: Any, y: Any, predicted: np.ndarray | None = None) -> Answers:
+    """A stand-in that asks the model only once for each kind of answer."""
     if isinstance(model, Answers):
         return model
+    classes = np.asarray(model.classes_ if hasattr(model, "classes_") else np.unique(y))
     methods: dict[str, Callable] = {
         name: partial(_ask, model, name, X)
         for name in ("predict", *_RESPONSES)
@@ -131,7 +157,7 @@ def _numbered(
     model: Any, X: Any, y: np.ndarray, classes: np.ndarray, reverse: bool = False
 ) -> tuple[Answers, Any, np.ndarray]:
     """A scorer's arguments with the classes numbered from 0, as scorers such as f1 require."""
-    model, step = _answers(model, X, classes), -1 if reverse else 1
+    model, step = answers_of(model, X, y), -1 if reverse else 1
     places = {label: place for place, label in enumerate(classes[::step].tolist())}
 
     def numbers(labels: np.ndarray) -> np.ndarray:
@@ -148,7 +174,7 @@ def _numbered(
 
 def _auc_of_each_against_the_rest(model: Any, X: Any, y: np.ndarray, classes: np.ndarray) -> float:
     """The mean over the classes that both the model and the test set have."""
-    model = _answers(model, X, classes)
+    model = answers_of(model, X, y)
     values = (model.predict_proba if hasattr(model, "predict_proba") else model.decision_function)(
         X
     )

@@ -20,6 +20,7 @@ class Tested(NamedTuple):
     scores: dict[str, float]
     score_denominators: dict[str, int]
     confusion: list[list]
+    answers: Any  # the model's `Answers` for the test rows
     flaw: str | None  # the status of a fit that is sound but useless
 
 

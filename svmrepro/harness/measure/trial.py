@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from svmrepro.columns.metrics import Metric
 from svmrepro.common.hashing import digest
 from svmrepro.common.text import printable
+from svmrepro.datasets.protocols import Holdout, SeparateFile
 from svmrepro.harness.measure import tuning
 from svmrepro.harness.measure.contours import planar_points, trace_boundaries
 from svmrepro.harness.measure.machine import this_machine
@@ -122,6 +124,13 @@ def _measure(
     for column, score in tested.scores.items():
         if not np.isfinite(score):
             raise ValueError(f"{column} is {score} on this test set.")
+    parts = []
+    # Folds and fresh samples are themselves parts on which a choice of setting can be checked.
+    if isinstance(dataset.protocol, Holdout | SeparateFile):
+        from svmrepro.harness.measure.scoring import part_scores
+
+        metrics = [*map(Metric, trial.setting.task.test_scores), *trial.setting.metrics]
+        parts = part_scores(model, split, metrics, tested.answers)
     boundaries = []
     if trial.repeat == 0 and (points := planar_points(split.X_train)) is not None:
         # The grid reaches past the data, where a solver may refuse to predict. Its scores stand.
@@ -134,6 +143,7 @@ def _measure(
         n_iter=_iterations(model),
         n_support=len(model.support_) if np.ndim(getattr(model, "support_", 0)) else None,
         scores=tested.scores,
+        parts=parts,
         chosen=tuning.chosen_by_model(model),
         confusion=tested.confusion,
         coefficients=_coefficients(model),

@@ -28,6 +28,7 @@ from svmrepro.harness.storage.names import (
     CONFIG,
     CONFUSIONS,
     MANIFEST,
+    PARTS,
     POINTS,
     TRIALS,
     refuse_newer_format,
@@ -42,6 +43,7 @@ _REQUIRED_COLUMNS = {
     TRIALS: (*_SETTING_COLUMNS, "repeat", *MEASURED_COLUMNS),
     POINTS: ("x1", "x2", "label"),
     BOUNDARIES: (*_SETTING_COLUMNS, "level", "line", "x1", "x2"),
+    PARTS: (*_SETTING_COLUMNS, "part"),
     CONFUSIONS: (*_SETTING_COLUMNS, "label", "predicted", "count"),
 }
 _TEXT_COLUMNS = ("solver", "status", "error", "label", "predicted")
@@ -64,6 +66,8 @@ class SavedRun:
         The first repeat's contours at the levels -1, 0 and 1. `line` numbers the polylines.
     confusions : DataFrame or None
         For each setting, the `count` of test samples with each `label` and `predicted` label.
+    parts : DataFrame or None
+        With a holdout or a test file, each setting's mean scores on each `part` of the test rows.
     """
 
     config: SweepConfig
@@ -72,6 +76,7 @@ class SavedRun:
     points: pd.DataFrame | None = None
     boundaries: pd.DataFrame | None = None
     confusions: pd.DataFrame | None = None
+    parts: pd.DataFrame | None = None
 
     @property
     def metrics(self) -> list[Metric]:
@@ -119,7 +124,7 @@ def is_run(folder: Path) -> bool:
 
 def write_run(folder: Path, run: SavedRun) -> None:
     tables = {TRIALS: run.trials, POINTS: run.points, BOUNDARIES: run.boundaries}
-    tables[CONFUSIONS] = run.confusions
+    tables |= {CONFUSIONS: run.confusions, PARTS: run.parts}
     contents = {name: frame for name, frame in tables.items() if frame is not None}
     write_files(folder, contents | {CONFIG: config_text(run.config.plain())}, tables, run.manifest)
 
@@ -136,11 +141,11 @@ def read_run(folder: Path) -> SavedRun:
     config = with_recorded_searches(config, manifest)
     # A file that no run wrote is the user's, whatever its name.
     written = (POINTS, BOUNDARIES) if manifest.files is None else manifest.files
-    points, boundaries, confusions = (
+    tables = (
         _read_table(folder / name) if name in written and _has_our_columns(folder / name) else None
-        for name in (POINTS, BOUNDARIES, CONFUSIONS)
+        for name in (POINTS, BOUNDARIES, CONFUSIONS, PARTS)
     )
-    run = SavedRun(config, manifest, _read_table(folder / TRIALS), points, boundaries, confusions)
+    run = SavedRun(config, manifest, _read_table(folder / TRIALS), *tables)
     with reading(folder / TRIALS):
         for column in (*task_of(config).columns, *(metric.column for metric in run.metrics)):
             if column not in run.trials:

@@ -57,6 +57,18 @@ def confusions_table(outcomes: Outcomes) -> pd.DataFrame | None:
     return frame_of(rows) if rows else None
 
 
+def parts_table(outcomes: Outcomes) -> pd.DataFrame | None:
+    """Each setting's mean scores on each part of the test rows, if any solver has a grid."""
+    rows = []
+    if len(outcomes) > len({setting.solver for setting in outcomes}):
+        for setting, by_repeat in outcomes.items():
+            each = (by_repeat[repeat].parts for repeat in sorted(by_repeat))
+            for part, found in enumerate(zip(*filter(None, each), strict=True)):
+                means = pd.DataFrame(found).mean().to_dict()
+                rows.append(setting.columns() | {"part": part} | means)
+    return frame_of(rows) if rows else None
+
+
 def points_table(split: Split) -> pd.DataFrame | None:
     points = planar_points(split.X_train)
     if points is None:

@@ -62,7 +62,8 @@ def score_figure(analyses: list[Analysis], name: str = "accuracy") -> Picture:
     for analysis in analyses:
         settings = analysis.shown
         y, margin = settings[score], score_margin(settings, score)
-        settings = settings.assign(y=y, low=y - margin, high=np.minimum(y + margin, metric.perfect))
+        ends = {"y": y, "low": y - margin, "high": np.minimum(y + margin, metric.perfect)}
+        settings = settings.assign(**{name: metric.sign * end for name, end in ends.items()})
         panels += _panels(analysis, score, settings)
     figure = _draw(panels, f"Test {metric.label}", share_y=len(analyses) == 1)
     caption = _caption(f"Mean test {metric.name}", panels)
@@ -271,7 +272,8 @@ def _room_on_the_right(ax: Axes, n_points: int, label: str) -> np.ndarray:
 
 def _score_axis(ax: Axes, metric: Metric) -> None:
     low, high = ax.get_ylim()
-    ax.set_ylim(top=min(high, metric.perfect + 0.05 * (metric.perfect - low)))
+    if metric.sign > 0:
+        ax.set_ylim(top=min(high, metric.perfect + 0.05 * (metric.perfect - low)))
 
 
 def _log_axis(ax: Axes) -> None:

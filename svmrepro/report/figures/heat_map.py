@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import FuncFormatter
 
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.columns.axes import GAMMA, PENALTY, SIGMA2, Axis, axis
@@ -41,8 +42,10 @@ def heat_map_figure(analysis: Analysis) -> Picture | None:
     grids = [grid for solver in analysis.solvers if (grid := _grid(analysis, solver))]
     if not grids or (scores := pd.concat(g.settings for g in grids)["score"].dropna()).empty:
         return None
-    widest, top = _RANGE_POINTS * metric.point, scores.max()
-    scale = Normalize(np.clip(scores.min(), top - widest, top - 0.1 * metric.point), top)
+    top = scores.max()
+    point = metric.point_near(top) or 1
+    widest, decimals = _RANGE_POINTS * point, max(metric.decimals(top) - 1, 0)
+    scale = Normalize(np.clip(scores.min(), top - widest, top - 0.1 * point), top)
     n_columns = max(grid.settings[grid.x_axis.column].nunique() for grid in grids)
     n_rows = max(grid.settings[grid.y_axis.column].nunique() for grid in grids)
     per_row = 2 if n_columns <= _MOST_SIDE_BY_SIDE and len(grids) != 3 else 1
@@ -50,7 +53,7 @@ def heat_map_figure(analysis: Analysis) -> Picture | None:
     alike = len({(grid.y_axis, *_values(grid, grid.y_axis)) for grid in grids}) == 1
     height = min(_CELL_HEIGHT * n_rows, _TALLEST) + 0.55
     figure, axes = style.panels(len(grids), per_row, height, share_y=alike)
-    cell = tables.Quantity("score", "", lambda score: wording.fixed(score, metric.decimals - 1))
+    cell = tables.Quantity("score", "", lambda score: metric.amount(metric.sign * score, decimals))
     for number, (ax, grid) in enumerate(zip(axes, grids, strict=True)):
         _draw_grid(ax, grid, scale, partial(tables.cell_text, analysis, quantity=cell))
         ax.set_title(style.short(wording.solver_name(grid.solver)))
@@ -59,12 +62,15 @@ def heat_map_figure(analysis: Analysis) -> Picture | None:
             ax.set_ylabel(style.short(grid.y_axis.symbol + converted))
     extend = "min" if scores.min() < top - widest else "neither"
     aspect = 12 * figure.get_figheight() / 2
+    ticks = FuncFormatter(lambda score, _: f"{metric.sign * score + 0.0:g}")
     bar = ScalarMappable(scale, _COLOURS)
-    figure.colorbar(bar, ax=axes, label=f"Test {metric.label}", extend=extend, aspect=aspect)
+    figure.colorbar(
+        bar, ax=axes, label=f"Test {metric.label}", extend=extend, aspect=aspect, format=ticks
+    )
     pairs = dict.fromkeys(f"over {grid.x_axis.symbol} and {grid.y_axis.symbol}" for grid in grids)
     caption = (
         f"Mean test {metric.name} {', or '.join(pairs)}, with each solver's best setting in a "
-        f"frame. The colours span at most {widest:g}{' points' * bool(metric.unit)}. A grey cell "
+        f"frame. The colours span at most {widest:.3g}{' points' * bool(metric.unit)}. A grey cell "
         "has no number, and the signs are those of the tables."
     )
     caption += style.AT_BEST * any(grid.is_slice for grid in grids)
