@@ -9,6 +9,10 @@ class TooLargeError(InputError, MemoryError):
     """The problem needs more memory than is available. Raised before allocating."""
 
 
+class ContinuousLabelError(InputError):
+    """Classes were asked for, and the label column holds amounts."""
+
+
 class IllConditionedError(InputError):
     """Rounding errors would swamp the solution."""
 

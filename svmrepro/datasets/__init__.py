@@ -50,7 +50,16 @@ _CLASSES = {
     "bundled": "sources:bundled",
     "file": "sources:file",
 }
-_READING_KEYS = (*LAYOUT_KEYS, "label", "drop", "keep", "categorical", "missing", "exact_labels")
+_READING_KEYS = (
+    *LAYOUT_KEYS,
+    "label",
+    "drop",
+    "keep",
+    "categorical",
+    "missing",
+    "exact_labels",
+    "target",
+)
 
 
 def load_dataset(dataset: Section, saved: DataSummary | None = None) -> Dataset:
@@ -94,7 +103,9 @@ def read(path: str | os.PathLike, **keys: Any) -> tuple[Any, "np.ndarray"]:
 
     check_keys(keys, _READING_KEYS)
     keys = {key: list(one) if isinstance(one, tuple) else one for key, one in keys.items()}
-    samples = read_files(reading := Reading(file_settings(path=os.fspath(path), **keys)))
+    samples = read_files(
+        reading := Reading(file_settings(path=os.fspath(path), groups=False, **keys))
+    )
     messages = [
         f"Left out column {name}, an identifier. keep brings it back."
         for name in samples.identifiers

@@ -1,10 +1,11 @@
 """What the harness needs of any data set."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from svmrepro.common.text import count
 from svmrepro.datasets.protocols import Protocol
 from svmrepro.datasets.summary import DataSummary
 from svmrepro.errors import InputError
@@ -20,7 +21,8 @@ class Split:
     """One repeat's data, ready to train on. The features are dense arrays or sparse matrices.
 
     For real data, `train_rows` and `test_rows` give each row's place among the data rows of its
-    file, from 0.
+    file, from 0. `test_groups` numbers the test rows' groups. Where rows are not independent,
+    `search_folds(n_folds, random_state)` gives the folds for a solver that searches by itself.
     """
 
     X_train: Any
@@ -29,6 +31,8 @@ class Split:
     y_test: "np.ndarray"
     train_rows: "np.ndarray | None" = None
     test_rows: "np.ndarray | None" = None
+    test_groups: "np.ndarray | None" = None
+    search_folds: Callable[[int, int], list] | None = None
 
 
 class Dataset(ABC):
@@ -39,7 +43,7 @@ class Dataset(ABC):
     fingerprint : str
         A hash of everything but the seed and the repeat number that decides a split.
     labels : list
-        The classes, as they appear in a split.
+        The classes, as they appear in a split. A numeric target has none.
     positive
         The entry of `labels` that scores such as recall speak of. None for more than two classes.
     protocol : Protocol
@@ -51,31 +55,48 @@ class Dataset(ABC):
     protocol = Protocol()
 
     @abstractmethod
-    def split(self, seed: int, repeat: int) -> Split:
-        """Return one repeat's data, which are the same in any process and in any order."""
+    def divide(self, seed: int, repeat: int) -> tuple["Rows", "Rows"]:
+        """Return one repeat's training and test rows, the same in any process and in any order."""
 
     @abstractmethod
     def require_memory(self, processes: int = 1) -> None:
         """Raise `TooLargeError` unless this many processes can each make and hold a split."""
 
-    def training_rows(self, seed: int, repeat: int) -> "Rows":
-        """Return one repeat's training samples, before any imputing, scaling or coding."""
-        import numpy as np
+    def split(self, seed: int, repeat: int, train_size: float = 1, raw: bool = False) -> Split:
+        """Return one repeat's data, with this share of its training rows."""
+        train, test = self.divide(seed, repeat)
+        return self.prepare(self.protocol.subset(train, train_size, seed, repeat), test, raw)
 
-        from svmrepro.datasets.samples import Rows
+    def training_rows(self, seed: int, repeat: int, train_size: float = 1) -> "Rows":
+        """Return the training rows of `split`, before any imputing, scaling or coding."""
+        return self.protocol.subset(self.divide(seed, repeat)[0], train_size, seed, repeat)
 
-        split = self.split(seed, repeat)
-        classes, codes = np.unique(split.y_train, return_inverse=True)
-        return Rows.of_numbers(split.X_train, codes, classes)
-
-    def prepare(self, train: "Rows", test: "Rows") -> Split:
-        """Make a split of two parts of `training_rows`, fitting every step to the first alone."""
+    def prepare(self, train: "Rows", test: "Rows", raw: bool = False) -> Split:
+        """Make a split, fitting every step to `train` alone. With `raw`, no step is taken."""
         return Split(train.numbers, train.y, test.numbers, test.y)
 
-    def inner_splits(self, rows: "Rows", n_folds: int, random_state: int) -> Iterator[Split]:
+    def inner_splits(
+        self, rows: "Rows", n_folds: int, random_state: int, raw: bool = False
+    ) -> Iterator[Split]:
         """The folds of `training_rows` that tune a solver, each imputed and scaled on its own."""
         for train, held_out in self.protocol.inner_folds(rows, n_folds, random_state):
-            yield self.prepare(rows.take(train), rows.take(held_out))
+            yield self.prepare(rows.take(train), rows.take(held_out), raw)
+
+    def check_training(self, seed: int, train_size: float = 1, inner_folds: int = 0) -> None:
+        """Refuse a share of the training rows that lacks a class, or is too small to tune on."""
+        rule = self.protocol.rule
+        # Random folds are all alike, but the folds of a file or of time are not.
+        for repeat in range(1 if rule.is_random else self.protocol.fixed_repeats or 1):
+            whole = self.training_rows(seed, repeat)
+            rows = self.protocol.subset(whole, train_size, seed, repeat)
+            lost = set(whole.y.tolist()) - set(rows.y.tolist()) if self.labels else ()
+            if lost or len(rows.codes) < 2:
+                cause = f", none of the class {min(lost)}" if lost else ""
+                raise InputError(
+                    f"train_size={train_size:g} leaves {count(len(rows.codes), 'training row')}"
+                    f"{cause}. Give a larger share."
+                )
+            rule.require(rows, inner_folds, "tune")
 
     def summary(self) -> DataSummary | None:
         """Return what was read, or None for generated data."""

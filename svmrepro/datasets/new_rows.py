@@ -79,24 +79,37 @@ class FeatureReader(TransformerMixin, BaseEstimator):
     ----------
     schema : dict
         The fields of a `Schema`. As plain data they load under any version of pydantic.
-    scale : {"standard", "minmax", "none"}
+    scale : {"standard", "minmax", "none"} or None
+        With None, the rows are only read, for a solver that takes them raw.
     """
 
-    def __init__(self, schema: dict[str, Any], scale: str) -> None:
+    def __init__(self, schema: dict[str, Any], scale: str | None) -> None:
         self.schema, self.scale = schema, scale
 
     def fit(self, X: Any, y: Any = None) -> "FeatureReader":
-        self.preparation_ = Preparation.fit(*self._read(X), self.scale)
+        if self.scale:
+            self.preparation_ = Preparation.fit(*self._read(X)[:2], self.scale)
+        self.is_fitted_ = True
         return self
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
-        return self.preparation_.apply(*self._read(X))
+        numbers, categories, words = self._read(X)
+        if self.scale:
+            return self.preparation_.apply(numbers, categories)
+        return (
+            numbers
+            if sparse.issparse(numbers)
+            else feature_frame(numbers, categories, words, Schema(**self.schema))
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        schema, fitted = Schema(**self.schema), self.preparation_
+        schema = Schema(**self.schema)
         if schema.indices:
             return np.array([f"x{at}" for at in range(np.ptp(schema.indices))], object)
+        if not self.scale:
+            return np.array(schema.headings(), object)
+        fitted = self.preparation_
         heading = dict(zip(schema.features, schema.headings(), strict=True))
         names = [str(heading[at]) for at in schema.features if at not in schema.words]
         for slot, (at, words) in enumerate(schema.words.items()):
@@ -104,7 +117,7 @@ class FeatureReader(TransformerMixin, BaseEstimator):
             names += [f"{heading[at]}_{word}" for word in coded + ["other"] * fitted.has_rest[slot]]
         return np.array(names, object)
 
-    def _read(self, X: Any) -> tuple[Any, np.ndarray]:
+    def _read(self, X: Any) -> tuple[Any, np.ndarray, dict[int, list[str]]]:
         schema = Schema(**self.schema)
         if schema.indices:
             matrix = libsvm.checked_matrix(X)
@@ -113,11 +126,11 @@ class FeatureReader(TransformerMixin, BaseEstimator):
             if matrix.shape[1] != width and not sparse.issparse(X):
                 raise InputError(f"X has {matrix.shape[1]} columns, but training had {width}.")
             matrix.resize(matrix.shape[0], width)
-            return libsvm.feature_range(matrix, 0, width), np.empty((matrix.shape[0], 0))
+            return libsvm.feature_range(matrix, 0, width), np.empty((matrix.shape[0], 0)), {}
         reading = _reading(schema, path="X")
         table = frame_table("X", as_frame(X), reading)
         features = read_features(table, match_columns(schema, table, reading), schema, reading)
         for warning in reading.warnings:
             if NEW_WORDS in warning:
                 warnings.warn(warning, stacklevel=2)
-        return features.numbers, np.minimum(features.categories, [*map(len, schema.words.values())])
+        return features[:3]

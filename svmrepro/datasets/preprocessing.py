@@ -8,21 +8,14 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from svmrepro.datasets.base import Split
 from svmrepro.datasets.samples import Rows
 
 # Without a cap, a column of names would add a feature for every row.
 MAX_CATEGORIES = 100
 
 
-def prepare(train: Rows, test: Rows, scale: str) -> Split:
-    preparation = Preparation.fit(train.numbers, train.categories, scale)
-    X_train, X_test = (preparation.apply(rows.numbers, rows.categories) for rows in (train, test))
-    return Split(X_train, train.y, X_test, test.y, train.index, test.index)
-
-
 def prepared_width(rows: Rows) -> int:
-    """An upper bound on the number of features that `prepare` gives."""
+    """An upper bound on the number of features that a `Preparation` gives."""
     counts = np.nanmax(rows.categories, axis=0, initial=0) + 1
     return rows.numbers.shape[1] + int(np.minimum(counts, MAX_CATEGORIES).sum())
 
@@ -78,7 +71,8 @@ class Preparation:
             numbers = numbers.toarray()
         else:
             numbers = numbers.copy()
-            numbers.data *= 1 / self.spread[numbers.indices] if self.scale == "standard" else 1
+            if self.scale == "standard":
+                numbers.data *= 1 / self.spread[numbers.indices]
             return numbers
         if self.scale == "standard":
             numbers = (numbers - self.shift) / self.spread
@@ -87,7 +81,9 @@ class Preparation:
         blocks = [numbers]
         for at, words in enumerate(categories.T):
             one_hot = np.nan_to_num(words, nan=self.commonest[at])[:, None] == self.coded[at]
-            blocks += [one_hot, *[~one_hot.any(axis=1, keepdims=True)] * self.has_rest[at]]
+            blocks.append(one_hot)
+            if self.has_rest[at]:
+                blocks.append(~one_hot.any(axis=1, keepdims=True))
         return np.ascontiguousarray(np.hstack(blocks))
 
 

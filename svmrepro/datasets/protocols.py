@@ -1,216 +1,188 @@
-"""Which rows a repeat trains on and tests on, and which of its training rows tune a solver.
-
-A report needs a protocol's description and no folds, so the libraries are imported where used.
-"""
+"""Which rows a repeat trains on and tests on, and which of its training rows tune a solver."""
 
 from __future__ import annotations
 
 import itertools
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from svmrepro.common.text import count
+from svmrepro.datasets.fold_rules import Rule, Time, fewest_to_hold_out
 from svmrepro.errors import InputError
 
 if TYPE_CHECKING:
-    import numpy as np
-
+    from svmrepro.datasets.fold_rules import Fold
     from svmrepro.datasets.samples import Rows
 
-    # The positions of the rows to train on, and of those to test on.
-    Fold = tuple[np.ndarray, np.ndarray]
-
-# Each class's label and number of rows.
+# Each class's label and number of rows. It is empty for a numeric target.
 ClassSizes = Sequence[tuple[str, int]]
 
 
+@dataclass(frozen=True, kw_only=True)
 class Protocol:
-    """A way to test solvers. This base class serves data that bring their own test rows."""
+    """A way to test solvers. This base class serves data that bring their own test rows.
 
-    @property
-    def description(self) -> str:
-        """What the solvers are tested on. It follows the words "tested on"."""
-        return "generated data"
+    Attributes
+    ----------
+    description : str
+        What the solvers are tested on. It follows the words "tested on".
+    overlap : float
+        What the variance of a mean score gains because repeats reuse the same rows. It is added
+        to 1 / repeats, and is the ratio of test rows to training rows (Nadeau and Bengio,
+        "Inference for the generalization error"). It is NaN if there are `no_intervals`.
+    no_intervals : str or None
+        Why the scores get no confidence intervals.
+    fixed_repeats : int or None
+        The number of repeats, if the protocol decides it.
+    identity
+        Plain data that tell these folds from any others, for the fingerprint.
+    """
 
-    @property
-    def overlap(self) -> float:
-        """What the variance of a mean score gains because repeats reuse the same rows.
+    rule: Rule = Rule()  # noqa: RUF009 (it is frozen)
+    description: str = "generated data"
+    overlap: float = 0
+    no_intervals: str | None = None
+    fixed_repeats: int | None = None
+    identity: object = None
 
-        It is added to 1 / repeats, and is the ratio of test rows to training rows (Nadeau and
-        Bengio, "Inference for the generalization error").
-        """
-        return 0
-
-    @property
-    def fixed_repeats(self) -> int | None:
-        """The number of repeats, if the protocol decides it."""
-        return None
-
-    @property
-    def identity(self) -> object:
-        """Plain data that tell this protocol's folds from any other's, for the fingerprint."""
-        return None
-
-    def check(self, classes: ClassSizes) -> None:
-        """Raise `InputError` if rows of these classes cannot be divided."""
+    def check(self, rows: Rows, classes: ClassSizes) -> None:
+        """Raise `InputError` if these rows cannot be divided."""
 
     def outer_fold(self, rows: Rows, seed: int, repeat: int) -> Fold:
         raise NotImplementedError(f"The test rows are not among these, but in {self.description}.")
 
     def inner_folds(self, rows: Rows, n_folds: int, random_state: int) -> list[Fold]:
         """Divide the training rows of a repeat, to choose a setting on them."""
-        return [self._fold(rows, n_folds, random_state, fold) for fold in range(n_folds)]
+        n_folds = min(n_folds, self.rule.most_folds(rows))
+        folds = list(self.rule.folds(rows, n_folds, random_state))
+        # The earliest rows may all be of one class, from which no solver can learn.
+        return [
+            fold for fold in folds if (rows.codes[fold[0]] != rows.codes[fold[0][0]]).any()
+        ] or folds
 
-    def _fold(self, rows: Rows, n_folds: int, random_state: int, fold: int) -> Fold:
-        from sklearn.model_selection import StratifiedKFold
-
-        splitter = StratifiedKFold(n_folds, shuffle=True, random_state=random_state)
-        return _nth(splitter, rows.codes, fold)
-
-
-@dataclass(frozen=True)
-class SeparateFile(Protocol):
-    source: str
-
-    @property
-    def description(self) -> str:
-        return self.source
-
-    @property
-    def overlap(self) -> float:
-        """NaN, for no interval: repeats show how the solver's seed matters, but not the rows."""
-        return math.nan
+    def subset(self, rows: Rows, share: float, seed: int, repeat: int) -> Rows:
+        """This share of the training rows of a repeat."""
+        if share == 1:
+            return rows
+        return rows.take(self.rule.subset(rows, share, _state(seed, repeat, 1)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Folds(Protocol):
     """Repeat r tests on fold r mod k of shuffle ⌊r/k⌋."""
 
     n_folds: int
 
-    @property
-    def description(self) -> str:
-        return f"{self.n_folds} stratified folds"
+    @classmethod
+    def of(cls, rule: Rule, n_folds: int, n_units: int) -> Folds:
+        is_exhaustive = bool(rule.column) and n_folds == n_units and rule.is_random
+        description = rule.describe(f"{n_folds} {{}}fold{'s' * (n_folds > 1)}")
+        if is_exhaustive:
+            description = f"each {rule.column} in turn ({n_folds} groups)"
+        no_intervals = _NO_INTERVALS_IN_TIME if isinstance(rule, Time) else None
+        return cls(
+            rule=rule,
+            n_folds=n_folds,
+            description=description,
+            overlap=math.nan if no_intervals else 1 / max(1, n_folds - 1),
+            no_intervals=no_intervals,
+            fixed_repeats=n_folds if is_exhaustive or not rule.is_random else None,
+            identity=n_folds,
+        )
 
-    @property
-    def overlap(self) -> float:
-        return 1 / (self.n_folds - 1)
-
-    @property
-    def identity(self) -> object:
-        return self.n_folds
-
-    def check(self, classes: ClassSizes) -> None:
+    def check(self, rows: Rows, classes: ClassSizes) -> None:
         _require_two_classes(classes)
-        label, size = max(classes, key=lambda one: one[1])
-        if size < self.n_folds:
+        if self.rule == Rule() and (largest := max(n for _, n in classes)) < self.n_folds:
+            label = next(label for label, size in classes if size == largest)
             raise InputError(
-                f"The largest class {label!r} has {count(size, 'row')}, too few for "
-                f"{self.n_folds} folds. Give dataset.folds={size}, or another dataset.label."
+                f"The largest class {label!r} has {count(largest, 'row')}, too few for "
+                f"{self.n_folds} folds. Give dataset.folds={largest}, or another dataset.label."
             )
+        if self.rule.column and (len(set(rows.keys.tolist())) < 2 or not self.n_folds):
+            raise InputError(
+                f"dataset.{self.rule.key}={self.rule.column} gives no rows to test on "
+                "apart from those to train on."
+            )
+        self.rule.require(rows, self.n_folds, "dataset.folds")
 
     def outer_fold(self, rows: Rows, seed: int, repeat: int) -> Fold:
         shuffle, fold = divmod(repeat, self.n_folds)
-        return self._fold(rows, self.n_folds, _state(seed, shuffle), fold)
+        folds = self.rule.folds(rows, self.n_folds, _state(seed, shuffle))
+        return next(itertools.islice(folds, fold, None))
 
 
-@dataclass(frozen=True)
 class LeaveOneOut(Protocol):
-    n_rows: int
+    @classmethod
+    def of(cls, rule: Rule, n_rows: int) -> LeaveOneOut:
+        text, overlap = "each row in turn (leave-one-out)", 1 / (n_rows - 1)
+        return cls(
+            rule=rule, description=text, overlap=overlap, fixed_repeats=n_rows, identity="loo"
+        )
 
-    @property
-    def description(self) -> str:
-        return "each row in turn (leave-one-out)"
-
-    @property
-    def overlap(self) -> float:
-        return 1 / (self.n_rows - 1)
-
-    @property
-    def fixed_repeats(self) -> int:
-        return self.n_rows
-
-    @property
-    def identity(self) -> object:
-        return "loo"
-
-    def check(self, classes: ClassSizes) -> None:
+    def check(self, rows: Rows, classes: ClassSizes) -> None:
         _require_two_classes(classes)
 
     def outer_fold(self, rows: Rows, seed: int, repeat: int) -> Fold:
         import numpy as np
 
-        row = repeat % self.n_rows
-        return np.delete(np.arange(self.n_rows), row), np.array([row])
+        row = repeat % len(rows.codes)
+        return np.delete(np.arange(len(rows.codes)), row), np.array([row])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Holdout(Protocol):
-    """Each repeat tests on a new stratified sample of the rows."""
+    """Each repeat tests on a new sample of the rows. In time there is just one, the latest."""
 
     share: float
 
-    @property
-    def description(self) -> str:
-        return f"stratified holdouts of {100 * self.share:g}% of the rows"
+    @classmethod
+    def of(cls, rule: Rule, share: float) -> Holdout:
+        parts = "{}holdouts" if rule.is_random else "a {}holdout"
+        return cls(
+            rule=rule,
+            share=share,
+            description=rule.describe(f"{parts} of {100 * share:g}% of the rows"),
+            overlap=share / (1 - share),
+            fixed_repeats=None if rule.is_random else 1,
+            identity=share,
+        )
 
-    @property
-    def overlap(self) -> float:
-        return self.share / (1 - self.share)
-
-    @property
-    def identity(self) -> object:
-        return self.share
-
-    def check(self, classes: ClassSizes) -> None:
-        label, size = _require_two_classes(classes)
-        if size < self._fewest_to_divide(sum(n for _, n in classes)):
+    def check(self, rows: Rows, classes: ClassSizes) -> None:
+        _require_two_classes(classes)
+        size = n_units = len(self.rule.units(rows)[1])
+        subject = f"among {n_units:,}"
+        if self.rule == Rule():
+            label, size = sorted(classes, key=lambda one: -one[1])[1]
+            subject = f"for the class {label!r}, which has {count(size, 'row')}"
+        if size < fewest_to_hold_out(n_units, self.share):
             raise InputError(
                 f"dataset.test_size={self.share:g} leaves less than one "
-                f"{'test' if self.share < 0.5 else 'training'} row for the class {label!r}, which "
-                f"has {count(size, 'row')}. Give a share nearer to 0.5, or use dataset.folds."
+                f"{'test' if self.share < 0.5 else 'training'} {self.rule.column or 'row'} "
+                f"{subject}. Give a share nearer to 0.5, or use dataset.folds."
             )
 
     def outer_fold(self, rows: Rows, seed: int, repeat: int) -> Fold:
-        import numpy as np
-        from sklearn.model_selection import StratifiedShuffleSplit
-
-        # Classes that are too small to reach both parts are drawn together with the largest.
-        sizes = np.bincount(rows.codes)
-        is_small = sizes[rows.codes] < self._fewest_to_divide(len(rows.codes))
-        strata = np.where(is_small, sizes.argmax(), rows.codes)
-        state = _state(seed, repeat)
-        splitter = StratifiedShuffleSplit(1, test_size=self.share, random_state=state)
-        train, test = _nth(splitter, strata, 0)
-        return np.sort(train), np.sort(test)
-
-    def _fewest_to_divide(self, n_rows: int) -> float:
-        """How many rows a class needs, to have one among the training rows and one in the test."""
-        n_test = math.ceil(self.share * n_rows)
-        return n_rows / min(n_test, n_rows - n_test) if n_test < n_rows else math.inf
+        return self.rule.holdout(rows, self.share, _state(seed, repeat))
 
 
-def _require_two_classes(classes: ClassSizes) -> tuple[str, int]:
-    """Return the second largest class, which every training set needs."""
-    label, size = sorted(classes, key=lambda one: -one[1])[1]
-    if size < 2:
+_NO_INTERVALS_IN_TIME = (
+    "Each block of time is tested once, after training on another number of rows, and neighbouring "
+    "blocks are alike. The blocks' spread therefore gives no confidence interval."
+)
+
+
+def _require_two_classes(classes: ClassSizes) -> None:
+    if classes and sum(size > 1 for _, size in classes) < 2:
+        label = next(label for label, size in classes if size == 1)
         raise InputError(
             f"The class {label!r} has 1 row, but two classes need a row to train on and a row to "
             "test on. Add rows, or choose another dataset.label."
         )
-    return label, size
 
 
-def _nth(splitter: Any, strata: np.ndarray, fold: int) -> Fold:
-    # The reader has already warned of any class with fewer rows than folds.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return next(itertools.islice(splitter.split(strata, strata), fold, None))
-
-
-def _state(seed: int, shuffle: int) -> int:
+def _state(seed: int, *stream: int) -> int:
     import numpy as np
 
-    return int(np.random.SeedSequence(seed, spawn_key=(shuffle,)).generate_state(1)[0])
+    return int(np.random.SeedSequence(seed, spawn_key=stream).generate_state(1)[0])

@@ -1,5 +1,7 @@
 """A fixed set of rows, tested by folds, by holding some rows out, or on a test file."""
 
+import dataclasses
+import functools
 import hashlib
 from typing import Any
 
@@ -7,9 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from svmrepro.common.hashing import digest
-from svmrepro.datasets import preprocessing
 from svmrepro.datasets.base import Dataset, Split, label_key, require_memory_in_each
-from svmrepro.datasets.samples import Reading, Rows, Samples, Schema
+from svmrepro.datasets.fold_rules import Rule
+from svmrepro.datasets.preprocessing import Preparation, prepared_width
+from svmrepro.datasets.samples import FoldColumn, Reading, Rows, Samples, Schema
 from svmrepro.datasets.settings import LEAVE_ONE_OUT
 from svmrepro.datasets.summary import DataSummary
 from svmrepro.errors import InputError
@@ -27,37 +30,51 @@ class Real(Dataset):
     def __init__(self, sources: list[str], samples: Samples, reading: Reading) -> None:
         self._settings = settings = reading.settings
         self._samples, self._train, self._test = samples, samples.train, samples.test
-        counts = np.bincount(self._train.codes)
+        counts = np.bincount(self._train.codes) * (settings.target == "classes")
         self.labels = self._train.classes[np.flatnonzero(counts)].tolist()
         sizes = counts[counts > 0].tolist()
         self.positive = self._choose_positive(sizes, reading.rules)
         self._summary = self._summarise(sources, sizes, reading)
         self.protocol = self._summary.protocol
-        self.protocol.check(self._summary.classes)
-        contents = [_hash_rows(rows) for rows in (samples.train, samples.test) if rows]
-        # Saved runs have hashed these two scalings as true and false, and no positive class.
+        self.protocol.check(self._train, self._summary.classes)
+        if self.labels and samples.fold_column and not samples.test:
+            self._check_classes_are_learned(samples.fold_column)
+        contents = [_hash_rows(rows, self.schema) for rows in (samples.train, samples.test) if rows]
+        # Saved runs have hashed these two scalings as true and false, and none of `others`.
         scale = {"standard": True, "none": False}.get(settings.scale, settings.scale)
-        positive = [self.positive] * (self.positive not in (None, _one_or_last(self.labels)))
-        self.fingerprint = digest([contents, self.protocol.identity, scale, *positive])
+        rule, others = self.protocol.rule, []
+        if self.labels and self.positive not in (None, _one_or_last(self.labels)):
+            others.append(self.positive)
+        if rule != Rule():
+            others.append([rule.key, rule.stratified, settings.target])
+        self.fingerprint = digest([contents, self.protocol.identity, scale, *others])
 
-    def split(self, seed: int, repeat: int) -> Split:
+    def divide(self, seed: int, repeat: int) -> tuple[Rows, Rows]:
         if self._test is not None:
-            return self.prepare(self._train, self._test)
+            return self._train, self._test
         train, test = self.protocol.outer_fold(self._train, seed, repeat)
-        return self.prepare(self._train.take(train), self._train.take(test))
+        return self._train.take(train), self._train.take(test)
 
-    def training_rows(self, seed: int, repeat: int) -> Rows:
-        if self._test is not None:
-            return self._train
-        return self._train.take(self.protocol.outer_fold(self._train, seed, repeat)[0])
-
-    def prepare(self, train: Rows, test: Rows) -> Split:
-        return preprocessing.prepare(train, test, self._settings.scale)
+    def prepare(self, train: Rows, test: Rows, raw: bool = False) -> Split:
+        if raw:
+            X_train, X_test = map(self._samples.features, (train, test))
+        else:
+            fitted = Preparation.fit(train.numbers, train.categories, self._settings.scale)
+            X_train, X_test = (fitted.apply(one.numbers, one.categories) for one in (train, test))
+        rule, search_folds = self.protocol.rule, None
+        if rule.column or not self._settings.stratify:
+            # The folds depend on no feature, so the split need not hold a second copy of them.
+            bare = dataclasses.replace(train, numbers=None, categories=np.empty(0))
+            search_folds = functools.partial(self.protocol.inner_folds, bare)
+        groups = test.keys if rule.key == "groups" else None
+        return Split(
+            X_train, train.y, X_test, test.y, train.index, test.index, groups, search_folds
+        )
 
     def require_memory(self, processes: int = 1) -> None:
         parts = [rows for rows in (self._train, self._test) if rows]
         n_rows = sum(len(rows.codes) for rows in parts)
-        width = preprocessing.prepared_width(self._train)
+        width = prepared_width(self._train)
         needed: float = _COPIES * n_rows * width
         if not sparse.issparse(self._train.numbers):
             needed -= (_COPIES - _ONE_HOT_COPIES) * n_rows * (width - self._train.numbers.shape[1])
@@ -82,7 +99,7 @@ class Real(Dataset):
     @property
     def spelt_positive(self) -> Any:
         """The positive class among the labels of `all_rows`."""
-        spelt = dict(zip(self._train.classes.tolist(), self.schema.labels, strict=True))
+        spelt = dict(zip(self._train.classes.tolist(), self.schema.labels, strict=False))
         return spelt.get(self.positive)
 
     def all_rows(self) -> Rows:
@@ -93,11 +110,11 @@ class Real(Dataset):
         """The features and the labels of `all_rows`, as `svmrepro.read` returns them."""
         return self._samples.table()
 
-    def transformer(self) -> Any:
+    def transformer(self, raw: bool = False) -> Any:
         """An unfitted scikit-learn transformer that prepares `table` as a split is prepared."""
         from svmrepro.datasets.new_rows import FeatureReader  # No worker needs the readers.
 
-        return FeatureReader(self.schema.model_dump(), self._settings.scale)
+        return FeatureReader(self.schema.model_dump(), None if raw else self._settings.scale)
 
     def _choose_positive(self, sizes: list[int], rules: int) -> Any:
         typed = self._settings.positive
@@ -117,13 +134,44 @@ class Real(Dataset):
         named = (label for label in self.labels if label_key(label) in (1, "true"))
         return next(named, self.labels[sizes[1] <= sizes[0]])
 
+    def _check_classes_are_learned(self, column: FoldColumn) -> None:
+        """Refuse folds that test a class without training on it. A class of one row may be so."""
+        rows, rule = self._train, self.protocol.rule
+        if rule.is_random:
+            n_groups = np.bincount(np.unique([rows.codes, rows.keys], axis=1)[0])
+            is_lost, where = n_groups == 1, f"is all in one {column.title}"
+        else:
+            folds = (
+                self.protocol.outer_fold(rows, 0, r)
+                for r in range(self.protocol.fixed_repeats or 1)
+            )
+            trained = (
+                np.bincount(rows.codes[fold[0]], minlength=len(self.labels)) for fold in folds
+            )
+            is_lost, where = (
+                functools.reduce(np.minimum, trained) == 0,
+                f"is not spread over {column.title}",
+            )
+        if len(lost := rows.classes[is_lost & (np.bincount(rows.codes) > 1)].tolist()):
+            fault = f"The class {lost[0]!r} {where}, so a training set would lack it."
+            if not column.is_guessed:
+                raise InputError(
+                    f"{fault} Delete its rows, or change dataset.{column.key} or the folds."
+                )
+            self._summary.warnings.append(fault)
+
     def _summarise(self, sources: list[str], sizes: list[int], reading: Reading) -> DataSummary:
         from svmrepro.datasets.repeated_rows import repeat_notes  # No worker needs pandas.
 
         samples = self._samples
         train, test, axes, settings = samples.train, samples.test, samples.axes, self._settings
         suffix = "" if settings.scale == "none" else " (scaled)"
-        n_folds = len(train.codes) if settings.folds == LEAVE_ONE_OUT else int(settings.folds)
+        column = samples.fold_column
+        n_values = len(np.unique(column.keys[column.keys >= 0])) if column else 0
+        if column and (column.key == "fold_column" or settings.folds == LEAVE_ONE_OUT):
+            n_folds = n_values
+        else:
+            n_folds = len(train.codes) if settings.folds == LEAVE_ONE_OUT else int(settings.folds)
         return DataSummary(
             rules=reading.rules,
             source=sources[0],
@@ -135,7 +183,11 @@ class Real(Dataset):
             classes=[(str(y), size) for y, size in zip(self.labels, sizes, strict=True)],
             positive=None if self.positive is None else str(self.positive),
             folds=None if test or settings.test_size else n_folds,
-            leave_one_out=settings.folds == LEAVE_ONE_OUT,
+            leave_one_out=settings.folds == LEAVE_ONE_OUT and not column,
+            stratified=settings.stratify and bool(self.labels),
+            fold_key=column.key if column else "",
+            fold_column=column.title if column else None,
+            fold_values=n_values,
             test_size=settings.test_size,
             notes=reading.notes + repeat_notes(sources, samples) + self._scaling_notes(),
             warnings=reading.warnings,
@@ -160,11 +212,14 @@ def _one_or_last(labels: list) -> Any:
     return 1 if 1 in labels else labels[-1]
 
 
-def _hash_rows(rows: Rows) -> list:
+def _hash_rows(rows: Rows, schema: Schema) -> list:
     X, is_present = rows.numbers, np.bincount(rows.codes, minlength=len(rows.classes)) > 0
-    codes = (np.cumsum(is_present, dtype=np.int64) - 1)[rows.codes]
+    codes = (np.cumsum(is_present, dtype=np.int64) - 1)[rows.codes] if schema.labels else rows.y
     parts = (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X,)
+    # The words that only a test file has are all alike to a solver.
+    categories = np.minimum(rows.categories, [len(words) for words in schema.words.values()])
     contents = hashlib.sha256()
-    for part in (*parts, rows.categories, codes):
-        contents.update(part.ravel().data)
-    return [X.shape, rows.categories.shape, rows.classes[is_present].tolist(), contents.hexdigest()]
+    for part in (*parts, categories, codes, rows.keys):
+        contents.update(b"" if part is None else part.ravel().data)
+    classes = rows.classes[is_present].tolist() if schema.labels else []
+    return [X.shape, categories.shape, classes, contents.hexdigest()]

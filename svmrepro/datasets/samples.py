@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,11 @@ class Rows:
     categories : ndarray of shape (n_rows, n_columns_of_words)
         Each word's index among the sorted words of its column.
     codes : ndarray of shape (n_rows,)
-        Each row's index in `classes`, the sorted labels.
+        Each row's index in `classes`, the sorted labels or the distinct values of a target.
     index : ndarray of shape (n_rows,)
         Each row's place among the data rows of its file, from 0. Skipped rows count too.
+    keys : ndarray of shape (n_rows,), optional
+        Each row's rank among the values of the column that decides the folds.
     """
 
     numbers: Any
@@ -30,6 +32,7 @@ class Rows:
     codes: np.ndarray
     classes: np.ndarray
     index: np.ndarray
+    keys: Any = None
 
     @classmethod
     def of_numbers(cls, X: Any, codes: np.ndarray, classes: np.ndarray) -> "Rows":
@@ -41,7 +44,17 @@ class Rows:
 
     def take(self, rows: np.ndarray) -> "Rows":
         features = self.numbers[rows], self.categories[rows]
-        return Rows(*features, self.codes[rows], self.classes, self.index[rows])
+        keys = None if self.keys is None else self.keys[rows]
+        return Rows(*features, self.codes[rows], self.classes, self.index[rows], keys)
+
+
+class FoldColumn(NamedTuple):
+    """The column that decides the folds, with the `dataset.*` key that it serves."""
+
+    key: str
+    title: str
+    keys: np.ndarray
+    is_guessed: bool = False
 
 
 class Schema(Record):
@@ -52,7 +65,7 @@ class Schema(Record):
     Attributes
     ----------
     labels
-        The classes, as the file spells them.
+        The classes, as the file spells them. A numeric target has none.
     names
         The name of every column but a nameless row index. They are empty without a header.
     features, label
@@ -62,7 +75,7 @@ class Schema(Record):
     gap_words
         The word that a gap stands for, in a feature where it is not a missing value.
     signs
-        The currency or per cent sign of a numeric feature.
+        The currency or per cent sign of a numeric column.
     decimal, groups_thousands
         The decimal mark if the file showed one, and whether the other mark is known to group.
     preamble
@@ -146,26 +159,35 @@ class Reading:
 
 @dataclass(frozen=True)
 class Samples:
-    """The training rows and any test rows. The other fields are as in `DataSummary`."""
+    """The training rows and any test rows.
+
+    `words` is the schema's, followed by those that only the test rows have. `label`, `axes` and
+    `identifiers` are as in `DataSummary`.
+    """
 
     train: Rows
     test: Rows | None
     label: str
     axes: list[str] | None
     schema: Schema
+    words: dict[int, list[str]] = field(default_factory=dict)
     identifiers: list[str] = field(default_factory=list)
+    fold_column: FoldColumn | None = None
 
     def spelt_rows(self) -> Rows:
-        is_numeric = self.train.classes.dtype.kind == "i"
-        classes = np.array(self.schema.labels, dtype=None if is_numeric else object)
-        return dataclasses.replace(self.train, classes=classes)
+        """The training rows, with the labels as the file spells them."""
+        if self.train.classes.dtype.kind in "if":
+            return self.train
+        return dataclasses.replace(self.train, classes=np.array(self.schema.labels, object))
+
+    def features(self, rows: Rows) -> Any:
+        """Some of the rows as they were read: a DataFrame, or a CSR matrix."""
+        from svmrepro.datasets.files.features import feature_frame  # Few workers need pandas.
+
+        if self.schema.indices:
+            return rows.numbers
+        frame = feature_frame(rows.numbers, rows.categories, self.words, self.schema)
+        return frame.set_axis(rows.index)
 
     def table(self) -> tuple[Any, np.ndarray]:
-        """The training rows as a DataFrame or a CSR matrix, and their labels as they are spelt."""
-        from svmrepro.datasets.files.features import feature_frame  # No worker needs the readers.
-
-        rows, schema = self.spelt_rows(), self.schema
-        if schema.indices:
-            return rows.numbers, rows.y
-        frame = feature_frame(rows.numbers, rows.categories, schema.words, schema)
-        return frame.set_axis(rows.index), rows.y
+        return self.features(self.train), self.spelt_rows().y

@@ -32,10 +32,13 @@ from svmrepro.errors import InputError
 Section = dict[str, Any]
 
 MAX_VALUES = 1_000_000_000
+# Each names a column that decides the folds.
+FOLD_KEYS = ("groups", "time", "fold_column")
 # The command line must pass these values on as they were typed, without parsing them.
 VERBATIM_KEYS = (
     *("path", "test_path", "encoding", "label", "sheet"),
     *("drop", "keep", "categorical", "sep", "decimal", "na_values"),
+    *FOLD_KEYS,
 )
 # These say how a file is written, and so may differ for a file of new rows.
 LAYOUT_KEYS = ("sep", "decimal", "encoding", "header", "sheet", "na_values")
@@ -49,7 +52,10 @@ LEAVE_ONE_OUT = "loo"
 #   3  As docs/data.md describes.
 READING_RULES = 3
 # These are saved only if they differ from their defaults, so that they rename no output folder.
-_OPTIONAL_KEYS = ("test_size", "keep", "exact_labels", "na_values", "positive")
+_OPTIONAL_KEYS = (
+    *("test_size", "keep", "exact_labels", "na_values", "positive"),
+    *(*FOLD_KEYS, "stratify", "target"),
+)
 _CHARACTERS = {"comma": ",", "point": ".", "semicolon": ";", "space": " ", "tab": "\t", "\\t": "\t"}
 
 
@@ -183,6 +189,12 @@ def _name_or_position(value: Any, info: ValidationInfo) -> str | None:
     return _text(str(value) if type(value) is int else value, info)
 
 
+def _column_or_false(value: Any, info: ValidationInfo) -> str | bool | None:
+    return (
+        False if value is False or value in ("false", "False") else _name_or_position(value, info)
+    )
+
+
 def _class_name(value: Any, info: ValidationInfo) -> str | None:
     return _text(str(value) if isinstance(value, int | float) else value, info)
 
@@ -262,6 +274,8 @@ class RealSettings(DatasetSettings):
     scale: Literal["standard", "minmax", "none"]
     test_size: Annotated[float | None, BeforeValidator(_share)] = None
     positive: Annotated[str | None, BeforeValidator(_class_name)] = None
+    stratify: StrictBool = True
+    target: Literal["classes", "numbers"] = "classes"
 
     @model_validator(mode="after")
     def _check_protocol(self) -> Self:
@@ -276,7 +290,7 @@ class RealSettings(DatasetSettings):
 
 
 class BundledSettings(RealSettings):
-    source: Literal["breast_cancer", "wine", "digits"]
+    source: Literal["breast_cancer", "wine", "digits", "diabetes"]
 
 
 class TableSettings(RealSettings):
@@ -288,6 +302,30 @@ class TableSettings(RealSettings):
     keep: _Columns = []  # noqa: RUF012 (pydantic copies a default)
     exact_labels: StrictBool = False
     na_values: Annotated[list[str] | None, BeforeValidator(_spellings)] = None
+    groups: Annotated[str | Literal[False] | None, BeforeValidator(_column_or_false)] = None
+    time: _Column = None
+    fold_column: _Column = None
+
+    @property
+    def fold_key(self) -> tuple[str, str] | None:
+        """The key that names a column to decide the folds, and its value."""
+        return next(((key, typed) for key in FOLD_KEYS if (typed := getattr(self, key))), None)
+
+    @model_validator(mode="after")
+    def _check_rule(self) -> Self:
+        given = [f"dataset.{key}" for key in FOLD_KEYS if getattr(self, key)]
+        if self.time or self.fold_column:
+            given += ["dataset.folds=loo"] * (self.folds == LEAVE_ONE_OUT)
+            given += ["dataset.stratify=false"] * (not self.stratify)
+        if self.fold_column:
+            given += [
+                f"dataset.{key}" for key in ("test_size", "test_path") if getattr(self, key, None)
+            ]
+        if len(given) > 1:
+            raise InputError(
+                f"{given[0]} and {given[1]} are two rules for the folds. Leave one out."
+            )
+        return self
 
 
 class FileSettings(TableSettings):

@@ -26,9 +26,13 @@ from svmrepro.errors import InputError
 
 def bundled(settings: BundledSettings, rules: int) -> Real:
     """One of scikit-learn's small data sets. It is read as a table, so that `drop` applies."""
-    bunch = getattr(sklearn.datasets, f"load_{settings.source}")()
+    options = {"scaled": False} if settings.source == "diabetes" else {}
+    bunch = getattr(sklearn.datasets, f"load_{settings.source}")(**options)
     frame = pd.DataFrame(bunch.data, columns=bunch.feature_names)
-    frame["class"] = bunch.target_names[bunch.target]
+    if "target_names" in bunch:
+        frame["class"] = bunch.target_names[bunch.target]
+    else:
+        frame["progression"] = bunch.target
     reading = Reading(_as_file(settings), rules)
     samples = table_samples(frame_table(settings.source, frame, reading), reading)
     return Real([settings.source], samples, reading)

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from svmrepro.common.text import count, listing
-from svmrepro.common.validation import Record
-from svmrepro.datasets.protocols import Folds, Holdout, LeaveOneOut, Protocol, SeparateFile
+from svmrepro.common.validation import Record, choice
+from svmrepro.datasets.fold_rules import RULES
+from svmrepro.datasets.protocols import Folds, Holdout, LeaveOneOut, Protocol
 
 
 class DataSummary(Record):
@@ -20,12 +21,14 @@ class DataSummary(Record):
         The same for the test file. Without one they are None.
     folds, leave_one_out, test_size
         The protocol. Leave-one-out has a fold for each row, and a holdout or a test file has none.
+    stratified, fold_key, fold_column, fold_values
+        Its rule: the `dataset.*` key such as `groups`, its column, and how many values that has.
     features
         The number of feature columns, before one-hot coding.
     label
         The label column's name, or else its position.
     classes
-        Each class's label and number of rows.
+        Each class's label and number of rows. A numeric target has none.
     positive
         The positive class of two. None for more classes, and in a run with `rules` below 3.
     notes, warnings
@@ -57,6 +60,10 @@ class DataSummary(Record):
     identifiers: list[str] = []  # noqa: RUF012
     positive: str | None = None
     rules: int
+    stratified: bool = True
+    fold_key: str = ""
+    fold_column: str | None = None
+    fold_values: int = 0
 
     @model_validator(mode="before")
     @classmethod
@@ -68,13 +75,21 @@ class DataSummary(Record):
         listed = fields.pop("row_numbers", None)
         return {"rules": 1 if listed is None else 2, "identifiers": listed or []} | fields
 
+    @field_validator("fold_key")
+    @classmethod
+    def _check_fold_key(cls, key: str) -> str:
+        return choice("fold_key", key, RULES)
+
     @property
     def protocol(self) -> Protocol:
+        rule = RULES[self.fold_key](self.stratified, self.fold_column)
         if self.test_source:
-            return SeparateFile(self.test_source)
+            return Protocol(rule=rule, description=self.test_source)
         if self.test_size:
-            return Holdout(self.test_size)
-        return LeaveOneOut(self.rows) if self.leave_one_out else Folds(self.folds or 0)
+            return Holdout.of(rule, self.test_size)
+        if self.leave_one_out:
+            return LeaveOneOut.of(rule, self.rows)
+        return Folds.of(rule, self.folds or 0, self.fold_values)
 
 
 def describe(summary: DataSummary) -> list[str]:
@@ -87,7 +102,7 @@ def describe(summary: DataSummary) -> list[str]:
     return [
         f"Read {summary.source}: {count(summary.rows, 'row')}, "
         f"{count(summary.features, 'feature')}. Label column: {summary.label}.",
-        f"{len(classes)} classes: {listing(classes, 30)}.",
+        f"{len(classes)} classes: {listing(classes, 30)}." if classes else "The label is a number.",
         *summary.notes,
         protocol,
     ]

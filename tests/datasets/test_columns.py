@@ -54,7 +54,7 @@ PATIENTS = np.arange(40) // 4
 )
 def test_an_identifier_is_no_feature_unless_it_is_kept(load, name, cells):
     content = table(f"{name},noise,kind", cells, NOISE, SORTED)
-    assert load(content) == load(table("noise,kind", NOISE, SORTED))
+    assert load(content, groups=False) == load(table("noise,kind", NOISE, SORTED))
     assert load(content).summary().identifiers == [name]
     kept = load(content, keep=name, categorical=name).summary()
     assert (kept.features, len(kept.leaks)) == (2, 1)

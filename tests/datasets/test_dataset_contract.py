@@ -16,6 +16,7 @@ def test_a_split_depends_on_the_seed_and_the_repeat_alone(name, tmp_path):
     path.write_text("".join(f"{row / 8},{row % 2}\n" for row in range(60)))
     words = [f"dataset={name}", *[f"dataset.path={path}"] * (name == "file")]
     section = sweep_jobs(words)[0].config.dataset
+    section |= {"target": "numbers"} if name == "diabetes" else {}
     assert normalise_dataset(section) == section
     dataset = load_dataset(section)
     first, others = dataset.split(0, 1), [dataset.split(1, 1), dataset.split(0, 0)]

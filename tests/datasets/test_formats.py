@@ -105,7 +105,10 @@ def test_arff_attributes_have_their_declared_types(load):
     dataset = load(head + "1,1,AA\n2,?,Aa\nNA,<null>,NA\n?,4,AA\n" * 2)
     table, _ = dataset.table()
     assert dataset.labels == ["AA", "Aa", "NA"]
-    assert table[:4].fillna(0).to_dict("list") == {"n": ["1", "2", "NA", 0], "x": [1, 0, 0, 4]}
+    assert table[:4].astype(object).fillna(0).to_dict("list") == {
+        "n": ["1", "2", "NA", 0],
+        "x": [1, 0, 0, 4],
+    }
 
 
 def test_parquet(read, load):

@@ -11,7 +11,6 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from svmrepro.config import sweep_jobs
 from svmrepro.datasets import DataSummary, describe, load_dataset
-from svmrepro.datasets.preprocessing import prepare
 from svmrepro.datasets.samples import Rows
 from svmrepro.errors import InputError
 
@@ -56,8 +55,8 @@ def test_a_column_that_a_training_fold_lacks_is_constant_in_that_fold(load):
     splits = [load(content, scale="standard").split(0, repeat) for repeat in range(2)]
     for split in splits:
         assert np.vstack([split.X_train, split.X_test])[:, 1:].tolist() == [[0]] * 8
-    rows = load(table("word,y", ["v", "w", "", ""], "abab")).all_rows()
-    split = prepare(rows.take([2, 3]), rows.take([1]), "standard")
+    dataset = load(table("word,y", ["v", "w", "", ""], "abab"))
+    split = dataset.prepare(dataset.all_rows().take([2, 3]), dataset.all_rows().take([1]))
     assert (split.X_train.tolist(), split.X_test.shape) == ([[1], [1]], (1, 1))
 
 
@@ -75,7 +74,8 @@ def test_preparing_agrees_with_scikit_learns_transformers(scale, n_words):
         (make_pipeline(SimpleImputer(strategy="most_frequent"), encoder), [2]),
         sparse_threshold=0,
     )
-    split = prepare(rows.take(np.arange(800)), rows.take(np.arange(800, 900)), scale)
+    dataset = preset("dataset=wine", f"dataset.scale={scale}")
+    split = dataset.prepare(rows.take(np.arange(800)), rows.take(np.arange(800, 900)))
     np.testing.assert_allclose(split.X_train, steps.fit_transform(cells[:800]), atol=1e-14)
     np.testing.assert_allclose(split.X_test, steps.transform(cells[800:]), atol=1e-14)
 

@@ -34,7 +34,7 @@ def read_features(
 ) -> Features:
     """`partners` gives the position in `table` of each of the schema's features."""
     numeric = [partners[at] for at in schema.features if at not in schema.words]
-    signs = {partners[at]: sign for at, sign in schema.signs.items()}
+    signs = {partners[at]: sign for at, sign in schema.signs.items() if at != schema.label}
     numbers, notation = read_numbers(table, numeric, signs, reading)
     categories, words, unseen = np.empty((len(numbers), len(schema.words))), {}, []
     for slot, (at, known) in enumerate(schema.words.items()):
@@ -59,11 +59,13 @@ def feature_frame(
 ) -> pd.DataFrame:
     """The features in the file's order, with NaN for a gap."""
     numeric = [at for at in schema.features if at not in words]
-    worded = {
-        at: np.array([*known, np.nan], object)[np.nan_to_num(ranks, nan=-1).astype(int)]
-        for (at, known), ranks in zip(words.items(), categories.T, strict=True)
-    }
-    parts = pd.DataFrame(numbers, columns=numeric), pd.DataFrame(worded, dtype=object)
+    worded = {}
+    for (at, known), ranks in zip(words.items(), categories.T, strict=True):
+        # A column that is present or absent gets its gaps back, and its 1 as a number.
+        cells = np.array([word or np.nan for word in (*known, "")], object)
+        cells = cells.astype(float) if known == ["", "1"] else cells
+        worded[at] = cells[np.nan_to_num(ranks, nan=-1).astype(int)]
+    parts = pd.DataFrame(numbers, columns=numeric), pd.DataFrame(worded)
     return pd.concat(parts, axis=1)[schema.features].set_axis(schema.headings(), axis=1)
 
 

@@ -85,6 +85,12 @@ class IdentifierFinder:
         return rest or features
 
 
+def group_candidates(table: Table) -> list[int]:
+    """The columns that are named as identifiers, those of people first."""
+    named = [at for at in table.frame if _is_named_as_identifier(table, at)]
+    return sorted(named, key=lambda at: not _PERSON.search(table.names[at].lower()))
+
+
 def _is_named_as_identifier(table: Table, at: int) -> bool:
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", table.names[at]).strip("_").lower()
     if _PERSON.fullmatch(name):

@@ -1,4 +1,4 @@
-"""Turns the text of a label column into classes, and checks that they are usable."""
+"""Turns a label column into classes or into numbers, and checks that they are usable."""
 
 import dataclasses
 import re
@@ -10,10 +10,11 @@ import numpy as np
 
 from svmrepro.common.text import count, listing
 from svmrepro.datasets.base import label_key
-from svmrepro.datasets.files.cells import quoted, tidy
+from svmrepro.datasets.files.cells import SIGNS, quoted, tidy
+from svmrepro.datasets.files.numbers import column_values, read_numbers, shared_sign
 from svmrepro.datasets.files.table import Table
 from svmrepro.datasets.samples import Reading, Schema
-from svmrepro.errors import InputError
+from svmrepro.errors import ContinuousLabelError, InputError
 
 MAX_CLASSES = 1000
 _MOST_FRACTIONAL_CLASSES = 10
@@ -24,6 +25,10 @@ _LONGEST_IN_AN_ARRAY = 32
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 # Such a label would not come back as it was written, if it were read as a number.
 _NUMERIC_CODE = re.compile(r"0\d+|\d+[eE]\d+")
+_OR_REGRESS = (
+    "To predict numbers, give solver=[svr,upsvr] or other regressors, or give svmrepro.read "
+    'target="numbers".'
+)
 _CHOOSE = "Choose the column of classes with dataset.label."
 
 # Unlike NA or null, these are never the name of a class.
@@ -40,6 +45,7 @@ class Labels:
     classes: np.ndarray
     spelt: list
     are_exact: bool
+    sign: str | None = None
 
 
 def with_label(table: Table, at: int, reading: Reading) -> Table:
@@ -50,11 +56,34 @@ def with_label(table: Table, at: int, reading: Reading) -> Table:
     return dataclasses.replace(table, missing=missing)
 
 
-def read_classes(labelled: list[tuple[Table, int]], reading: Reading) -> Labels:
-    """The labels in this column of the training table, and of a test table if there is one.
+def read_target(labelled: list[tuple[Table, int]], reading: Reading) -> Labels:
+    """The labels in this column of the training table, and of a test table if there is one."""
+    read = _read_amounts if reading.settings.target == "numbers" else _read_classes
+    return read(labelled, reading)
 
-    They are integers if all are whole numbers, and otherwise each class's commonest spelling.
-    """
+
+def _read_amounts(labelled: list[tuple[Table, int]], reading: Reading) -> Labels:
+    train, at = labelled[0]
+    subject = f"The label column {train.title(at)} of {train.source}"
+    sign = shared_sign(train, at)
+    if sign is None and not len(column_values(train, at)):
+        raise InputError(
+            f"{subject} holds words such as {quoted(train.words(at)[0])}, but a regressor needs "
+            "numbers. Choose classifiers, or another dataset.label."
+        )
+    columns = [_amounts(table, at, sign, reading) for table, at in labelled]
+    if np.ptp(columns[0]) == 0:
+        raise InputError(f"{subject} holds a single value. Choose another dataset.label.")
+    values = np.unique(np.concatenate(columns))
+    return Labels([values.searchsorted(column) for column in columns], values, [], False, sign)
+
+
+def _amounts(table: Table, at: int, sign: str | None, reading: Reading) -> np.ndarray:
+    return read_numbers(table, [at], {at: sign} if sign else {}, reading.silent())[0].ravel()
+
+
+def _read_classes(labelled: list[tuple[Table, int]], reading: Reading) -> Labels:
+    """Classes are integers if all are whole numbers, and otherwise their commonest spellings."""
     spellings: dict[Key, Counter] = defaultdict(Counter)
     coded = []
     exact = reading.settings.exact_labels or _declares_spellings(*labelled[0])
@@ -97,6 +126,9 @@ def read_classes(labelled: list[tuple[Table, int]], reading: Reading) -> Labels:
 
 def known_labels(table: Table, at: int, schema: Schema, reading: Reading) -> np.ndarray | None:
     """A column of new rows in the training file's spelling, with None for a gap."""
+    if not schema.labels:
+        values = _amounts(table, at, schema.signs.get(schema.label), reading)
+        return None if np.isnan(values).all() else values
     exact, (codes, texts) = schema.exact_labels, table.texts(at)
     known = {class_key(str(label), exact): label for label in schema.labels}
     gaps = with_label(table, at, reading).missing[at] - set(schema.labels)
@@ -148,7 +180,11 @@ def _check_classes(table: Table, at: int, labels: Labels, keys: set[Key]) -> Non
     subject, y = f"The label column {table.title(at)} of {table.source}", labels.codes[0]
     if len(keys) == 1:
         raise InputError(f"{subject} holds a single class, {_listed(labels, y)}. {_CHOOSE}")
-    numbers = [key for key in keys if isinstance(key, float)]
+    amounts = (
+        label_key(key.strip(f"{SIGNS} ").replace(",", "")) if isinstance(key, str) else key
+        for key in keys
+    )
+    numbers = [key for key in amounts if isinstance(key, float)]
     sizes = np.bincount(y)
     usual_size = float(np.median(sizes[sizes > 0]))
     if any(not number.is_integer() for number in numbers):
@@ -158,7 +194,9 @@ def _check_classes(table: Table, at: int, labels: Labels, keys: set[Key]) -> Non
     if is_continuous or len(keys) > MAX_CLASSES:
         values = f"{len(keys):,} different values in {len(y):,} rows ({_listed(labels, y, 4)})"
         if is_continuous:
-            raise InputError(f"{subject} looks continuous: it has {values}. {_CHOOSE}")
+            raise ContinuousLabelError(
+                f"{subject} looks continuous: it has {values}. {_CHOOSE} {_OR_REGRESS}"
+            )
         raise InputError(f"{subject} has {values}, past the limit of {MAX_CLASSES:,}. {_CHOOSE}")
 
 

@@ -17,7 +17,7 @@ from svmrepro.common.text import count
 from svmrepro.datasets.files.cells import quoted
 from svmrepro.datasets.files.content import Text
 from svmrepro.datasets.files.identifiers import ENOUGH_ROWS
-from svmrepro.datasets.files.labels import read_classes, with_label
+from svmrepro.datasets.files.labels import read_target, with_label
 from svmrepro.datasets.files.numbers import MAX_MAGNITUDE
 from svmrepro.datasets.files.table import Table
 from svmrepro.datasets.samples import Reading, Rows, Samples, Schema
@@ -59,10 +59,14 @@ def sparse_samples(
     matrices: Sequence, tables: Sequence[Table], indices: tuple[int, int], reading: Reading
 ) -> Samples:
     """Join CSR matrices, of which this range of `indices` is kept, to one-column label tables."""
+    if named := reading.settings.fold_key:
+        raise InputError(
+            f"dataset.{named[0]} names a column, but {tables[0].source} is sparse and has none."
+        )
     train = with_label(tables[0], 0, reading)
     if (gaps := train.gaps([0])[0]).any():
         raise InputError(f"{train.source}, row {train.frame.index[gaps][0]} has no label.")
-    labels = read_classes([(table, 0) for table in tables], reading)
+    labels = read_target([(table, 0) for table in tables], reading)
     rows = [
         Rows.of_numbers(feature_range(X, *indices), codes, labels.classes)
         for X, codes in zip(matrices, labels.codes, strict=True)

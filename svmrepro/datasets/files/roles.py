@@ -27,6 +27,7 @@ def choose_columns(table: Table, reading: Reading) -> tuple[list[int], int]:
     is_empty = table.gaps(range(len(table.names))).min(axis=1)
     for reason, columns in (
         ("by dataset.drop", dropped),
+        ("for deciding the folds", _fold_columns(table, reading)),
         ("as a row index with no name", _index_columns(table) - kept),
         ("that the file does not declare as input", table.unused - kept),
         ("for holding no value", {at for at in features if is_empty[at]}),
@@ -49,12 +50,17 @@ def columns_needing_text(head: Table, reading: Reading) -> set[int]:
     settings, schema = reading.settings, reading.schema
     if schema is None:
         words = head.find_all("categorical", settings.categorical)
-        return {_label_column(head, reading), *words, *head.find_all("drop", settings.drop)}
+        label = {_label_column(head, reading)} if settings.target == "classes" else set()
+        return words | label | head.find_all("drop", settings.drop)
     try:
         partners = match_columns(schema, head, reading.silent())
     except InputError:
         return set(head.frame)  # The whole table may yet have the columns.
     return set(head.frame) - {partners[at] for at in schema.features if at not in schema.words}
+
+
+def _fold_columns(table: Table, reading: Reading) -> set[int]:
+    return {table.find(*named)} if (named := reading.settings.fold_key) else set()
 
 
 def _label_column(table: Table, reading: Reading) -> int:
@@ -63,6 +69,7 @@ def _label_column(table: Table, reading: Reading) -> int:
     if table.label is not None:
         return table.label
     passed = table.find_all("drop", reading.settings.drop) | _index_columns(table)
+    passed |= _fold_columns(table, reading)
     rest = (at for at in reversed(range(len(table.names))) if at not in passed)
     return next((at for at in rest if table.names[at] or not table.gaps([at]).all()), 0)
 

@@ -10,8 +10,9 @@ import numpy as np
 from svmrepro.common.text import count, listing
 from svmrepro.datasets.files.cells import MISSING, QUANTITY, is_code, is_number, quoted
 from svmrepro.datasets.files.features import read_features
+from svmrepro.datasets.files.fold_keys import read_fold_column
 from svmrepro.datasets.files.identifiers import IdentifierFinder
-from svmrepro.datasets.files.labels import NO_LABEL, class_key, read_classes, with_label
+from svmrepro.datasets.files.labels import NO_LABEL, class_key, read_target, with_label
 from svmrepro.datasets.files.numbers import column_values, shared_sign, without_signs
 from svmrepro.datasets.files.roles import choose_columns, content_columns, match_columns
 from svmrepro.datasets.files.table import Table
@@ -33,40 +34,35 @@ def table_samples(
     schema, partners, left_out = _learn_schema(table, features, label, reading)
     read = [read_features(table, partners, schema, reading)]
     schema = schema.model_copy(update=read[0].notation._asdict())
-    labelled, wholes = [(table, label)], [whole]
+    labelled, indices = [(table, label)], [whole.frame.index.get_indexer(table.frame.index)]
+    later = dataclasses.replace(reading, schema=schema)
     if read_test:
-        testing = dataclasses.replace(reading, schema=schema)
-        wholes.append(test := read_test(testing))
-        theirs = match_columns(schema, test := _without_blank_rows(test, reading), testing)
-        test = _usable_rows(
-            test, [theirs[at] for at in schema.features], theirs[schema.label], reading
-        )
-        read.append(read_features(test, theirs, schema, testing))
+        whole = read_test(later)
+        theirs = match_columns(schema, test := _without_blank_rows(whole, reading), later)
+        used = [theirs[at] for at in schema.features]
+        test = _usable_rows(test, used, theirs[schema.label], reading)
+        read.append(read_features(test, theirs, schema, later))
         labelled.append((test, theirs[schema.label]))
-    labels = read_classes(labelled, reading)
-    # Words that only the test file has share a rank, which training never sees.
-    n_words = list(map(len, schema.words.values()))
-    rows = [
-        Rows(
-            own.numbers,
-            np.minimum(own.categories, n_words),
-            codes,
-            labels.classes,
-            all_rows.frame.index.get_indexer(used.frame.index),
-        )
-        for own, codes, (used, _), all_rows in zip(
-            read, labels.codes, labelled, wholes, strict=True
-        )
-    ]
+        indices.append(whole.frame.index.get_indexer(test.frame.index))
+    labels = read_target(labelled, later)
     _note_coding(table, partners, schema, reading)
+    column = read_fold_column(table, label, labels.codes[0] if labels.spelt else None, reading)
+    rows = [
+        Rows(own.numbers, own.categories, codes, labels.classes, index)
+        for own, codes, index in zip(read, labels.codes, indices, strict=True)
+    ]
     axes = [schema.names[at] or f"column {partners[at]}" for at in schema.features]
+    signs = schema.signs | ({schema.label: labels.sign} if labels.sign else {})
+    learned = {"labels": labels.spelt, "exact_labels": labels.are_exact, "signs": signs}
     return Samples(
-        train=rows[0],
+        train=dataclasses.replace(rows[0], keys=column.keys if column else None),
         test=rows[1] if read_test else None,
         label=table.title(label),
         axes=axes if len(axes) == 2 and not schema.words else None,
-        schema=schema.model_copy(update={"labels": labels.spelt, "exact_labels": labels.are_exact}),
+        schema=schema.model_copy(update=learned),
+        words=read[-1].words,
         identifiers=left_out,
+        fold_column=column,
     )
 
 

@@ -5,7 +5,8 @@ from typing import Protocol
 import numpy as np
 
 from svmrepro.common.hashing import digest
-from svmrepro.datasets.base import Dataset, Split, require_memory_in_each
+from svmrepro.datasets.base import Dataset, require_memory_in_each
+from svmrepro.datasets.samples import Rows
 from svmrepro.datasets.settings import GeneratedSettings
 
 # Drawing a split takes up to this many floats for each feature and label that it holds. The
@@ -47,11 +48,11 @@ class Generated(Dataset):
             f"Lower dataset.{'n_train' if n_train >= n_test else 'n_test'}.",
         )
 
-    def split(self, seed: int, repeat: int) -> Split:
+    def divide(self, seed: int, repeat: int) -> tuple[Rows, Rows]:
         # Each set has its own random stream, so that n_test does not change the training set.
         train, test = np.random.SeedSequence(seed, spawn_key=(repeat,)).spawn(2)
         n_train, n_test = self._settings.n_train, self._settings.n_test
-        return Split(*self._draw(train, n_train), *self._draw(test, n_test))
+        return self._draw(train, n_train), self._draw(test, n_test)
 
     def bayes_margin(self, points: np.ndarray) -> np.ndarray:
         """The logarithm of the posterior odds of class +1."""
@@ -74,7 +75,7 @@ class Generated(Dataset):
             accuracy += prior * expit(np.abs(self.bayes_margin(points))).mean()
         return float(100 * accuracy)
 
-    def _draw(self, stream: np.random.SeedSequence, size: int) -> tuple[np.ndarray, np.ndarray]:
+    def _draw(self, stream: np.random.SeedSequence, size: int) -> Rows:
         # `random` is the part of NumPy's generator that stays the same across versions.
         rng = np.random.default_rng(stream)
         counts = self._settings.class_sizes(size)
@@ -83,4 +84,6 @@ class Generated(Dataset):
             for distribution, count in zip(self._classes, counts, strict=True)
         ]
         order = np.argsort(rng.random(size))
-        return np.vstack(points)[order], np.repeat([1, -1], counts)[order]
+        return Rows.of_numbers(
+            np.vstack(points)[order], np.repeat([1, 0], counts)[order], np.array(self.labels)
+        )

@@ -1,0 +1,120 @@
+"""Reads the column that gives each row its group, its time or its fold."""
+
+import re
+import shlex
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from svmrepro.datasets.files.cells import is_number, quoted, tidy
+from svmrepro.datasets.files.identifiers import group_candidates
+from svmrepro.datasets.files.labels import class_key
+from svmrepro.datasets.files.numbers import read_numbers
+from svmrepro.datasets.files.table import Table
+from svmrepro.datasets.samples import FoldColumn, Reading
+from svmrepro.errors import InputError
+
+_NEVER_TESTED = (-1, "train", "training")
+_FEWEST_GROUPS = 10
+# A date with its year last. 24-01-15 is none, since its year may as well come first.
+_DAY_AND_MONTH = re.compile(
+    r"(?<![\d:./-])(\d\d?)(?:([./]) ?|-(?=\d\d?-\d{4}))(\d\d?)[./-] ?(\d\d+)"
+)
+_SHORT_DATE = re.compile(r"\d\d?-\d\d?-\d\d(?!\d)")
+
+
+def read_fold_column(
+    table: Table, label: int, codes: np.ndarray | None, reading: Reading
+) -> FoldColumn | None:
+    """The column that a key names, or else an identifier that repeats. `codes` are the classes."""
+    if (named := reading.settings.fold_key) is None:
+        is_wanted = reading.rules >= 3 and reading.settings.groups is None
+        return _guess_groups(table, label, codes, reading) if is_wanted else None
+    key, typed = named
+    if (at := table.find(key, typed)) == label:
+        raise InputError(f"dataset.{key} names the label column, {table.title(at)}.")
+    if (gaps := table.gaps([at])[0]).any():
+        raise InputError(
+            f"{table.place(at, int(gaps.argmax()))} is missing, but dataset.{key} needs a value "
+            "in every row. Fill the cell, or delete the row."
+        )
+    keys = _times(table, at, reading) if key == "time" else _ranks(table, at, key == "fold_column")
+    return FoldColumn(key, table.title(at), keys)
+
+
+def _guess_groups(
+    table: Table, label: int, codes: np.ndarray | None, reading: Reading
+) -> FoldColumn | None:
+    settings = reading.settings
+    enough = settings.folds if isinstance(settings.folds, int) else _FEWEST_GROUPS
+    passed = {label, *table.find_all("keep", settings.keep)}
+    for at in (at for at in group_candidates(table) if at not in passed):
+        keys, gaps = _ranks(table, at), table.gaps([at])[0]
+        if not enough <= len(pd.unique(keys[~gaps])) < (~gaps).sum():
+            continue
+        keys[gaps] = len(keys) + np.arange(gaps.sum())
+        # Where each class is one group, as under class_id, no class could ever be learned.
+        if codes is None or (pd.Series(keys).groupby(codes).nunique() > 1).sum() > 1:
+            title = table.title(at)
+            alone = " A row without one is a group of its own." * bool(gaps.any())
+            reading.notes.append(
+                f"Rows with the same {title} stay together, as with dataset.groups="
+                f"{shlex.quote(title)}.{alone} dataset.groups=false shuffles the rows one by one."
+            )
+            return FoldColumn("groups", title, keys, is_guessed=True)
+    return None
+
+
+def _ranks(table: Table, at: int, are_folds: bool = False) -> np.ndarray:
+    """Each cell's place among the sorted values. Spellings such as p1 and P1 are one value."""
+    codes, texts = table.texts(at)
+    # A float would merge long numbers.
+    keys = [
+        int(text) if text.isdecimal() and len(text) < 99 else class_key(tidy(text))
+        for text in texts
+    ]
+    untested = dict.fromkeys(_NEVER_TESTED, -1) if are_folds else {}
+    ordered = sorted(set(keys) - untested.keys(), key=lambda key: (isinstance(key, str), key))
+    rank = {key: place for place, key in enumerate(ordered)} | untested
+    return np.array([rank[key] for key in keys])[codes]
+
+
+def _times(table: Table, at: int, reading: Reading) -> np.ndarray:
+    if at in table.parsed:
+        values = table.frame[at].to_numpy()
+    elif all(map(is_number, table.texts(at)[1])):
+        values = read_numbers(table, [at], {}, reading.silent())[0].ravel()
+    else:
+        with warnings.catch_warnings(action="ignore"):
+            dates = pd.to_datetime(
+                _month_first(table, at), errors="coerce", format="mixed", utc=True
+            )
+        codes, texts = table.texts(at)
+        is_unread = dates.isna() | [bool(_SHORT_DATE.match(text)) for text in texts]
+        if (unread := is_unread[codes]).any():
+            row = int(unread.argmax())
+            raise InputError(
+                f"{table.place(at, row)}: {quoted(texts[codes[row]])} is no clear date or time. "
+                "Write it like 2024-03-01 or 2024-03-01 14:30."
+            )
+        values = dates.tz_localize(None).to_numpy()[codes]
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _month_first(table: Table, at: int) -> list[str]:
+    """The distinct cells, with the month before the day. A day past 12 tells which is which."""
+    texts = table.texts(at)[1]
+    dates = [found for text in texts if (found := _DAY_AND_MONTH.search(text))]
+    day_first = next((date.string for date in dates if int(date[1]) > 12), None)
+    day_second = next((date.string for date in dates if int(date[3]) > 12), None)
+    unclear = next((date.string for date in dates if int(date[1]) != int(date[3])), None)
+    if unclear and bool(day_first) == bool(day_second):
+        cause = f"{quoted(unclear)} may have its day or its month first"
+        if day_first and day_second:
+            cause = f"{quoted(day_first)} has its day first, and {quoted(day_second)} its month"
+        raise InputError(
+            f"The order of day and month is ambiguous in column {table.title(at)} of "
+            f"{table.source}: {cause}. Write the dates like 2024-03-01."
+        )
+    return [_DAY_AND_MONTH.sub(r"\3/\1/\4" if day_first else r"\1/\3/\4", text) for text in texts]
