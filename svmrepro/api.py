@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from svmrepro.datasets import dataset_in_memory
 from svmrepro.harness.backends.workers import SharedWorkers
 from svmrepro.harness.measure.outcome import FAILED
 from svmrepro.harness.plan import unweighted_solvers
+from svmrepro.harness.predictions import LABEL_COLUMNS
 from svmrepro.harness.settings import SweepConfig
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.report.document import Page, Paragraph
@@ -34,8 +36,8 @@ class Result:
         The tables of trials.csv, summary.csv and best.csv. With many data sets, their first
         column is `dataset`.
     tables : dict of DataFrame
-        Every table of the report, by its file's name without `.csv`. With many data sets, these
-        include `datasets`, `ranks` and `pairs`.
+        Every table of the report, by its file's name without `.csv`, and on real data
+        `predictions`. With many data sets, these include `datasets`, `ranks` and `pairs`.
     output : Path or None
         The folder that was written.
     """
@@ -46,17 +48,18 @@ class Result:
         each = {
             name: {"trials.csv": run.trials, "best.csv": pd.DataFrame()}
             | self._report.sweep_tables(name)
+            | _predictions(run)
             for name, run in saved.runs.items()
         }
         if saved.kind is Kind.SWEEP:
             (tables,) = each.values()
         else:
-            tables = {
-                file: pd.concat({name: own[file] for name, own in each.items()}, names=["dataset"])
-                .reset_index("dataset")
-                .reset_index(drop=True)
-                for file in ("trials.csv", "summary.csv", "best.csv")
-            } | self._report.tables()
+            tables = {}
+            for file in ("trials.csv", "summary.csv", "best.csv", "predictions.csv"):
+                if parts := {name: own[file] for name, own in each.items() if file in own}:
+                    joined = pd.concat(parts, names=["dataset"])
+                    tables[file] = joined.reset_index("dataset").reset_index(drop=True)
+            tables |= self._report.tables()
         self.tables = {file.removesuffix(".csv"): table for file, table in tables.items()}
         self.trials, self.summary, self.best = map(self.tables.get, ("trials", "summary", "best"))
 
@@ -123,6 +126,20 @@ def run(
     for name, one in saved.runs.items():
         _warn_about(name, plan.jobs[name].config, one)
     return Result(saved, plan.output if writes else None)
+
+
+def _predictions(run: SavedRun) -> dict[str, pd.DataFrame]:
+    """The table of predictions, if there is one, with labels that are numbers as numbers."""
+    if (table := run.predictions()) is None:
+        return {}
+    words = {word for column in LABEL_COLUMNS for word in table[column].unique()}
+    for kind in (int, float, {"True": True, "False": False}.get):
+        with suppress(ValueError):
+            values = {word: kind(word) for word in words}
+            if all(str(value) == word for word, value in values.items()):
+                table = table.assign(**{name: table[name].map(values) for name in LABEL_COLUMNS})
+                break
+    return {"predictions.csv": table}
 
 
 def _warn_about(name: str, config: SweepConfig, saved: SavedRun) -> None:

@@ -132,6 +132,9 @@ def _map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame
     frame = frame.copy()
     for column in frame.select_dtypes(exclude=["number", "bool"]):
         cells = frame[column]
+        # A long column has few words, and seldom one that changes.
+        if pd.api.types.is_string_dtype(cells) and all(change_cell(c) is c for c in cells.unique()):
+            continue
         kind = cells.dtype if isinstance(cells.dtype, pd.StringDtype) else object
         # Series.map would turn whole numbers into floats beside an empty cell.
         frame[column] = pd.Series(map(change_cell, cells), cells.index, kind)

@@ -26,6 +26,7 @@ NUMERICAL_MODULES = (
     "estimators/**/*.py",
     "harness/measure/*.py",
     "harness/plan.py",
+    "harness/predictions.py",
     "harness/randomness.py",
     "harness/recipes.py",
     "kernels/**/*.py",

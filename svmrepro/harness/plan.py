@@ -3,10 +3,18 @@
 import itertools
 import math
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from svmrepro.columns.axes import GAMMA, PARAMETER_PREFIX, PENALTY, SIGMA2, other_width
+from svmrepro.columns.axes import (
+    GAMMA,
+    PARAMETER_PREFIX,
+    PENALTY,
+    SIGMA2,
+    other_width,
+    setting_columns,
+)
 from svmrepro.columns.cells import in_order
 from svmrepro.columns.metrics import ACCURACY, Metric
 from svmrepro.common.hashing import digest
@@ -151,6 +159,18 @@ def plan_settings(config: SweepConfig, positive: Any = None) -> list[Setting]:
         replace(grid[0], params={}, from_sweep={}, candidates=tuple(grid), inner_folds=config.tune)
         for grid in by_solver
     ]
+
+
+def setting_of(row: Mapping[str, Any], settings: Iterable[Setting]) -> Setting:
+    """The setting of a row of the summary."""
+    import pandas as pd  # slow, and a worker needs none of it
+
+    cells = {column: row[column] for column in setting_columns(row.keys())}
+    wanted = {column: cell for column, cell in cells.items() if pd.notna(cell)}
+    for setting in settings:
+        if wanted.items() <= setting.columns().items():
+            return setting
+    raise InputError("The best setting of trials.csv is not one of those in config.yaml.")
 
 
 def solver_settings(name: str, config: SweepConfig, positive: Any = None) -> list[Setting]:

@@ -2,7 +2,9 @@
 
 import functools
 from contextlib import closing
+from dataclasses import replace
 
+import pandas as pd
 from rich.console import Console
 
 from svmrepro.datasets import Dataset, load_dataset
@@ -11,13 +13,14 @@ from svmrepro.harness.backends.batches import Workers
 from svmrepro.harness.backends.local import LocalWorkers
 from svmrepro.harness.measure.outcome import FAILED, Outcome
 from svmrepro.harness.measure.task import task_of
-from svmrepro.harness.plan import Setting, interleave, plan_settings, unweighted_solvers
+from svmrepro.harness.plan import Setting, interleave, plan_settings, setting_of, unweighted_solvers
+from svmrepro.harness.predictions import predictions_table
 from svmrepro.harness.progress import introduce, monitor, say
 from svmrepro.harness.settings import PaperLink, SweepConfig
 from svmrepro.harness.storage import tables
 from svmrepro.harness.storage.manifest import make_manifest
 from svmrepro.harness.storage.run_folder import SavedRun
-from svmrepro.harness.storage.trial_cache import Store, setting_key
+from svmrepro.harness.storage.trial_cache import Store, open_store, setting_key
 
 
 class LoadedSweep:
@@ -35,6 +38,7 @@ class LoadedSweep:
         self.settings = plan_settings(
             _with_labels_of(self.dataset, self.config), self.dataset.positive
         )
+        self._keys = {one: setting_key(one, self.dataset, config.seed) for one in self.settings}
         self._points = tables.points_table(self.dataset.split(config.seed, 0))
 
     @property
@@ -47,15 +51,11 @@ class LoadedSweep:
             say(console, f"Warning: {name} has no class_weight, so the sweep cannot weight it.")
 
     def train(
-        self, workers: Workers, console: Console, store: Store | None = None, resume: bool = True
+        self, workers: Workers, console: Console, store: Store, resume: bool = True
     ) -> tables.Outcomes:
         """Every trial's outcome. The `store` supplies those it has, and gets each new one."""
         config, name = self.config, self.config.dataset["name"]
-        keys = {one: setting_key(one, self.dataset, config.seed) for one in self.settings if store}
-        outcomes = {
-            one: self._reusable(store, one, keys[one]) if store and resume else {}
-            for one in self.settings
-        }
+        outcomes = {one: self._reusable(store, one) if resume else {} for one in self.settings}
         planned = interleave(self.settings, config.seed, config.repeats)
         missing = [trial for trial in planned if trial.repeat not in outcomes[trial.setting]]
         if reused := len(planned) - len(missing):
@@ -65,10 +65,9 @@ class LoadedSweep:
         batches = workers.train(self.dataset, missing, functools.partial(say, console))
         with monitor(console, name, missing, workers.running) as progress, closing(batches):
             for finished in batches:
-                if store:
-                    store.save((keys[t.setting], t.repeat, outcome) for t, outcome in finished)
+                store.save((self._keys[t.setting], t.repeat, outcome) for t, outcome in finished)
                 for trial, outcome in finished:
-                    outcomes[trial.setting][trial.repeat] = outcome
+                    outcomes[trial.setting][trial.repeat] = replace(outcome, predictions=b"")
                     progress.finished(trial, outcome.error)
         return outcomes
 
@@ -85,15 +84,30 @@ class LoadedSweep:
             tables.parts_table(outcomes),
         )
 
-    def _reusable(self, store: Store, setting: Setting, key: str) -> dict[int, Outcome]:
-        stored = store.load(key, 1 if setting.trains_once else self.config.repeats)
+    def predictions(self, store: Store, best: pd.DataFrame) -> pd.DataFrame | None:
+        """The test rows of the `best` rows of the summary, from a store that `train` has filled."""
+        chosen = {setting_of(row, self.settings) for row in best.to_dict("records")}
+        return predictions_table(
+            (setting.solver, repeat, packed)
+            for setting in self.settings
+            if setting in chosen
+            for repeat in range(self._repeats(setting))
+            if (packed := store.predictions(self._keys[setting], repeat))
+        )
+
+    def _repeats(self, setting: Setting) -> int:
+        return 1 if setting.trains_once else self.config.repeats
+
+    def _reusable(self, store: Store, setting: Setting) -> dict[int, Outcome]:
+        stored = store.load(self._keys[setting], self._repeats(setting))
         return {repeat: outcome for repeat, outcome in stored.items() if outcome.status != FAILED}
 
 
 def run_in_memory(config: SweepConfig) -> SavedRun:
     """Train a sweep in this process, and print and write nothing."""
     sweep = LoadedSweep(config)
-    outcomes = sweep.train(LocalWorkers(), Console(quiet=True))
+    with open_store() as store:
+        outcomes = sweep.train(LocalWorkers(), Console(quiet=True), store)
     return sweep.assemble(outcomes, PaperLink(preset=None, left_out=None))
 
 

@@ -11,13 +11,23 @@ from scipy.spatial import KDTree
 
 from svmrepro.columns.axes import CHOSEN_PREFIX, setting_columns
 from svmrepro.common.files import read_csv
+from svmrepro.common.text import count
 from svmrepro.harness.measure.classification import CHANGED_PREDICTIONS, CHANGED_SHARE
 from svmrepro.harness.measure.outcome import FAILED, Outcome
 from svmrepro.harness.measure.task import Task
 from svmrepro.harness.plan import Setting
+from svmrepro.harness.predictions import KEY_COLUMNS
 from svmrepro.harness.storage.manifest import Manifest
 from svmrepro.harness.storage.migrations import comparable_tables
-from svmrepro.harness.storage.names import BOUNDARIES, CONFUSIONS, MANIFEST, PARTS, POINTS, TRIALS
+from svmrepro.harness.storage.names import (
+    BOUNDARIES,
+    CONFUSIONS,
+    MANIFEST,
+    PARTS,
+    POINTS,
+    PREDICTIONS,
+    TRIALS,
+)
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.harness.storage.tables import Outcomes, boundaries_table, drawn_settings
 
@@ -86,6 +96,31 @@ def run_differences(
         yield from _confusion_differences(
             saved.confusions, fresh.confusions, saved.config.repeats, exact
         )
+    if (predictions := fresh.predictions()) is not None:
+        yield from _prediction_differences(saved.predictions(), predictions, exact)
+
+
+def _prediction_differences(
+    saved: pd.DataFrame | None, fresh: pd.DataFrame, exact: bool
+) -> Iterator[str]:
+    facts = [*KEY_COLUMNS, "label"]
+    if saved is None or list(saved) != list(fresh) or len(saved) != len(fresh):
+        yield f"{PREDICTIONS} is missing, or has other rows or columns than retraining gives"
+        return
+    trials = [fresh["solver"], fresh["repeat"]]
+    sizes = fresh.groupby(trials, sort=False).size()
+    for column in fresh:
+        old, new = saved[column], fresh[column]
+        differs, allowed = (old != new) & (old.notna() | new.notna()), 0
+        if not exact and column not in facts:
+            allowed = CHANGED_PREDICTIONS + CHANGED_SHARE * sizes
+            if new.dtype.kind == "f":
+                largest = new.abs().groupby(trials).transform("max")
+                differs &= ~((old - new).abs() <= _COEFFICIENT_SHARE * largest)
+        counts = differs.groupby(trials, sort=False).sum()
+        for (solver, repeat), n_rows in counts[counts > allowed].items():
+            where = f"{PREDICTIONS}, {solver} repeat={repeat}"
+            yield f"{where}: retraining gives another {column} in {count(n_rows, 'row')}"
 
 
 def _expected_boundaries(saved: pd.DataFrame | None, outcomes: Outcomes) -> pd.DataFrame | None:

@@ -8,9 +8,7 @@ import pandas as pd
 from svmrepro.analysis.study import StudyAnalysis
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.config.folder_plan import Kind
-from svmrepro.harness.code_versions import report_code
 from svmrepro.harness.storage.lock import lock_folder
-from svmrepro.harness.storage.own_files import is_reported, mark_reported
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.papers import agreement, manual, paper_page
 from svmrepro.papers.paper import SavedPaper
@@ -47,11 +45,11 @@ class Report:
     def of(cls, saved: SavedFolder) -> "Report":
         report = cls(saved.kind, saved.paper)
         for name, run in saved.runs.items():
-            report.add(name, run)
+            report.add(name, analyse_with_paper(run))
         return report
 
-    def add(self, name: str, run: SavedRun) -> None:
-        self._analyses[name] = analyse_with_paper(run)
+    def add(self, name: str, analysis: Analysis) -> None:
+        self._analyses[name] = analysis
 
     def sweep_tables(self, name: str) -> Tables:
         """The CSV tables in the folder of one sweep, by file name."""
@@ -74,17 +72,10 @@ class Report:
     def write_sweep(self, name: str, folder: Path) -> None:
         """Write a sweep's report into its sub-folder of `folder`, if it has one."""
         if self._kind is not Kind.SWEEP:
-            self._pages[name], files = self._sweep(name)
-            write_report(folder / name, self._pages[name], files, REPORT_FILES[Kind.SWEEP])
-
-    def update_sweep(self, name: str, folder: Path) -> None:
-        """The same, unless it would come out as it is. Drawing takes most of a repeated run."""
-        # The report of the UPSVM paper shows figures from its sweeps' pages.
-        if self._kind in (Kind.SWEEP, Kind.UPSVM):
-            self.write_sweep(name, folder)
-        elif not is_reported(folder / name, code := f"{report_code()} {self._kind.name}"):
-            self.write_sweep(name, folder)
-            mark_reported(folder / name, code)
+            page, files = self._sweep(name)
+            write_report(folder / name, page, files, REPORT_FILES[Kind.SWEEP])
+            if self._kind is Kind.UPSVM:
+                self._pages[name] = page  # whose figures the top shows too
 
     def write_top(self, folder: Path) -> Page:
         page, files = self._top(links=True)

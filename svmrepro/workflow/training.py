@@ -1,17 +1,21 @@
 """Trains the sweeps of a plan, into its folder or in memory."""
 
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from rich.console import Console
 
+from svmrepro.analysis.sweep import Analysis, analyse
 from svmrepro.config.folder_plan import FolderPlan, Kind
 from svmrepro.datasets import Dataset
 from svmrepro.errors import InputError
 from svmrepro.harness.backends.batches import Workers
 from svmrepro.harness.backends.workers import SharedWorkers
+from svmrepro.harness.code_versions import report_code
 from svmrepro.harness.progress import say
+from svmrepro.harness.settings import Job
 from svmrepro.harness.storage.lock import lock_folder
 from svmrepro.harness.storage.names import (
     BOUNDARIES,
@@ -19,19 +23,31 @@ from svmrepro.harness.storage.names import (
     CONFUSIONS,
     PARTS,
     POINTS,
+    PREDICTIONS,
     STORE,
     TRIALS,
 )
-from svmrepro.harness.storage.own_files import check_replaceable, refuse_own_inputs, write_files
+from svmrepro.harness.storage.own_files import (
+    check_replaceable,
+    is_reported,
+    mark_reported,
+    refuse_own_inputs,
+    write_files,
+)
 from svmrepro.harness.storage.run_folder import SavedRun, read_run, write_run
 from svmrepro.harness.storage.trial_cache import open_store
 from svmrepro.harness.sweep import LoadedSweep
+from svmrepro.papers.upsvm.comparison import analyse_with_paper
 from svmrepro.report.document import Page
 from svmrepro.workflow.folder import SavedFolder, index_files, refuse_other_runs
 from svmrepro.workflow.reporting import REPORT_FILES, Report
 
 # Data sets that were given in memory, by their sweeps' names.
 Loaded = Mapping[str, Dataset] | None
+# Drawing would take most of a repeated run. The other kinds need their sweeps' pages anyway.
+_KEPT_REPORTS = (Kind.STUDY, Kind.PAPER)
+# Further data sets are read again in their turn, so that a study's memory does not grow with them.
+_MAX_KEPT_VALUES = 10**6
 
 
 @dataclass(frozen=True)
@@ -39,7 +55,7 @@ class OpenFolder:
     """A plan whose folder is locked and whose data are loaded, so that only training is left."""
 
     plan: FolderPlan
-    sweeps: dict[str, LoadedSweep]
+    sweeps: dict[str, Callable[[], LoadedSweep]]
     has_locks: bool
 
     def train(self, shared: SharedWorkers, console: Console) -> tuple[SavedFolder, Page]:
@@ -57,23 +73,41 @@ class OpenFolder:
         for name in self.sweeps:
             if plan.paper:
                 say(console, f"Sweep {len(runs) + 1} of {len(self.sweeps)}: {name}")
-            runs[name] = self.train_sweep(name, workers, console)
-            report.add(name, runs[name])
-            report.update_sweep(name, plan.output)
+            analysis = self.train_sweep(name, workers, console)
+            runs[name] = analysis.run
+            report.add(name, analysis)
+            if not self._is_reported(name):
+                report.write_sweep(name, plan.output)
+                if plan.kind in _KEPT_REPORTS:
+                    mark_reported(plan.jobs[name].output, self._report_code)
         return SavedFolder(plan.kind, runs, plan.paper), report.write_top(plan.output)
 
-    def train_sweep(self, name: str, workers: Workers, console: Console) -> SavedRun:
-        """Train what the store lacks, write the run, and return it as a reader would find it."""
-        job, sweep = self.plan.jobs[name], self.sweeps[name]
+    def train_sweep(self, name: str, workers: Workers, console: Console) -> Analysis:
+        """Train what the store lacks, write the run, and analyse it as a reader would find it."""
+        job, sweep = self.plan.jobs[name], self.sweeps[name]()
         sweep.introduce(console)
         with open_store(job.output, self.has_locks) as store:
             run = sweep.assemble(sweep.train(workers, console, store, job.resume), job.paper)
-        if job.dataset_to_save:
-            run = replace(
-                run, config=run.config.model_copy(update={"dataset": job.dataset_to_save})
+            section = job.dataset_to_save or run.config.dataset
+            write_run(
+                job.output, replace(run, config=run.config.model_copy(update={"dataset": section}))
             )
-        write_run(job.output, run)
-        return read_run(job.output)
+            analysis = analyse_with_paper(read_run(job.output))
+            if not self._is_reported(name):
+                table = sweep.predictions(store, analysis.best)
+                write_files(
+                    job.output, {} if table is None else {PREDICTIONS: table}, [PREDICTIONS]
+                )
+        return analysis
+
+    @property
+    def _report_code(self) -> str:
+        return f"{report_code()} {self.plan.kind.name}"
+
+    def _is_reported(self, name: str) -> bool:
+        """Whether the sweep's predictions and report would come out as they are."""
+        folder = self.plan.jobs[name].output
+        return self.plan.kind in _KEPT_REPORTS and is_reported(folder, self._report_code)
 
 
 @contextmanager
@@ -91,32 +125,39 @@ def open_folder(plan: FolderPlan, loaded: Loaded = None) -> Iterator[OpenFolder]
                 with open_store(job.output, has_locks):
                     pass
         check_replaceable(plan.output, [*REPORT_FILES[plan.kind], *index_files(plan)])
-        sweeps = _load(plan, loaded)
-        for name, sweep in sweeps.items():
-            if sweep.has_two_features:
-                check_replaceable(plan.jobs[name].output, [POINTS, BOUNDARIES])
-        yield OpenFolder(plan, sweeps, has_locks)
+        yield OpenFolder(plan, _load(plan, loaded, writes=True), has_locks)
 
 
 def train_in_memory(
     plan: FolderPlan, shared: SharedWorkers, console: Console, loaded: Loaded = None
 ) -> SavedFolder:
-    runs = {}
-    for name, sweep in _load(plan, loaded).items():
+    def train(job: Job, sweep: LoadedSweep) -> SavedRun:
         sweep.introduce(console)
-        outcomes = sweep.train(shared.get(plan.placement), console)
-        runs[name] = sweep.assemble(outcomes, plan.jobs[name].paper)
-    return SavedFolder(plan.kind, runs, plan.paper)
+        with open_store() as store:
+            run = sweep.assemble(sweep.train(shared.get(job.placement), console, store), job.paper)
+            predictions = sweep.predictions(store, analyse(run).best)
+        return replace(run, predictions=lambda: predictions)
+
+    sweeps = _load(plan, loaded, writes=False)
+    return SavedFolder(plan.kind, {name: train(plan.jobs[name], sweeps[name]()) for name in sweeps})
 
 
-def _load(plan: FolderPlan, loaded: Loaded) -> dict[str, LoadedSweep]:
-    """Read every data set, and check that its sweep suits it."""
-    sweeps = {}
+def _load(plan: FolderPlan, loaded: Loaded, writes: bool) -> dict[str, Callable[[], LoadedSweep]]:
+    """Read every data set, and check that its sweep suits it. Each is returned as a function."""
+    sweeps, n_values = dict[str, Callable[[], LoadedSweep]](), 0
     for name, job in plan.jobs.items():
+        sweeps[name] = load = functools.partial(LoadedSweep, job.config, (loaded or {}).get(name))
         try:
-            sweeps[name] = LoadedSweep(job.config, (loaded or {}).get(name))
+            sweep = load()
         except InputError as error:
             if plan.kind is not Kind.STUDY:
                 raise
             raise InputError(f"Data set {name}: {error}") from error
+        data = sweep.dataset.summary()
+        if writes:
+            drawings = [POINTS, BOUNDARIES] if sweep.has_two_features else []
+            check_replaceable(job.output, drawings + ([PREDICTIONS] if data else []))
+        n_values += data.rows * data.features if data else 0
+        if n_values <= _MAX_KEPT_VALUES or len(plan.jobs) == 1:
+            sweeps[name] = lambda kept=sweep: kept  # type: ignore[misc]
     return sweeps

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
 
+from svmrepro.analysis.sweep import analyse
 from svmrepro.config import verification_job
 from svmrepro.config.folder_plan import Kind
 from svmrepro.config.many_datasets import with_moved_files
@@ -16,7 +18,9 @@ from svmrepro.harness.backends.batches import Workers
 from svmrepro.harness.backends.workers import open_workers
 from svmrepro.harness.progress import say
 from svmrepro.harness.settings import Job, SweepConfig
+from svmrepro.harness.storage.names import PREDICTIONS
 from svmrepro.harness.storage.run_folder import SavedRun
+from svmrepro.harness.storage.trial_cache import open_store
 from svmrepro.harness.sweep import LoadedSweep
 from svmrepro.workflow.folder import SavedFolder
 from svmrepro.workflow.reporting import run_tables, top_tables
@@ -66,9 +70,14 @@ def _verify_run(saved: SavedRun, job: Job, workers: Workers, console: Console) -
                 del tables[name]
     found += _show_differences(console, folder, verify.table_differences(folder, tables))
 
-    sweep = LoadedSweep(config, dataset)
-    outcomes = sweep.train(workers, console)
-    fresh = sweep.assemble(outcomes, job.paper)
+    sweep, has_predictions = (
+        LoadedSweep(config, dataset),
+        PREDICTIONS in (saved.manifest.files or ()),
+    )
+    with open_store() as store:
+        outcomes = sweep.train(workers, console, store)
+        predictions = sweep.predictions(store, analyse(saved).best) if has_predictions else None
+    fresh = replace(sweep.assemble(outcomes, job.paper), predictions=lambda: predictions)
     if changes := verify.environment_changes(saved.manifest, fresh.manifest):
         say(console, f"Changed since the run: {'; '.join(changes)}.")
         say(console, f"Tolerance for each trial: {verify.TOLERANCE}.")

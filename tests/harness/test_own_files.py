@@ -35,7 +35,8 @@ def edit_manifest(folder, change):
 
 def drop_the_list(folder):
     edit_manifest(folder, lambda fields: fields.pop("files"))
-    (folder / "confusions.csv").unlink()
+    for name in ("confusions.csv", "predictions.csv"):
+        (folder / name).unlink()
 
 
 def save_data(path, columns=("x1", "x2")):
@@ -67,8 +68,11 @@ def test_the_manifest_lists_what_was_written(sweep, folder):
     assert set(run.manifest.files) == set(contents(folder)) - {"manifest.json"}
     assert len(run.manifest.files) == 5
     without_points = {"config.yaml", "trials.csv", "confusions.csv"}
-    assert set(sweep(*WINE)[0].manifest.files) == without_points
-    assert set(contents(folder)) == {*without_points, "manifest.json"}
+    sweep(*WINE)
+    assert set(manifest(folder)["files"]) == {*without_points, "predictions.csv"}
+    assert set(contents(folder)) == {*without_points, "predictions.csv", "manifest.json"}
+    sweep()
+    assert "predictions.csv" not in contents(folder)
 
 
 @pytest.mark.parametrize("name", ["points.csv", "boundaries.csv", "config.yaml", "trials.csv"])

@@ -6,6 +6,7 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -60,7 +61,7 @@ class Classification(Task):
             _check_inner_folds(config.tune, name, labels, sizes, needs_every_class[0])
 
     def test(self, model: Any, dataset: Dataset, split: Split, metrics: Sequence[Metric]) -> Tested:
-        from svmrepro.harness.measure.scoring import answers_of, scores
+        from svmrepro.harness.measure.scoring import answers_of, score_columns, scores
 
         labels, sizes = np.unique(split.y_test, return_counts=True)
         known = {*np.unique(split.y_train).tolist(), *labels.tolist()}
@@ -77,7 +78,14 @@ class Classification(Task):
         denominators = {ACCURACY: len(on_test), _TRAIN_ACCURACY: len(on_train)}
         denominators[BALANCED_ACCURACY] = len(labels) * int(sizes.min())
         flaw = "one_class" if (on_train == on_train[0]).all() else None
-        return Tested(found, denominators, _confusion(split.y_test, on_test, known), answers, flaw)
+        predictions = {}
+        if split.test_rows is not None:
+            predictions = {"label": _text(split.y_test, known), "prediction": _text(on_test, known)}
+            # No metric needed what fails here, so the trial's scores stand.
+            with suppress(Exception):
+                predictions |= score_columns(answers, split.X_test, others, dataset.positive)
+        confusion = _confusion(split.y_test, on_test, known)
+        return Tested(found, denominators, confusion, answers, flaw, predictions)
 
     def baseline(self, metric: Metric, tested: Mapping[str, int], largest: str) -> float | None:
         share = tested.get(largest, 0) / sum(tested.values())
@@ -129,11 +137,17 @@ def _predict(model: Any, X: Any, labels: set) -> np.ndarray:
     return predicted.ravel()
 
 
-def _confusion(true: np.ndarray, predicted: np.ndarray, labels: set) -> list[list]:
+def _text(cells: np.ndarray, labels: set) -> np.ndarray:
     # A solver may predict 1.0 for the label 1.
     names = {label: str(label) for label in labels}
+    return np.array([names[cell] for cell in cells.tolist()])
+
+
+def _confusion(true: np.ndarray, predicted: np.ndarray, labels: set) -> list[list]:
     counts = Counter(zip(true.tolist(), predicted.tolist(), strict=True))
-    return [[names[label], names[guess], n] for (label, guess), n in sorted(counts.items())]
+    return [
+        [*_text(np.array(pair, object), labels).tolist(), n] for pair, n in sorted(counts.items())
+    ]
 
 
 def _percent(correct: np.ndarray) -> float:

@@ -39,6 +39,8 @@ class Outcome:
         For each score, a number n such that one changed prediction moves it by at most 100 / n.
     boundaries : list of Contour
         Traced in the first repeat, if there are two features.
+    predictions : bytes
+        For real data, as predictions.py packs them. They are large, so only the store keeps them.
     machine, blas, numerics : str
         Where the trial ran. See `this_machine`.
     """
@@ -57,6 +59,7 @@ class Outcome:
     coefficients: dict[str, float] = field(default_factory=dict)
     score_denominators: dict[str, int] = field(default_factory=dict)
     boundaries: list[Contour] = field(default_factory=list)
+    predictions: bytes = b""
     machine: str | None = None
     blas: str | None = None
     numerics: str | None = None

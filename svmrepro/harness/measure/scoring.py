@@ -114,6 +114,31 @@ def part_scores(
     return found
 
 
+def score_columns(
+    model: Any, X: Any, metrics: Iterable[Metric], positive: Any
+) -> dict[str, np.ndarray]:
+    """Each row's `score` for the positive class of two, or its `score_CLASS` for each of many.
+
+    These are the decision values or the probabilities, whichever the `metrics` are computed from.
+    A model that has neither gives no column.
+    """
+    classes = np.asarray(getattr(model, "classes_", ()))
+    methods = ["decision_function", "predict_proba"]
+    if len(classes) > 2 or any(Scorer.of(m).responses == ["predict_proba"] for m in metrics):
+        methods.reverse()
+    if not (method := next((name for name in methods if hasattr(model, name)), None)):
+        return {}
+    values = np.asarray(getattr(answers_of(model, X, classes), method)(X), float)
+    if len(classes) == 2 and values.size == len(values):
+        values = np.column_stack([-values, values])
+    if values.shape != (X.shape[0], len(classes)):
+        return {}
+    by_class = dict(zip(classes.tolist(), values.T, strict=True))
+    if positive is not None:
+        return {"score": by_class[positive]} if positive in by_class else {}
+    return {f"score_{label}": column for label, column in by_class.items()}
+
+
 def require_responses(estimator: Any, metric: Metric) -> None:
     needed = Scorer.of(metric).responses
     if needed and not any(hasattr(estimator, method) for method in needed):

@@ -22,6 +22,7 @@ class Tested(NamedTuple):
     confusion: list[list]
     answers: Any  # the model's `Answers` for the test rows
     flaw: str | None  # the status of a fit that is sound but useless
+    predictions: dict[str, Any]  # for real data, the columns of predictions.csv from `label` on
 
 
 class Task(ABC):

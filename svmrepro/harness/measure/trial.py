@@ -23,6 +23,7 @@ from svmrepro.harness.measure.contours import planar_points, trace_boundaries
 from svmrepro.harness.measure.machine import this_machine
 from svmrepro.harness.measure.outcome import FAILED, Outcome
 from svmrepro.harness.measure.timing import timed_fit, warm_up
+from svmrepro.harness.predictions import pack
 
 if TYPE_CHECKING:
     from svmrepro.datasets import Dataset, Split
@@ -131,7 +132,7 @@ def _measure(
 
         metrics = [*map(Metric, trial.setting.task.test_scores), *trial.setting.metrics]
         parts = part_scores(model, split, metrics, tested.answers)
-    boundaries = []
+    boundaries, rows = [], split.test_rows
     if trial.repeat == 0 and (points := planar_points(split.X_train)) is not None:
         # The grid reaches past the data, where a solver may refuse to predict. Its scores stand.
         with contextlib.suppress(Exception):
@@ -149,6 +150,7 @@ def _measure(
         coefficients=_coefficients(model),
         score_denominators=tested.score_denominators,
         boundaries=boundaries,
+        predictions=b"" if rows is None else pack({"row": rows, **tested.predictions}),
     )
 
 

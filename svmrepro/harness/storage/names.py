@@ -8,7 +8,7 @@ FORMAT_VERSION = 1
 TABLE_RULES = 2
 CONFIG, MANIFEST, STORE = "config.yaml", "manifest.json", "trials.sqlite"
 TRIALS, POINTS, BOUNDARIES = "trials.csv", "points.csv", "boundaries.csv"
-CONFUSIONS, PARTS = "confusions.csv", "parts.csv"
+CONFUSIONS, PARTS, PREDICTIONS = "confusions.csv", "parts.csv", "predictions.csv"
 # Every page, figure and LaTeX table of a report contains this text.
 MARK = "Written by svmrepro report"
 

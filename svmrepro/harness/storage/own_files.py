@@ -23,6 +23,7 @@ from svmrepro.harness.storage.names import (
     FORMAT_VERSION,
     MANIFEST,
     POINTS,
+    PREDICTIONS,
     TABLE_RULES,
     refuse_newer_format,
 )
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 # The first lines of the tables that unlisted_files.py does not know.
 _LATER_HEADERS = {
     CONFUSIONS: rb"solver,C,sigma2,.*label,predicted,count",
+    PREDICTIONS: rb"solver,repeat,row,label,prediction",
     "comparison.csv": rb".*paper,ours,low,high,verdict,draws",
 }
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from svmrepro.common.validation import Unchecked, validated
 from svmrepro.errors import InputError
 from svmrepro.harness.measure.outcome import MEASURED_COLUMNS
 from svmrepro.harness.measure.task import task_of
+from svmrepro.harness.predictions import KEY_COLUMNS, LABEL_COLUMNS
 from svmrepro.harness.recipes import LiveObject
 from svmrepro.harness.settings import SweepConfig
 from svmrepro.harness.storage.manifest import Manifest
@@ -30,10 +31,11 @@ from svmrepro.harness.storage.names import (
     MANIFEST,
     PARTS,
     POINTS,
+    PREDICTIONS,
     TRIALS,
     refuse_newer_format,
 )
-from svmrepro.harness.storage.own_files import write_files
+from svmrepro.harness.storage.own_files import own_files, write_files
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,8 +47,9 @@ _REQUIRED_COLUMNS = {
     BOUNDARIES: (*_SETTING_COLUMNS, "level", "line", "x1", "x2"),
     PARTS: (*_SETTING_COLUMNS, "part"),
     CONFUSIONS: (*_SETTING_COLUMNS, "label", "predicted", "count"),
+    PREDICTIONS: (*KEY_COLUMNS, *LABEL_COLUMNS),
 }
-_TEXT_COLUMNS = ("solver", "status", "error", "label", "predicted")
+_TEXT_COLUMNS = ("solver", "status", "error", "predicted", *LABEL_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ class SavedRun:
         For each setting, the `count` of test samples with each `label` and `predicted` label.
     parts : DataFrame or None
         With a holdout or a test file, each setting's mean scores on each `part` of the test rows.
+    predictions : callable
+        Returns the table of predictions.csv, or None. It is large, so it is read only on demand.
     """
 
     config: SweepConfig
@@ -77,6 +82,7 @@ class SavedRun:
     boundaries: pd.DataFrame | None = None
     confusions: pd.DataFrame | None = None
     parts: pd.DataFrame | None = None
+    predictions: Callable[[], pd.DataFrame | None] = lambda: None
 
     @property
     def metrics(self) -> list[Metric]:
@@ -150,7 +156,17 @@ def read_run(folder: Path) -> SavedRun:
         for column in (*task_of(config).columns, *(metric.column for metric in run.metrics)):
             if column not in run.trials:
                 raise ValueError(f"it lacks the column {column}")
-    return run
+    return replace(run, predictions=lambda: _read_predictions(folder, run))
+
+
+def _read_predictions(folder: Path, run: SavedRun) -> pd.DataFrame | None:
+    if PREDICTIONS not in own_files(folder):
+        return None
+    table = _read_table(folder / PREDICTIONS)
+    if run.manifest.data and run.manifest.data.classes:
+        return table
+    with reading(folder / PREDICTIONS):
+        return table.astype(dict.fromkeys(LABEL_COLUMNS, float))
 
 
 def _has_our_columns(path: Path) -> bool:

@@ -2,12 +2,14 @@
 
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from svmrepro.common.hashing import digest
+from svmrepro.common.validation import Unchecked
 from svmrepro.datasets import Dataset
 from svmrepro.errors import InputError
 from svmrepro.harness.code_versions import code_versions
@@ -34,34 +36,56 @@ class Store:
     path: Path
 
     def load(self, key: str, repeats: int) -> dict[int, Outcome]:
-        """The outcomes by repeat. A damaged row is left out, and so its trial is trained again."""
-        query = "SELECT repeat, CAST(outcome AS BLOB) FROM trials WHERE key = ? AND repeat < ?"
+        """The outcomes by repeat, without their predictions.
+
+        A damaged row is left out, and so its trial is trained again.
+        """
+        query = (
+            "SELECT repeat, CAST(outcome AS BLOB), CAST(predictions AS BLOB) FROM trials "
+            "WHERE key = ? AND repeat < ?"
+        )
         outcomes = {}
         with _plain_errors(self.path):
-            for repeat, text in self.connection.execute(query, (key, repeats)):
+            for repeat, text, predictions in self.connection.execute(query, (key, repeats)):
                 with suppress(ValueError, TypeError, KeyError, AttributeError):
                     fields = json.loads(text)
-                    if fields.pop("checksum") == digest([key, repeat, fields]):
+                    if fields.pop("checksum") == _checksum(key, repeat, fields, predictions):
                         outcomes[repeat] = Outcome(**fields)
         return outcomes
+
+    def predictions(self, key: str, repeat: int) -> bytes:
+        query = "SELECT predictions FROM trials WHERE key = ? AND repeat = ?"
+        with _plain_errors(self.path):
+            return self.connection.execute(query, (key, repeat)).fetchone()[0]
 
     def save(self, trials: Iterable[tuple[str, int, Outcome]]) -> None:
         """Commit trials, each given as its setting's key, its repeat and its outcome."""
         rows = []
         for key, repeat, outcome in trials:
-            fields = vars(outcome) | {"checksum": digest([key, repeat, vars(outcome)])}
-            rows.append((key, repeat, json.dumps(fields)))
+            fields = vars(outcome).copy()
+            predictions = fields.pop("predictions")
+            fields["checksum"] = _checksum(key, repeat, fields, predictions)
+            rows.append((key, repeat, json.dumps(fields), predictions))
         with _plain_errors(self.path), self.connection:
-            self.connection.executemany("REPLACE INTO trials VALUES (?, ?, ?)", rows)
+            self.connection.executemany("REPLACE INTO trials VALUES (?, ?, ?, ?)", rows)
+
+
+def _checksum(key: str, repeat: int, fields: Unchecked, predictions: bytes | None) -> str:
+    return digest([key, repeat, fields, zlib.crc32(predictions or b"")])
 
 
 @contextmanager
-def open_store(folder: Path, has_locks: bool) -> Iterator[Store]:
-    """Open or create the folder's store. `has_locks` is what `lock_folder` found."""
-    folder.mkdir(exist_ok=True)
-    path = folder.absolute() / STORE
-    # SQLite would report a file system without locks as a busy database.
-    address = path.as_uri() + ("" if has_locks else "?vfs=unix-none")
+def open_store(folder: Path | None = None, has_locks: bool = True) -> Iterator[Store]:
+    """Open or create the folder's store. `has_locks` is what `lock_folder` found.
+
+    Without a folder it is temporary: SQLite holds it in memory while it is small.
+    """
+    path, address = Path(f"a temporary {STORE}"), ""
+    if folder:
+        folder.mkdir(exist_ok=True)
+        path = folder.absolute() / STORE
+        # SQLite would report a file system without locks as a busy database.
+        address = path.as_uri() + ("" if has_locks else "?vfs=unix-none")
     with _plain_errors(path):
         connection = sqlite3.connect(address, timeout=0, uri=True)
     with closing(connection):
@@ -91,6 +115,8 @@ def _prepare(connection: sqlite3.Connection, path: Path) -> None:
         PRAGMA user_version = {FORMAT_VERSION};
         COMMIT;
     """)
+    if "predictions" not in [row[1] for row in connection.execute("PRAGMA table_info(trials)")]:
+        connection.execute("ALTER TABLE trials ADD COLUMN predictions BLOB")
     # A changed byte in a key leaves the index at odds with the table, and later writes would fail.
     if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
         # A plain REINDEX would fail if the damage has made two keys equal.
