@@ -17,7 +17,7 @@ from threadpoolctl import ThreadpoolController
 from svmrepro.columns.metrics import Metric
 from svmrepro.common.hashing import digest
 from svmrepro.common.text import printable
-from svmrepro.datasets.protocols import Holdout, SeparateFile
+from svmrepro.datasets.protocols import Folds, LeaveOneOut
 from svmrepro.harness.measure import tuning
 from svmrepro.harness.measure.contours import planar_points, trace_boundaries
 from svmrepro.harness.measure.machine import this_machine
@@ -127,7 +127,7 @@ def _measure(
             raise ValueError(f"{column} is {score} on this test set.")
     parts = []
     # Folds and fresh samples are themselves parts on which a choice of setting can be checked.
-    if isinstance(dataset.protocol, Holdout | SeparateFile):
+    if split.test_rows is not None and not isinstance(dataset.protocol, Folds | LeaveOneOut):
         from svmrepro.harness.measure.scoring import part_scores
 
         metrics = [*map(Metric, trial.setting.task.test_scores), *trial.setting.metrics]

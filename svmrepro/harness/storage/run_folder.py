@@ -147,11 +147,12 @@ def read_run(folder: Path) -> SavedRun:
     config = with_recorded_searches(config, manifest)
     # A file that no run wrote is the user's, whatever its name.
     written = (POINTS, BOUNDARIES) if manifest.files is None else manifest.files
-    tables = (
+    points, boundaries, confusions, parts = (
         _read_table(folder / name) if name in written and _has_our_columns(folder / name) else None
         for name in (POINTS, BOUNDARIES, CONFUSIONS, PARTS)
     )
-    run = SavedRun(config, manifest, _read_table(folder / TRIALS), *tables)
+    trials = _read_table(folder / TRIALS)
+    run = SavedRun(config, manifest, trials, points, boundaries, confusions, parts)
     with reading(folder / TRIALS):
         for column in (*task_of(config).columns, *(metric.column for metric in run.metrics)):
             if column not in run.trials:
