@@ -13,6 +13,7 @@ grid: {}
 metric: null
 control: null
 tune: null
+train_size: null
 
 # Where and how to run. None of these changes a result.
 output: null

@@ -45,6 +45,7 @@ keys (give each as key=value, and a list as key=[a,b]):
   metric        a score or a list, whose first ranks: accuracy, f1_macro, roc_auc, ...
   control       compare this solver with each other one, instead of all pairs
   tune          choose each solver's setting by this many folds of the training rows
+  train_size    shares of the training rows, for a learning curve: [0.1,0.3,1]
   repeats       classifiers for each setting (100)
   seed          decides all random numbers (0)
   class_weight  null, balanced, or weights by label: {{1:2,-1:1}}

@@ -1,7 +1,7 @@
 """The axes of a sweep: the parameters whose values tell one solver's settings apart.
 
-Each axis is a column of the tables: C, the kernel's width as `sigma2` or as `gamma`, and
-`param_NAME` for each parameter that the key `grid` sweeps.
+Each axis is a column of the tables: C, the kernel's width as `sigma2` or as `gamma`,
+`param_NAME` for each parameter that the key `grid` sweeps, and `train_size`.
 """
 
 from collections.abc import Iterable
@@ -46,8 +46,10 @@ class Axis(NamedTuple):
 PENALTY = Axis("C", "C", True, "C")
 SIGMA2 = Axis("sigma2", "σ²", True, "kernel.sigma2", converted=("gamma", "γ"))
 GAMMA = Axis("gamma", "γ", True, "kernel.gamma")
+# The share of the training rows. It is no parameter of a solver, so nothing ever chooses its value.
+TRAIN_SIZE = Axis("train_size", "training share", False, "train_size")
 # In the order of the columns. Down a table, the first axis changes fastest.
-AXES = (PENALTY, SIGMA2, GAMMA)
+AXES = (PENALTY, SIGMA2, GAMMA, TRAIN_SIZE)
 
 
 def other_width(width: Any) -> Any:
@@ -69,7 +71,8 @@ def axis_columns(table: Iterable) -> list[str]:
     columns = list(table)
     width = SIGMA2 if SIGMA2.column in columns else GAMMA
     known = [known.column for known in (PENALTY, width) if known.column in columns]
-    return known + [column for column in columns if str(column).startswith(PARAMETER_PREFIX)]
+    swept = [column for column in columns if str(column).startswith(PARAMETER_PREFIX)]
+    return known + swept + [TRAIN_SIZE.column] * (TRAIN_SIZE.column in columns)
 
 
 def setting_columns(table: Iterable) -> list[str]:

@@ -12,6 +12,7 @@ _CONDITIONS = {
     "class_weight": "the class weights",
     "grid": "the grid",
     "tune": "the tuning",
+    "train_size": "the share of the training rows",
 }
 # A solver's fields that change neither its method nor the model that it finds for two classes.
 # Any other field, one added later included, makes it a solver that the paper did not train.

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from svmrepro.columns.axes import (
     PARAMETER_PREFIX,
     PENALTY,
     SIGMA2,
+    TRAIN_SIZE,
     other_width,
     setting_columns,
 )
@@ -68,6 +69,10 @@ class Setting:
     inner_folds: int = 0
     trains_once: bool = False
 
+    @property
+    def train_size(self) -> float:
+        return self.params.get(TRAIN_SIZE.column, 1.0)
+
     def estimator(self, random_state: int, X_train: Any = None) -> Any:
         """The unfitted estimator. The scale rule's gamma is computed if `X_train` is given."""
         estimator, seeded = self._before_seeding()
@@ -121,8 +126,8 @@ class Setting:
             ]
             for one in self.candidates
         ]
-        tuning = [self.inner_folds, grid]
-        return [self.solver, self.recipe, self.from_sweep, self.computes_gamma, metrics, tuning]
+        training = [self.train_size, self.inner_folds, grid]
+        return [self.solver, self.recipe, self.from_sweep, self.computes_gamma, metrics, training]
 
     def recipes(self) -> list:
         """Everything in this setting that may name a class."""
@@ -152,13 +157,31 @@ def plan_settings(config: SweepConfig, positive: Any = None) -> list[Setting]:
     `positive` is the data's positive class, which training needs and checking does not.
     """
     by_solver = [solver_settings(name, config, positive) for name in config.solver]
-    _check_count(sum(1 if s.trains_once else config.repeats for grid in by_solver for s in grid))
+    sizes: Sequence[float | None] = config.train_size or (None,)
+    rows = [
+        _at_size(one, size) for grid in by_solver for size in sizes for one in _rows(grid, config)
+    ]
+    _check_count(
+        sum((len(row.candidates) or 1) * (1 if row.trains_once else config.repeats) for row in rows)
+    )
+    return rows
+
+
+def _rows(grid: list[Setting], config: SweepConfig) -> list[Setting]:
+    """With `tune`, a solver's whole grid is one row of the tables."""
     if not config.tune:
-        return [setting for settings in by_solver for setting in settings]
+        return grid
     return [
         replace(grid[0], params={}, from_sweep={}, candidates=tuple(grid), inner_folds=config.tune)
-        for grid in by_solver
     ]
+
+
+def _at_size(setting: Setting, size: float | None) -> Setting:
+    if size is None:
+        return setting
+    # Each repeat draws another part of the rows, also beside a test file.
+    params, once = setting.params | {TRAIN_SIZE.column: size}, setting.trains_once and size == 1
+    return replace(setting, params=params, trains_once=once)
 
 
 def setting_of(row: Mapping[str, Any], settings: Iterable[Setting]) -> Setting:
@@ -250,7 +273,8 @@ def interleave(settings: list[Setting], seed: int, repeats: int) -> list[Trial]:
     gone first, the order is reversed, so that none always follows the same solver.
     """
     by_point = defaultdict(list)
-    for setting in settings:
+    # A worker keeps its last split, so the trials of one share of the rows stay together.
+    for setting in sorted(settings, key=lambda setting: setting.train_size):
         by_point[tuple(setting.params.items())].append(setting)
     in_order_of_turns = (
         Trial(group[(repeat + turn * (-1) ** (repeat // len(group))) % len(group)], seed, repeat)

@@ -4,14 +4,12 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import pandas as pd
-
-from svmrepro.columns.axes import setting_columns
+from svmrepro.columns.axes import TRAIN_SIZE
 from svmrepro.datasets.base import label_key
 from svmrepro.datasets.real import Real
 from svmrepro.errors import InputError
 from svmrepro.harness.measure import tuning
-from svmrepro.harness.plan import Trial, plan_settings
+from svmrepro.harness.plan import Trial, plan_settings, setting_of
 from svmrepro.harness.settings import SweepConfig
 
 
@@ -26,17 +24,14 @@ def final_estimator(config: SweepConfig, best: Mapping[str, Any], dataset: Real)
     The solvers' classes are imported, so `config` must be trusted.
     """
     rows = dataset.all_rows()
-    update: dict[str, Any] = {}
+    update: dict[str, Any] = {"train_size": None}
     if isinstance(config.class_weight, dict):
         spelt = {label_key(label): label for label in rows.classes.tolist()}
         weights = config.class_weight.items()
         update["class_weight"] = {spelt.get(label_key(label), label): w for label, w in weights}
-    wanted = {key: best[key] for key in setting_columns(best.keys()) if pd.notna(best[key])}
-    for setting in plan_settings(config.model_copy(update=update), dataset.spelt_positive):
-        if wanted.items() <= setting.columns().items():
-            break
-    else:
-        raise InputError("The best setting of trials.csv is not one of those in config.yaml.")
+    # The model trains on all rows, whichever shares of them the run had.
+    settings = plan_settings(config.model_copy(update=update), dataset.spelt_positive)
+    setting = setting_of({k: v for k, v in best.items() if k != TRAIN_SIZE.column}, settings)
     trial = Trial(setting, config.seed, 0)
     if setting.candidates:
         splits = dataset.inner_splits(rows, setting.inner_folds, trial.random_state)

@@ -44,7 +44,14 @@ def _allow_infinity(value: Any, check_finite: Callable[[Any], float]) -> float:
     return math.inf if value in (math.inf, "inf") else check_finite(value)
 
 
+def _check_share(share: float) -> float:
+    if share > 1:
+        raise ValueError("must be a share of the training rows, of at most 1")
+    return share
+
+
 _Penalty = Annotated[Positive, WrapValidator(_allow_infinity)]
+_Share = Annotated[Positive, AfterValidator(_check_share)]
 _SORTED_WITHOUT_DUPLICATES = AfterValidator(lambda values: sorted(set(values)))
 
 
@@ -107,6 +114,7 @@ class SweepConfig(Record):
     metric: Any = None  # a name, a list of names, or scorers by their columns
     control: str | None = None
     tune: Annotated[int, at_least(2)] | None = None
+    train_size: Annotated[OneOrMore[_Share], _SORTED_WITHOUT_DUPLICATES] | None = None
 
     @field_validator("grid", mode="before")
     @classmethod
@@ -153,6 +161,10 @@ class SweepConfig(Record):
         )
 
     @property
+    def smallest_share(self) -> float:
+        return min(self.train_size or [1])
+
+    @property
     def data_files(self) -> list[Path]:
         # Unlike Path.expanduser, this does not raise for the home folder of an unknown user.
         paths = filter(None, map(self.dataset.get, FILE_KEYS))
@@ -186,7 +198,10 @@ class SweepConfig(Record):
 
         A key that was never given is left out, so that adding an optional key renames no folder.
         """
-        unused = {key for key in ("grid", "metric", "control", "tune") if not getattr(self, key)}
+        optional = (
+            key for key, field in type(self).model_fields.items() if not field.is_required()
+        )
+        unused = {key for key in optional if not getattr(self, key)}
         return self.model_dump(exclude_unset=True, exclude=unused)
 
 

@@ -34,6 +34,8 @@ class LoadedSweep:
         # Leave-one-out has a repeat for each row, whose number only the data can tell.
         repeats = self.dataset.protocol.fixed_repeats or config.repeats
         self.config = config.model_copy(update={"repeats": repeats})
+        if config.train_size or config.tune:
+            self.dataset.check_training(config.seed, config.smallest_share, config.tune or 0)
         task_of(config).check(self.config, self.dataset)
         self.settings = plan_settings(
             _with_labels_of(self.dataset, self.config), self.dataset.positive

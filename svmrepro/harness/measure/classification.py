@@ -50,7 +50,7 @@ class Classification(Task):
                 )
         if not config.tune and all(metric.kind in ACCURACIES for metric in metrics):
             return
-        split, data = dataset.split(config.seed, 0), dataset.summary()
+        split, data = dataset.split(config.seed, 0, config.smallest_share), dataset.summary()
         name = data.source if data else config.dataset["name"]
         labels, sizes = np.unique(split.y_train, return_counts=True)
         rare = set(labels.tolist()) - set(split.y_test.tolist())

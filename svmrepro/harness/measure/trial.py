@@ -43,7 +43,7 @@ def run_trial(
         # A solver may change the working folder, on which the user's relative paths depend.
         with contextlib.chdir(Path.cwd()), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            split = _split(dataset, trial.seed, trial.repeat)
+            split = _split(dataset, trial.seed, trial.repeat, trial.setting.train_size)
             # One thread makes times comparable, and the last bits independent of n_jobs.
             with _pools_after_warm_up(dataset, trial, split).limit(limits=1):
                 after_warm_up()
@@ -63,10 +63,10 @@ def _message(error: BaseException) -> str:
 
 
 @functools.lru_cache(maxsize=1)
-def _split(dataset: Dataset, seed: int, repeat: int) -> Split:
+def _split(dataset: Dataset, seed: int, repeat: int, train_size: float) -> Split:
     """Trials arrive in the order of their repeats, so only the last split is worth keeping."""
     with _default_pools().limit(limits=1):
-        return dataset.split(seed, repeat)
+        return dataset.split(seed, repeat, train_size)
 
 
 @functools.cache
@@ -95,7 +95,7 @@ def _tune_and_measure(
     dataset: Dataset, trial: Trial, split: Split, caught: list[warnings.WarningMessage]
 ) -> Outcome:
     """Choose a setting without the test set, then train and test it. The time is that of both."""
-    rows = dataset.training_rows(trial.seed, trial.repeat)
+    rows = dataset.training_rows(trial.seed, trial.repeat, trial.setting.train_size)
     splits = dataset.inner_splits(rows, trial.setting.inner_folds, trial.random_state)
     choice = tuning.choose(trial, splits)
     outcome = _measure(dataset, dataclasses.replace(trial, setting=choice.setting), split, caught)

@@ -150,7 +150,7 @@ def _is_edited_output(name: str, content: bytes) -> bool:
     if name in _LATER_HEADERS and re.match(_LATER_HEADERS[name], content):
         return True
     # Without its further axes, a table begins as unlisted_files.py expects.
-    no_grid = re.sub(rb"(,param_[^,\n]*)+", b"", content, count=1)
+    no_grid = re.sub(rb"(,param_[^,\n]*|,train_size)+", b"", content, count=1)
     forms = no_grid, no_grid.replace(b"sigma2,gamma,", b"sigma2,", 1)
     return name not in (POINTS, CONFIG) and any(
         unlisted_files.is_recognised(name, f) for f in forms
