@@ -3,14 +3,13 @@
 import math
 import os
 import re
+import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,9 +19,15 @@ import psutil
 
 from experiments.bench.inputs import Inputs
 from svmrepro.common.files import read_csv
+from svmrepro.runtime.process import ONE_THREAD
 
 # A classifier that does next to nothing, so that what is left is the harness.
 _IDLE_SOLVER = "idle:\n  _target_: sklearn.dummy.DummyClassifier\n  C_parameter: null\n"
+# No key turns predictions off, so this keeps a trial from computing and returning them.
+_NO_PREDICTIONS = (
+    "from svmrepro.harness.measure import scoring, trial; "
+    "scoring.score_columns = lambda *_: {}; trial.pack = lambda _: b''; "
+)
 _START_UP = {
     "A sweep of two tiny fits": ("run solver=upsvm C=1 repeats=2", 0),
     "`--help`": ("--help", 0),
@@ -40,8 +45,13 @@ class _Row(NamedTuple):
     at_most: float = math.nan
 
 
-@dataclass(frozen=True)
-class _Run:
+class _Command(NamedTuple):
+    seconds: float
+    peak_mib: float  # of the parent process
+    printed: str
+
+
+class _Run(NamedTuple):
     seconds: float
     training_seconds: float
     peak_mib: float
@@ -57,6 +67,8 @@ def measure(inputs: Inputs) -> Iterator[pd.DataFrame]:
         "speed-up": _speed_up,
         "growth": _growth,
         "repeated study": _repeated_study,
+        "large study": _large_study,
+        "predictions": _predictions,
         "time ratios": _time_ratios,
     }
     for name, part in parts.items():
@@ -72,7 +84,7 @@ def _start_up(inputs: Inputs) -> Iterator[_Row]:
         times = []
         for _ in range(2 if inputs.quick else 6):
             with tempfile.TemporaryDirectory() as scratch:
-                times.append(_command_seconds(scratch, line, exit_code))
+                times.append(_command(scratch, line, exit_code).seconds)
         # The first round fills the caches of compiled code, and does not count.
         yield _Row(f"{name}, in seconds", statistics.median(times[1:]))
 
@@ -80,33 +92,49 @@ def _start_up(inputs: Inputs) -> Iterator[_Row]:
 def _repeated_study(inputs: Inputs) -> Iterator[_Row]:
     n_sets = 2 if inputs.quick else 20
     with tempfile.TemporaryDirectory() as scratch:
-        _write_data_sets(Path(scratch, "sets"), n_sets)
-        _command_seconds(scratch, _STUDY)
+        _write_data_sets(Path(scratch, "sets"), n_sets, (200, 8))
+        _command(scratch, _STUDY)
         repeated = statistics.median(
-            _command_seconds(scratch, _STUDY) for _ in range(1 if inputs.quick else 3)
+            _command(scratch, _STUDY).seconds for _ in range(1 if inputs.quick else 3)
         )
-        redrawn = _command_seconds(scratch, "report o")
+        redrawn = _command(scratch, "report o").seconds
     yield _Row(f"Seconds to repeat a finished study of {n_sets} data sets", repeated, at_most=4)
     yield _Row("The same, as a share of drawing all its reports again", repeated / redrawn)
 
 
-def _write_data_sets(folder: Path, n_sets: int) -> None:
+def _large_study(inputs: Inputs) -> Iterator[_Row]:
+    n_sets, runs = 1 if inputs.quick else 4, []
+    for factor in (1, 10):
+        with tempfile.TemporaryDirectory() as scratch:
+            _write_data_sets(Path(scratch, "sets"), factor * n_sets, (inputs.rows(10_000), 40))
+            runs.append(_command(scratch, f"{_STUDY} solver=[psvm,upsvm]"))
+    (small, large), growth = runs, f"from {n_sets} to {10 * n_sets} data sets"
+    yield _Row(f"Factor in time {growth}", large.seconds / small.seconds, at_most=10)
+    yield _Row(f"Factor in peak memory {growth}", large.peak_mib / small.peak_mib, at_most=1.25)
+
+
+def _predictions(inputs: Inputs) -> Iterator[_Row]:
+    if not (inputs.folder and (path := inputs.folder / "spambase.data").is_file()):
+        inputs.left_out["spambase.data"] = "pass --data with a folder that holds it"
+        return
+    line = "run dataset=file dataset.path=spambase.data solver=[svm,psvm,upsvm] C=[0.01,0.1,1]"
+    line += f" repeats={_repeats(inputs) // 4} n_jobs=1 resume=false"
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copy(path, scratch)
+        pairs = [
+            [_command(scratch, line, patch=patch).seconds for patch in ("", _NO_PREDICTIONS)]
+            for _ in range(1 if inputs.quick else 3)
+        ]
+    added = 100 * (statistics.median(kept / dropped for kept, dropped in pairs) - 1)
+    yield _Row("Time that predictions and their figures add on spambase (%)", added, at_most=10)
+
+
+def _write_data_sets(folder: Path, n_sets: int, shape: tuple[int, int]) -> None:
     folder.mkdir()
     for seed in range(n_sets):
-        y = np.arange(200) % 2
-        X = np.random.default_rng(seed).normal(size=(len(y), 8)) + y[:, None] / 2
+        y = np.arange(shape[0]) % 2
+        X = np.random.default_rng(seed).normal(size=shape) + y[:, None] / 2
         pd.DataFrame(X).add_prefix("x").assign(label=y).to_csv(folder / f"{seed}.csv", index=False)
-
-
-def _command_seconds(folder: str, line: str, exit_code: int = 0) -> float:
-    command = [sys.executable, "-m", "svmrepro", *line.split()]
-    # An installed package has its bytecode cached, so this one may write its own.
-    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-    started = time.perf_counter()
-    ended = subprocess.run(command, cwd=folder, env=env, capture_output=True, check=False)
-    if ended.returncode != exit_code:
-        raise RuntimeError(f"svmrepro {line} failed: {ended.stderr.decode()}")
-    return time.perf_counter() - started
 
 
 def _repeats(inputs: Inputs) -> int:
@@ -180,21 +208,33 @@ def _change(first: _Run, second: _Run) -> float:
 
 def _run(*overrides: str) -> _Run:
     with tempfile.TemporaryDirectory() as scratch:
-        folder, log = Path(scratch), Path(scratch, "log")
+        folder = Path(scratch)
         (folder / "solver").mkdir()
         (folder / "solver" / "idle.yaml").write_text(_IDLE_SOLVER)
-        command = [sys.executable, "-m", "svmrepro", "run", "--config-dir", scratch, *overrides]
-        command.append("output=out")
-        started, peak = time.perf_counter(), 0
-        with log.open("wb") as out, psutil.Popen(command, cwd=folder, stdout=out) as child:
-            while child.poll() is None:
-                with suppress(psutil.NoSuchProcess):
-                    peak = max(peak, child.memory_info().rss)
-                time.sleep(0.05)
-            if child.returncode:
-                raise subprocess.CalledProcessError(child.returncode, command)
-        seconds = time.perf_counter() - started
+        timed = _command(scratch, f"run --config-dir . {' '.join(overrides)} output=out")
         trials = len(read_csv(folder / "out" / "trials.csv"))
-        (training,) = re.findall(rb"Trained \d+ trials in ([\d.]+) s", log.read_bytes())
+        (training,) = re.findall(r"Trained \d+ trials in ([\d.]+) s", timed.printed)
         summary = read_csv(folder / "out" / "summary.csv")
-        return _Run(seconds, float(training), peak / 2**20, trials, summary)
+        return _Run(timed.seconds, float(training), timed.peak_mib, trials, summary)
+
+
+def _command(folder: str, line: str, exit_code: int = 0, patch: str = "") -> _Command:
+    """Run `svmrepro LINE` in the folder, after the Python statements `patch`."""
+    program = f"import sys, svmrepro.cli; {patch}sys.exit(svmrepro.cli.main())"
+    command = [sys.executable, "-P", "-c", program, *line.split()]
+    # An installed package has its bytecode cached, so this one may write its own.
+    env = os.environ | ONE_THREAD | {"PYTHONDONTWRITEBYTECODE": ""}
+    log, started, peak = Path(folder, "log"), time.perf_counter(), 0
+    with (
+        log.open("wb") as out,
+        psutil.Popen(command, cwd=folder, env=env, stdout=out, stderr=out) as child,
+    ):
+        while child.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, child.memory_info().rss)
+            # Often at first, for a short command, and then seldom, so as not to slow a long one.
+            time.sleep(min(0.05, (time.perf_counter() - started) / 100))
+        timed = _Command(time.perf_counter() - started, peak / 2**20, log.read_text())
+        if child.returncode != exit_code:
+            raise RuntimeError(f"svmrepro {line} failed: {timed.printed}")
+    return timed
