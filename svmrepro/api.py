@@ -20,6 +20,7 @@ from svmrepro.harness.plan import unweighted_solvers
 from svmrepro.harness.predictions import LABEL_COLUMNS
 from svmrepro.harness.settings import SweepConfig
 from svmrepro.harness.storage.run_folder import SavedRun
+from svmrepro.harness.sweep import naming_classifiers
 from svmrepro.report.document import Page, Paragraph
 from svmrepro.report.render.html import to_html_fragment
 from svmrepro.workflow.folder import SavedFolder
@@ -110,10 +111,10 @@ def run(
     """
     folder = None if config_dir is None else Path(config_dir).expanduser()
     plan, tables, writes = plan_from_python(keys, folder)
-    loaded = {
-        name: dataset_in_memory(plan.jobs[name].config.dataset, X, y, name)
-        for name, (X, y) in tables.items()
-    }
+    loaded = {}
+    for name, (X, y) in tables.items():
+        with naming_classifiers(config := plan.jobs[name].config):
+            loaded[name] = dataset_in_memory(config.dataset, X, y, name)
     console = Console(stderr=True, quiet=not verbose, force_jupyter=False)
     with SharedWorkers() as shared:
         if not (writes and plan.output.is_dir()):

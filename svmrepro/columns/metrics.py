@@ -26,7 +26,7 @@ _UNBOUNDED = ("positive_likelihood_ratio", "mutual_info_score")
 # The other columns of the tables, whose names a user's metric may not take.
 _TAKEN = re.compile(
     r"solver|dataset|C|sigma2|gamma|repeat|status|error|machine|edge|rank|marked|paper|verdict|"
-    r"positive|train_accuracy|b|w\d+|(n|chosen|param|time|var)_.*|(.*_)?(se|sd|seconds(_low|_high)?)"
+    r"positive|train_(accuracy|size)|part|b|w\d+|(n|chosen|param|time|var|baseline)_.*|(.*_)?(se|sd|seconds(_low|_high)?)"
 )
 
 

@@ -7,8 +7,8 @@ import inspect
 import math
 from typing import Any
 
-from svmrepro.columns.metrics import Metric
-from svmrepro.common.text import suggest
+from svmrepro.columns.metrics import ERRORS, Metric
+from svmrepro.common.text import listing, suggest
 from svmrepro.common.validation import check_keys, choice
 from svmrepro.errors import InputError
 from svmrepro.harness.code_versions import forget_edited_modules
@@ -29,7 +29,14 @@ from svmrepro.harness.recipes import (
 )
 from svmrepro.harness.settings import SweepConfig
 
-_COMMON_METRICS = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc", "matthews_corrcoef")
+_COMMON_METRICS = (
+    "accuracy",
+    "balanced_accuracy",
+    "f1_macro",
+    "roc_auc",
+    "matthews_corrcoef",
+    "r2",
+)
 _METRIC_FUNCTIONS = tuple(f"sklearn.metrics._{kind}" for kind in ("classif", "ranking", "regress"))
 # Fields of Hydra's `instantiate` that a recipe may not have, each with the way out.
 _UNSUPPORTED_FIELDS = {
@@ -42,15 +49,12 @@ _UNSUPPORTED_FIELDS = {
 def with_checked_solvers(config: SweepConfig) -> SweepConfig:
     """Import the solvers' classes, fill in `C_parameter`, and check every setting's parameters."""
     forget_edited_modules()
-    task = task_of(config)
-    recipes = {
-        name: _checked_recipe(f"solver.{name}", r, task) for name, r in config.solver.items()
-    }
-    config = config.model_copy(update={"solver": recipes})
+    recipes = {name: _checked_recipe(f"solver.{name}", r) for name, r in config.solver.items()}
+    config = _with_target(config.model_copy(update={"solver": recipes}))
     for name, axes in config.grid.items():
         _check_grid(f"grid.{name}", axes, build(recipes[name]).get_params())
     for metric in config.metrics:
-        _check_metric(metric, task)
+        _check_metric(metric, task_of(config))
     rows = plan_settings(config)
     for setting in (one for row in rows for one in row.candidates or [row]):
         try:
@@ -60,10 +64,31 @@ def with_checked_solvers(config: SweepConfig) -> SweepConfig:
     return config.model_copy(update={"repeats": 1}) if all(r.trains_once for r in rows) else config
 
 
+def _with_target(config: SweepConfig) -> SweepConfig:
+    """The solvers decide the task: regressors read the label as a number."""
+    from svmrepro.harness.measure.scoring import is_regressor
+
+    regressors = [name for name, recipe in config.solver.items() if is_regressor(build(recipe))]
+    classifiers = [name for name in config.solver if name not in regressors]
+    if classifiers and (regressors or config.dataset.get("target") == "numbers"):
+        others = f"the regressors ({listing(regressors)})" if regressors else "a numeric target"
+        raise InputError(
+            f"One sweep cannot have both the classifiers ({listing(classifiers)}) and {others}."
+        )
+    if not regressors:
+        return config
+    if "scale" not in config.dataset:
+        raise InputError(
+            f"dataset={config.dataset['name']} draws classes, which the regressors "
+            f"({listing(regressors)}) cannot learn. Give dataset=diabetes, or a file."
+        )
+    return config.model_copy(update={"dataset": config.dataset | {"target": "numbers"}})
+
+
 def _check_metric(metric: Metric, task: Task) -> None:
     from svmrepro.harness.measure.scoring import scorer_names
 
-    known = dict.fromkeys([*_COMMON_METRICS, *scorer_names()])
+    known = dict.fromkeys([*_COMMON_METRICS, *scorer_names(), *ERRORS])
     if metric.kind and metric.kind not in known:
         raise InputError(
             f"Unknown metric {metric.kind!r}. {suggest(metric.kind, known, len(_COMMON_METRICS))} "
@@ -112,7 +137,7 @@ def _check_setting(setting: Setting) -> None:
     check_parameters(estimator)
 
 
-def _checked_recipe(key: str, recipe: Recipe, task: Task) -> Recipe:
+def _checked_recipe(key: str, recipe: Recipe) -> Recipe:
     for part in nested_recipes(recipe):
         _check_fields(key, part)
     first = TARGET if TARGET in recipe else OBJECT
@@ -124,8 +149,8 @@ def _checked_recipe(key: str, recipe: Recipe, task: Task) -> Recipe:
         raise
     except Exception as error:
         raise InputError(f"{key}: cannot use {named} as an estimator: {error}") from error
-    if not task.accepts(estimator):
-        raise InputError(f"{key}: {named} is not a scikit-learn {task.solver_noun}.")
+    if not hasattr(estimator, "predict"):
+        raise InputError(f"{key}: {named} is not a scikit-learn classifier or regressor.")
     receiver = recipe.get(C_PARAMETER, "C" if "C" in parameters else None)
     if receiver is not None:
         choice(f"{key}.{C_PARAMETER}", receiver, parameters)

@@ -1,26 +1,31 @@
-"""A stand-in for a fitted classifier, so that many scorers can share one prediction."""
+"""A stand-in for a fitted model, so that many scorers can share one prediction."""
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
 from numpy import ndarray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 
 from svmrepro.errors import InputError
 
 
-class Answers(ClassifierMixin, BaseEstimator):
-    """Knows a classifier's answers for one set of samples, and computes each of them only once.
+class Answers(BaseEstimator):
+    """Knows a model's answers for one set of samples, and computes each of them only once.
 
-    `methods` holds a function without arguments for each method that the classifier has, such as
-    `predict`.
+    `methods` holds a function without arguments for each method that the model has, such as
+    `predict`. A regressor's `classes` are None.
     """
 
-    def __init__(self, classes: ndarray, samples: Any, methods: dict[str, Callable]) -> None:
+    def __init__(self, classes: Any, samples: Any, methods: dict[str, Callable]) -> None:
         self.classes_, self._samples, self._names = classes, samples, list(methods)
         for name, compute in methods.items():
             setattr(self, name, self._method(name, functools.cache(compute)))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "regressor" if self.classes_ is None else "classifier"
+        return tags
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
         return "the model of a fold"

@@ -86,6 +86,10 @@ class Setting:
             estimator.set_params(scoring=self.scorer())
         return estimator
 
+    def model(self, random_state: int, X_train: Any = None) -> Any:
+        """The estimator as it is trained. A regressor also scales its target."""
+        return self.task.wrap(self.estimator(random_state, X_train))
+
     def scorer(self) -> Any:
         """The scorer that tunes."""
         from svmrepro.harness.measure.scoring import Scorer
@@ -148,7 +152,7 @@ class Trial:
         return int(digest([self.seed, self.repeat])[:7], 16)
 
     def estimator(self, X_train: Any) -> Any:
-        return self.setting.estimator(self.random_state, X_train)
+        return self.setting.model(self.random_state, X_train)
 
 
 def plan_settings(config: SweepConfig, positive: Any = None) -> list[Setting]:

@@ -43,5 +43,5 @@ def final_estimator(config: SweepConfig, best: Mapping[str, Any], dataset: Real)
             raise InputError(f"Cannot tune {setting.solver}: {error}") from error
     features = dataset.prepare(rows, rows).X_train if setting.computes_gamma else None
     cells = {column: cell for column, cell in setting.params.items() if cell is not None}
-    estimator = setting.estimator(trial.random_state, features)
+    estimator = setting.model(trial.random_state, features)
     return FinalEstimator(estimator, {"solver": setting.solver} | cells)

@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from svmrepro.columns.metrics import Metric, is_free_name
+from svmrepro.columns.metrics import ERRORS, Metric, is_free_name
 from svmrepro.common.validation import (
     Count,
     Number,
@@ -140,16 +140,16 @@ class SweepConfig(Record):
         if isinstance(metric, dict) and OBJECT in metric:
             metric = {"score": metric}
         if isinstance(metric, list) and metric and all(isinstance(one, str) for one in metric):
-            names = list(dict.fromkeys(metric))
+            names = list(dict.fromkeys(ERRORS.get(name, name) for name in metric))
             return names if len(names) > 1 else names[0]
         if metric is None or isinstance(metric, str):
-            return metric
+            return ERRORS.get(str(metric), metric)
         if not (isinstance(metric, dict) and metric and all(map(_is_scorer, metric.values()))):
             raise ValueError("must be a name, a list of names, or a dict of names and scorers")
         for place, name in enumerate(metric):
             if not is_free_name(name) or (place and name == "score"):
                 raise InputError(f"metric: {name!r} cannot head a column of the tables. Rename it.")
-        return metric
+        return {name: ERRORS.get(str(scorer), scorer) for name, scorer in metric.items()}
 
     @property
     def metrics(self) -> list[Metric]:

@@ -1,14 +1,16 @@
 """One sweep from its settings to its tables: plan, reuse, train and assemble."""
 
 import functools
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import pandas as pd
 from rich.console import Console
 
+from svmrepro.common.text import listing
 from svmrepro.datasets import Dataset, load_dataset
-from svmrepro.errors import InputError
+from svmrepro.errors import ContinuousLabelError, InputError
 from svmrepro.harness.backends.batches import Workers
 from svmrepro.harness.backends.local import LocalWorkers
 from svmrepro.harness.measure.outcome import FAILED, Outcome
@@ -30,7 +32,8 @@ class LoadedSweep:
     """
 
     def __init__(self, config: SweepConfig, dataset: Dataset | None = None) -> None:
-        self.dataset = dataset or load_dataset(config.dataset)
+        with naming_classifiers(config):
+            self.dataset = dataset or load_dataset(config.dataset)
         # Leave-one-out has a repeat for each row, whose number only the data can tell.
         repeats = self.dataset.protocol.fixed_repeats or config.repeats
         self.config = config.model_copy(update={"repeats": repeats})
@@ -41,7 +44,8 @@ class LoadedSweep:
             _with_labels_of(self.dataset, self.config), self.dataset.positive
         )
         self._keys = {one: setting_key(one, self.dataset, config.seed) for one in self.settings}
-        self._points = tables.points_table(self.dataset.split(config.seed, 0))
+        first = self.dataset.split(config.seed, 0)
+        self._points = tables.points_table(first) if self.dataset.labels else None
 
     @property
     def has_two_features(self) -> bool:
@@ -111,6 +115,15 @@ def run_in_memory(config: SweepConfig) -> SavedRun:
     with open_store() as store:
         outcomes = sweep.train(LocalWorkers(), Console(quiet=True), store)
     return sweep.assemble(outcomes, PaperLink(preset=None, left_out=None))
+
+
+@contextmanager
+def naming_classifiers(config: SweepConfig) -> Iterator[None]:
+    """Add to the refusal of a continuous label which solvers wanted classes."""
+    try:
+        yield
+    except ContinuousLabelError as error:
+        raise InputError(f"{error} These are classifiers: {listing(config.solver)}.") from error
 
 
 def _with_labels_of(dataset: Dataset, config: SweepConfig) -> SweepConfig:

@@ -2,7 +2,7 @@
 
 from svmrepro.analysis.summary import scored
 from svmrepro.analysis.sweep import Analysis
-from svmrepro.columns.metrics import ACCURACY, BALANCED_ACCURACY, Metric
+from svmrepro.columns.metrics import ACCURACY, Metric
 from svmrepro.columns.ranking import TIE, winners
 from svmrepro.common.text import listing
 from svmrepro.report import wording
@@ -10,8 +10,6 @@ from svmrepro.report.choices import edge_caution, skipped_caution
 from svmrepro.report.protocol import tuned_name
 from svmrepro.report.wording import duration, fixed, setting, solver_name
 
-# The classes count as unequal where the largest has this many times the samples of the smallest.
-_UNEQUAL = 1.5
 # A score is about as good as the baseline if its lead is within both of these: a number of points,
 # and a share of the way to a perfect score. The second spares a real gain on very unequal classes.
 _MOST_POINTS, _MOST_SHARE = 5, 1 / 3
@@ -56,7 +54,7 @@ def cautions(analysis: Analysis) -> list[str]:
         return []
     notes = [f"Warning: {leak}" for leak in analysis.data.leaks] if analysis.data else []
     notes += [
-        majority_caution(analysis),
+        baseline_caution(analysis),
         optimism_caution([analysis]),
         edge_caution({"": analysis}),
     ]
@@ -64,29 +62,15 @@ def cautions(analysis: Analysis) -> list[str]:
     return list(filter(None, notes))
 
 
-def majority_caution(analysis: Analysis) -> str:
-    """Warn if always naming the largest class scores about as well as the best setting."""
+def baseline_caution(analysis: Analysis) -> str:
+    """Warn if a model that has learnt nothing scores about as well as the best setting."""
     if analysis.best.empty:
         return ""
-    baseline, metric, config = _baseline(analysis), analysis.metric, analysis.run.config
-    if baseline is None or not _is_about_as_good(
-        metric, baseline, analysis.best[metric.column].iloc[0]
-    ):
+    metric, score = analysis.metric, analysis.best[analysis.score].iloc[0]
+    baseline = analysis.task.baseline(metric, analysis.run)
+    if baseline is None or not _is_about_as_good(metric, baseline, score):
         return ""
-    sizes = _test_sizes(analysis).values()
-    remedies = []
-    if max(sizes) >= _UNEQUAL * min(sizes):
-        # Leave-one-out has no balanced accuracy.
-        has_balanced = analysis.summary[BALANCED_ACCURACY].notna().any()
-        remedies += ["dataset.folds=10"] * (not has_balanced)
-        remedies += ["metric=balanced_accuracy"] * (metric.column == ACCURACY)
-        remedies += ["class_weight=balanced"] * (not config.class_weight)
-    way_out = (
-        f"The classes are unequal, so run again with {listing(remedies)}."
-        if remedies
-        else "Try another kernel or a wider grid. If that does not help, the features may say "
-        "little about the labels."
-    )
+    way_out = analysis.task.remedies(metric, analysis.run)
     return (
         f"Warning: {analysis.task.baseline_name} scores about as well as the best "
         f"{'solver' if analysis.is_tuned else 'setting'}, at {metric.text(baseline)}. {way_out}"
@@ -103,26 +87,10 @@ def _is_about_as_good(metric: Metric, baseline: float, score: float) -> bool:
 def _reference(analysis: Analysis) -> str:
     if analysis.bayes is not None and analysis.score == ACCURACY:
         return f"The Bayes accuracy is {fixed(analysis.bayes)}%."
-    if (baseline := _baseline(analysis)) is None:
+    if (baseline := analysis.task.baseline(analysis.metric, analysis.run)) is None:
         return ""
     name = wording.capitalised(analysis.task.baseline_name)
     return f"{name} scores {analysis.metric.text(baseline)}."
-
-
-def _baseline(analysis: Analysis) -> float | None:
-    if not (tested := _test_sizes(analysis)):
-        return None
-    trained = dict(analysis.data.classes) if analysis.data else tested
-    return analysis.task.baseline(analysis.metric, tested, max(trained, key=trained.__getitem__))
-
-
-def _test_sizes(analysis: Analysis) -> dict[str, int]:
-    """The test samples of each class, up to a common factor. An older run may not tell them."""
-    if analysis.data and analysis.folds:
-        return dict(analysis.data.classes)
-    if (confusions := analysis.best_confusions) is None:
-        return {}
-    return {str(label): int(n) for label, n in confusions.groupby("label")["count"].sum().items()}
 
 
 def _leads(analysis: Analysis, solver: str) -> str:
@@ -180,6 +148,8 @@ def _problems(analysis: Analysis) -> list[str]:
 
 def _coverage(analysis: Analysis) -> str:
     repeats, folds = analysis.repeats, analysis.folds
+    if reason := analysis.protocol.no_intervals:
+        return reason
     if not analysis.has_intervals:
         has_file = analysis.data and analysis.data.test_source
         cause = "A test file gives one set of test rows" if has_file else "This run has one repeat"

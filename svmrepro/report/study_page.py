@@ -12,7 +12,7 @@ from svmrepro.report.document import Block, Bullets, Page, Paragraph, Row, Secti
 from svmrepro.report.output import report_files
 from svmrepro.report.sweep_page import Additions
 from svmrepro.report.tables import legend, ranked_text
-from svmrepro.report.wording import fixed, solver_name
+from svmrepro.report.wording import MISSING, fixed, solver_name
 
 STUDY_FILES = report_files(
     ["datasets.csv", "ranks.csv", "pairs.csv", "table.tex"], ["critical_difference"]
@@ -125,8 +125,7 @@ def _pair_findings(study: StudyAnalysis) -> str:
         return (
             f"There are too few data sets to conclude anything about which solver is better. With "
             f"{count(len(study.pairs), 'pair')}, even a solver that wins everywhere "
-            f"needs {needed} data sets to pass "
-            "Wilcoxon's test at the 5% level."
+            f"needs {needed} data sets to pass Wilcoxon's test at the 5% level."
         )
     sentences = []
     for pair in study.pairs[study.pairs["p_holm"] < ALPHA].itertuples():
@@ -161,7 +160,7 @@ def _cautions(study: StudyAnalysis) -> list[str]:
         cautions.append(f"Some scores rest on fits with a problem: {listing(doubtful)}.")
     by_content: dict[str, list[str]] = {}
     for name, sweep in sweeps.items():
-        own = [*(sweep.data.leaks if sweep.data else ()), conclusion.majority_caution(sweep)]
+        own = [*(sweep.data.leaks if sweep.data else ()), conclusion.baseline_caution(sweep)]
         own.append(skipped_caution(sweep))
         cautions += [f"{name}: {caution}" for caution in own if caution]
         by_content.setdefault(str([*sweep.run.manifest.data_hashes.values()]), []).append(name)
@@ -177,10 +176,9 @@ def _dataset_table(study: StudyAnalysis) -> Table:
     rows = []
     for name, sweep in study.sweeps.items():
         if data := sweep.data:
-            sizes = [data.rows, data.features, len(data.classes)]
-            rows.append(
-                Row([name, data.protocol.description, *(f"{n:,}" for n in (*sizes, sweep.repeats))])
-            )
+            sizes = [data.rows, data.features, len(data.classes) or None]
+            cells = [MISSING if n is None else f"{n:,}" for n in (*sizes, sweep.repeats)]
+            rows.append(Row([name, data.protocol.description, *cells]))
         else:
             n_train = sweep.run.config.dataset["n_train"]
             rows.append(Row([name, "fresh samples", f"{n_train:,}", "", "2", f"{sweep.repeats:,}"]))

@@ -13,6 +13,7 @@ from svmrepro.common.text import listing
 MISSING = "–"
 _MOST_VALUES = 25
 _NAMES = {name: name.upper() for name in ("svm", "smo", "psvm", "upsvm", "l2svm", "libsvm")}
+_NAMES |= {"svr": "SVR", "upsvr": "UPSVR"}
 _NAMES["smo_platt"] = "Platt's SMO"
 
 

@@ -160,7 +160,10 @@ def test_a_part_of_the_papers_experiment_is_still_compared():
         ("solver=libsvm solver.libsvm.tol=-1", "tol"),
         ("solver.smo.C_parameter=cost", "solver.smo.C_parameter"),
         ("solver.smo._target_=no.such.Thing", "cannot import no.such.Thing"),
-        ("solver=psvm solver.psvm._target_=sklearn.svm.SVR", "not a scikit-learn classifier"),
+        (
+            "solver=psvm solver.psvm._target_=sklearn.decomposition.PCA",
+            "not a scikit-learn classifier",
+        ),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(line, message):

@@ -19,6 +19,7 @@ from svmrepro.errors import InputError
 from svmrepro.harness.measure.classification import Classification
 from svmrepro.harness.measure.scoring import Scorer, scores
 from svmrepro.harness.storage.run_folder import read_run
+from tests.report.builders import cell, real
 
 UNEQUAL = ["dataset.balance=0.8", "dataset.negative.center=[0.6,0]", "solver=upsvm"]
 
@@ -112,9 +113,8 @@ def test_scores_of_one_class_follow_the_positive_class(labels, place):
     assert found == pytest.approx(expected)
     sizes, constant = {str(label): int(sum(y == label)) for label in labels}, X * 0
     for name in ("recall", "specificity", "f1", "average_precision"):
-        baseline = Classification().baseline(
-            Metric(name, None, str(positive)), sizes, str(labels[1])
-        )
+        metric, run = Metric(name, None, str(positive)), real([cell()], classes=list(sizes.items()))
+        baseline = Classification("none").baseline(metric, run)
         score = Scorer(name, positive)(LogisticRegression().fit(constant, y), constant, y)
         assert baseline == pytest.approx(score)
 
@@ -186,9 +186,8 @@ def test_the_baseline_is_the_score_of_naming_the_largest_class(name):
     y, metric = np.repeat(["a", "b", "c"], [5, 30, 15]), Metric(name)
     model = LogisticRegression().fit(np.zeros((50, 1)), y)
     expected = metrics.get_scorer(name)(model, np.zeros((50, 1)), y) * 100 * metric.point
-    assert Classification().baseline(metric, {"a": 5, "b": 30, "c": 15}, "b") == pytest.approx(
-        expected
-    )
+    run = real([cell()], classes=[("a", 5), ("b", 30), ("c", 15)])
+    assert Classification("none").baseline(metric, run) == pytest.approx(expected)
 
 
 def test_leave_one_out_tests_every_row_and_has_no_balanced_accuracy(sweep, tmp_path):

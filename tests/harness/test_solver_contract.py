@@ -8,7 +8,9 @@ from svmrepro.config import sweep_jobs
 from svmrepro.harness.plan import plan_settings
 from svmrepro.locations import group_options
 
-pytestmark = pytest.mark.parametrize("solver", group_options("solver"))
+# test_regression.py has the two regressors.
+CLASSIFIERS = [name for name in group_options("solver") if not name.endswith("svr")]
+pytestmark = pytest.mark.parametrize("solver", CLASSIFIERS)
 
 
 def estimator(solver, *words):

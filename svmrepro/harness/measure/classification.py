@@ -5,44 +5,41 @@ from __future__ import annotations
 import math
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from svmrepro.columns.metrics import ACCURACIES, ACCURACY, BALANCED_ACCURACY, Metric
-from svmrepro.common.text import count
+from svmrepro.common.text import count, listing
 from svmrepro.errors import InputError
-from svmrepro.harness.measure.task import Task, Tested
+from svmrepro.harness.measure.task import Task, Tested, tests_one_row
 
 if TYPE_CHECKING:
     from svmrepro.datasets import Dataset, Split
     from svmrepro.harness.measure.outcome import Outcome
     from svmrepro.harness.settings import SweepConfig
+    from svmrepro.harness.storage.run_folder import SavedRun
 
 _TRAIN_ACCURACY = "train_accuracy"
+# The classes count as unequal where the largest has this many times the samples of the smallest.
+_UNEQUAL = 1.5
 # How many predictions `verify` lets change: a number, and a share of the samples.
 CHANGED_PREDICTIONS, CHANGED_SHARE = 2, 0.001
 
 
 class Classification(Task):
-    solver_noun = "classifier"
     test_scores, training_scores = ACCURACIES, (_TRAIN_ACCURACY,)
     baseline_name = "always naming the largest class"
 
-    def accepts(self, estimator: Any) -> bool:
-        from sklearn.base import RegressorMixin
-
-        return hasattr(estimator, "predict") and not isinstance(estimator, RegressorMixin)
-
     def default_metric(self, config: SweepConfig) -> str:
-        balanced = config.class_weight == "balanced" and not _tests_one_row(config)
+        balanced = config.class_weight == "balanced" and config.dataset.get("folds") != "loo"
         return BALANCED_ACCURACY if balanced else ACCURACY
 
     def check(self, config: SweepConfig, dataset: Dataset) -> None:
         metrics = self.metrics(config, dataset.positive)
-        for metric in metrics if _tests_one_row(config) else ():
+        for metric in metrics if tests_one_row(dataset) else ():
             if metric.kind != ACCURACY:
                 raise InputError(
                     "dataset.folds=loo tests one sample at a time, which has no "
@@ -69,7 +66,7 @@ class Classification(Task):
         correct = on_test == split.y_test
         found = {ACCURACY: _percent(correct), _TRAIN_ACCURACY: _percent(on_train == split.y_train)}
         # With one test sample it would equal the accuracy, and so would its mean.
-        if not dataset.protocol.fixed_repeats:
+        if not tests_one_row(dataset):
             recalls = [_percent(correct[split.y_test == label]) for label in labels]
             found[BALANCED_ACCURACY] = sum(recalls) / len(recalls)
         answers = answers_of(model, split.X_test, split.y_test, on_test)
@@ -87,7 +84,11 @@ class Classification(Task):
         confusion = _confusion(split.y_test, on_test, known)
         return Tested(found, denominators, confusion, answers, flaw, predictions)
 
-    def baseline(self, metric: Metric, tested: Mapping[str, int], largest: str) -> float | None:
+    def baseline(self, metric: Metric, run: SavedRun) -> float | None:
+        if not (tested := _test_sizes(run)):
+            return None
+        trained = dict(run.manifest.data.classes) if run.manifest.data else tested
+        largest = max(trained, key=trained.__getitem__)
         share = tested.get(largest, 0) / sum(tested.values())
         f1, is_positive = 2 * share / (1 + share), largest == metric.positive
         return {
@@ -103,6 +104,16 @@ class Classification(Task):
             **dict.fromkeys(("roc_auc", "roc_auc_ovr", "roc_auc_ovo"), 0.5),
         }.get(metric.kind)
 
+    def remedies(self, metric: Metric, run: SavedRun) -> str:
+        # Leave-one-out has no balanced accuracy.
+        keys = ["dataset.folds=10"] * bool(run.trials[BALANCED_ACCURACY].isna().all())
+        keys += ["metric=balanced_accuracy"] * (metric.column == ACCURACY)
+        keys += ["class_weight=balanced"] * (not run.config.class_weight)
+        sizes = _test_sizes(run).values()
+        if keys and max(sizes) >= _UNEQUAL * min(sizes):
+            return f"The classes are unequal, so run again with {listing(keys)}."
+        return super().remedies(metric, run)
+
     def tolerates(self, column: str, saved: float, outcome: Outcome) -> bool:
         new = outcome.scores[column]
         if size := outcome.score_denominators.get(column):
@@ -116,8 +127,11 @@ class Classification(Task):
         return abs(saved - new) <= limit * max(1, abs(new))
 
 
-def _tests_one_row(config: SweepConfig) -> bool:
-    return config.dataset.get("folds") == "loo"
+def _test_sizes(run: SavedRun) -> dict[str, int]:
+    """The test samples of each class, up to a common factor. Empty if the run does not tell."""
+    if run.confusions is not None:
+        return {str(k): int(n) for k, n in run.confusions.groupby("label")["count"].sum().items()}
+    return dict(run.manifest.data.classes) if run.manifest.data and run.manifest.data.folds else {}
 
 
 def _predict(model: Any, X: Any, labels: set) -> np.ndarray:

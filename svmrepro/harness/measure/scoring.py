@@ -8,6 +8,7 @@ from typing import Any
 from zlib import crc32
 
 import numpy as np
+from sklearn import base
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer, recall_score, roc_auc_score
 from sklearn.utils import _safe_indexing
 
@@ -61,6 +62,8 @@ class Scorer:
             if self.metric == ACCURACY:
                 return float(correct.mean())
             return float(np.mean([correct[y == label].mean() for label in np.unique(y)]))
+        if is_regressor(model):
+            return float(_named(self.metric)(answers_of(model, X, y), X, y))
         classes = np.asarray(getattr(model, "classes_", np.unique(y)))
         if self.metric == "roc_auc" and len(classes) > 2:
             return _auc_of_each_against_the_rest(model, X, y, classes)
@@ -73,6 +76,11 @@ class Scorer:
         if is_numeric and (len(classes) > 2 or 1 in classes):
             return float(_named(self.metric)(answers_of(model, X, y), X, y))
         return float(_named(self.metric)(*_numbered(model, X, y, classes)))
+
+
+def is_regressor(model: Any) -> bool:
+    # scikit-learn's own test raises for a class that has no tags.
+    return hasattr(model, "__sklearn_tags__") and base.is_regressor(model)
 
 
 def scorer_names() -> list[str]:
@@ -99,8 +107,7 @@ def part_scores(
 
     A row, and any group of rows, is in the same part in every repeat.
     """
-    groups = getattr(split, "test_groups", None)
-    numbers = np.asarray(split.test_rows if groups is None else groups)
+    numbers = np.asarray(split.test_rows if split.test_groups is None else split.test_groups)
     parts, found = np.array([crc32(b"%d" % number) % _PARTS for number in numbers]), []
     for rows in (np.flatnonzero(parts == part) for part in range(_PARTS)):
         X, own = _safe_indexing(split.X_test, rows), dict[str, float]()
@@ -163,7 +170,11 @@ def answers_of(model: Any, X: Any, y: Any, predicted: np.ndarray | None = None) 
         for name in ("predict", *_RESPONSES)
         if hasattr(model, name)
     }
-    return Answers(classes, X, methods | ({} if predicted is None else {"predict": predicted.copy}))
+    return Answers(
+        None if is_regressor(model) else classes,
+        X,
+        methods | ({} if predicted is None else {"predict": predicted.copy}),
+    )
 
 
 def _ask(model: Any, method: str, X: Any) -> np.ndarray:

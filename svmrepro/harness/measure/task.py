@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from svmrepro.columns.metrics import Metric
+from svmrepro.datasets.protocols import LeaveOneOut
 
 if TYPE_CHECKING:
     from svmrepro.datasets import Dataset, Split
     from svmrepro.harness.measure.outcome import Outcome
     from svmrepro.harness.settings import SweepConfig
+    from svmrepro.harness.storage.run_folder import SavedRun
+
+# The tasks by the value of `dataset.target`, which tells the readers what a label is.
+_TASKS = {"classes": "classification:Classification", "numbers": "regression:Regression"}
 
 
 class Tested(NamedTuple):
@@ -25,26 +32,24 @@ class Tested(NamedTuple):
     predictions: dict[str, Any]  # for real data, the columns of predictions.csv from `label` on
 
 
+@dataclass
 class Task(ABC):
-    """A kind of learning problem. It holds no state.
+    """A kind of learning problem.
 
     Attributes
     ----------
-    solver_noun : str
-        What its solvers are called.
+    scale : str
+        The value of `dataset.scale`.
     test_scores, training_scores : tuple of str
         The scores that every trial records, whatever the metrics.
     baseline_name : str
         The model that has learnt nothing, as the subject of a sentence.
     """
 
-    solver_noun: str
-    test_scores: tuple[str, ...]
-    training_scores: tuple[str, ...]
-    baseline_name: str
-
-    @abstractmethod
-    def accepts(self, estimator: Any) -> bool: ...
+    scale: str
+    test_scores: ClassVar[tuple[str, ...]]
+    training_scores: ClassVar[tuple[str, ...]]
+    baseline_name: ClassVar[str]
 
     @abstractmethod
     def default_metric(self, config: SweepConfig) -> str: ...
@@ -58,12 +63,23 @@ class Task(ABC):
         """Compute all scores from one prediction of the test rows."""
 
     @abstractmethod
-    def baseline(self, metric: Metric, tested: Mapping[str, int], largest: str) -> float | None:
+    def baseline(self, metric: Metric, run: SavedRun) -> float | None:
         """The score of the model that has learnt nothing, or None for an uncommon metric."""
 
     @abstractmethod
     def tolerates(self, column: str, saved: float, outcome: Outcome) -> bool:
         """Whether other rounding errors may explain the step from a saved score to this one."""
+
+    def wrap(self, estimator: Any) -> Any:
+        """The model that is trained for a solver's estimator."""
+        return estimator
+
+    def remedies(self, metric: Metric, run: SavedRun) -> str:
+        """What to try when no solver beats the baseline."""
+        return (
+            "Try another kernel or a wider grid. If that does not help, the features may say "
+            "little about the labels."
+        )
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -76,7 +92,9 @@ class Task(ABC):
 
 
 def task_of(config: SweepConfig) -> Task:
-    """The task of a sweep, of which there is one kind."""
-    from svmrepro.harness.measure.classification import Classification
+    name = _TASKS.get(str(config.dataset.get("target")), _TASKS["classes"])
+    return pkgutil.resolve_name(f"{__package__}.{name}")(config.dataset.get("scale", "none"))
 
-    return Classification()
+
+def tests_one_row(dataset: Dataset) -> bool:
+    return isinstance(dataset.protocol, LeaveOneOut)

@@ -48,6 +48,8 @@ def warm_up(estimator: Any, X: Any, y: np.ndarray) -> None:
 
 def warm_up_rows(y: np.ndarray) -> np.ndarray:
     labels = np.unique(y)
+    if y.dtype.kind == "f" and len(labels) > _WARM_UP_ROWS / _MIN_ROWS_PER_CLASS:  # amounts
+        return np.arange(min(len(y), _WARM_UP_ROWS))
     share = max(_MIN_ROWS_PER_CLASS, _WARM_UP_ROWS // len(labels))
     by_class = [np.flatnonzero(y == label)[:share] for label in labels]
     return np.sort(np.concatenate(by_class))

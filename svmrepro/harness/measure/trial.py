@@ -84,7 +84,7 @@ def _pools_after_warm_up(dataset: Dataset, trial: Trial, split: Split) -> Thread
     if key not in _warmed_up:
         # The warm-up may have too few samples for the solver. A real fault recurs in the timed fit.
         with contextlib.suppress(Exception, SystemExit), ThreadpoolController().limit(limits=1):
-            estimator = setting.estimator(trial.random_state, split.X_train)
+            estimator = setting.model(trial.random_state, split.X_train)
             warm_up(estimator, split.X_train, split.y_train)
             tuning.warm_up_search(trial, split)
         _warmed_up[key] = ThreadpoolController()
@@ -133,7 +133,11 @@ def _measure(
         metrics = [*map(Metric, trial.setting.task.test_scores), *trial.setting.metrics]
         parts = part_scores(model, split, metrics, tested.answers)
     boundaries, rows = [], split.test_rows
-    if trial.repeat == 0 and (points := planar_points(split.X_train)) is not None:
+    if (
+        trial.repeat == 0
+        and dataset.labels
+        and (points := planar_points(split.X_train)) is not None
+    ):
         # The grid reaches past the data, where a solver may refuse to predict. Its scores stand.
         with contextlib.suppress(Exception):
             boundaries = trace_boundaries(model, points, split.y_train)

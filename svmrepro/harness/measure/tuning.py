@@ -103,7 +103,7 @@ def _score_candidates(trial: Trial, split: Split, errors: list[Exception]) -> li
 
 def _search_quickly(group: Sequence[Setting], trial: Trial, split: Split) -> dict[Setting, float]:
     """Score a grid of C and γ by the estimator's own search, or return {} if it offers none."""
-    model = group[0].estimator(trial.random_state, split.X_train)
+    model = group[0].model(trial.random_state, split.X_train)
     scorer = trial.setting.scorer()
     # That search has no fitted models, which a scorer of unknown needs may want.
     if not ((score_grid := grid_search(model)) and scorer.responses):
@@ -125,7 +125,7 @@ def _search_quickly(group: Sequence[Setting], trial: Trial, split: Split) -> dic
 
 def _fit_and_score(setting: Setting, trial: Trial, split: Split, errors: list[Exception]) -> float:
     try:
-        model = setting.estimator(trial.random_state, split.X_train)
+        model = setting.model(trial.random_state, split.X_train)
         # Copies, so that a solver cannot spoil the data of the next.
         model.fit(split.X_train.copy(), split.y_train.copy())
         return setting.scorer()(model, split.X_test.copy(), split.y_test)

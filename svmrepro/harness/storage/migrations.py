@@ -47,9 +47,9 @@ def with_recorded_searches(config: SweepConfig, manifest: Manifest) -> SweepConf
     return config.model_copy(update={"solver": solvers})
 
 
-def unrecorded_positive(data: DataSummary | None) -> str | None:
+def unrecorded_positive(data: DataSummary) -> str | None:
     """In a run without `data.positive`, it was the number 1, or else the last of two classes."""
-    if data is None or len(data.classes) != 2:
+    if len(data.classes) != 2:
         return None
     (first, _), (last, _) = data.classes
     return first if label_key(first) == 1 and isinstance(label_key(last), float) else last

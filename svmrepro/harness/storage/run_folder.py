@@ -87,12 +87,13 @@ class SavedRun:
     @property
     def metrics(self) -> list[Metric]:
         """The scores that the run asked for, with their positive class as text."""
-        positive = self.manifest.data.positive if self.manifest.data else "1"
         named = self.config.metrics or [Metric(self.manifest.metric)]
-        return [
-            metric.for_class(positive or unrecorded_positive(self.manifest.data))
-            for metric in named
-        ]
+        return [metric.for_class(self.positive) for metric in named]
+
+    @property
+    def positive(self) -> str | None:
+        data = self.manifest.data
+        return data.positive or unrecorded_positive(data) if data else "1"
 
     @property
     def metric(self) -> Metric:

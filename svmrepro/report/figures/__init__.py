@@ -12,6 +12,8 @@ SWEEP_FIGURES = {
     "score": "curves:sweep_score_figure",
     "time": "curves:time_figure",
     "heat_map": "heat_map:heat_map_figure",
+    "roc": "predictions:roc_figure",
+    "predicted": "predictions:fit_figure",
     "variance": "curves:variance_figure",
     "planes": "boundaries:planes_figure",
     "boundaries": "boundaries:boundary_figure",

@@ -51,6 +51,8 @@ _RC = {
 # Okabe and Ito's colours, then Tol's. Markers tell the solvers apart in greyscale too.
 _LOOKS = {
     "svm": ("#004488", "o"),
+    "svr": ("#004488", "o"),
+    "upsvr": ("#009E73", "D"),
     "svm_cv": ("#44AA99", "H"),
     "smo": ("#0072B2", "o"),
     "psvm": ("#D55E00", "s"),
