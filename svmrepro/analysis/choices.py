@@ -12,6 +12,7 @@ from svmrepro.columns.axes import (
     PARAMETER_PREFIX,
     PENALTY,
     SIGMA2,
+    TRAIN_SIZE,
     axis,
     axis_columns,
 )
@@ -25,7 +26,8 @@ def inferred_grid(config: SweepConfig, solver: str, trials: pd.DataFrame) -> Gri
     """The grid of a run whose manifest has none."""
     own = trials[trials["solver"] == solver]
     if not config.tune:
-        return Grid.of({column: in_order(own[column].tolist()) for column in axis_columns(own)})
+        columns = [column for column in axis_columns(own) if column != TRAIN_SIZE.column]
+        return Grid.of({column: in_order(own[column].tolist()) for column in columns})
     offered = {
         PENALTY.column: config.C if config.solver[solver].get(C_PARAMETER) else [],
         (GAMMA if config.kernel.gamma else SIGMA2).column: config.kernel.widths or [],

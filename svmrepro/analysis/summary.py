@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr, stdtrit
 
-from svmrepro.columns.axes import Axis, axis, axis_columns, setting_columns
+from svmrepro.columns.axes import TRAIN_SIZE, Axis, axis, axis_columns, setting_columns
 from svmrepro.columns.cells import frame_of, holds_cells, in_order
 
 # The statuses of a trial besides "ok", the gravest first.
@@ -95,6 +95,12 @@ def is_saturated(setting: Any) -> Any:
 def scored(summary: pd.DataFrame) -> pd.DataFrame:
     """Keep the settings of which some fits finished."""
     return summary[n_finished(summary) > 0]
+
+
+def at_largest_size(frame: pd.DataFrame) -> pd.DataFrame:
+    """Of a learning curve's settings, keep those that may be the best."""
+    sizes = frame.get(TRAIN_SIZE.column)
+    return frame if sizes is None else frame[sizes == sizes.max()]
 
 
 def unit_time(summary: pd.DataFrame) -> float:

@@ -13,6 +13,7 @@ from svmrepro.analysis.best import best_settings, in_order_of_rank, paired_diffe
 from svmrepro.analysis.choices import inferred_grid
 from svmrepro.analysis.correction import corrected_trials
 from svmrepro.analysis.summary import (
+    at_largest_size,
     axes_of,
     finished,
     is_saturated,
@@ -220,8 +221,9 @@ def analyse(run: SavedRun) -> Analysis:
     grids = {
         s: grids.get(s) or inferred_grid(run.config, s, trials) for s in summary["solver"].unique()
     }
-    best = best_settings(summary, run.metric.column, trials, grids)
-    best, best_trials, uncorrected = _corrected(run, trials, summary, best)
+    candidates = at_largest_size(summary)
+    best = best_settings(candidates, run.metric.column, at_largest_size(trials), grids)
+    best, best_trials, uncorrected = _corrected(run, trials, candidates, best)
     pairs = compared(best["solver"], run.config.control)
     differences = paired_differences(best_trials, pairs, overlap, scores)
     # Folds share most of their samples, so their planes would understate the variance.

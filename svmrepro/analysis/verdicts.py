@@ -121,11 +121,11 @@ def judge(figure: Figure, trials: pd.DataFrame, data: DataSummary | None) -> Jud
 
 
 def _judge_mean(figure: Figure, values: pd.Series, data: DataSummary | None) -> Judged:
-    if data and data.leave_one_out:
-        if len(values) < data.rows:
+    if fixed_repeats := data and data.protocol.fixed_repeats:
+        if len(values) < fixed_repeats:
             return Judged()
         values = pd.Series([values.mean()])
-    has_fixed_rows = bool(data and (data.test_rows or data.leave_one_out))
+    has_fixed_rows = bool(fixed_repeats or (data and data.test_rows))
     means, pooled = (values, values.mean()) if has_fixed_rows else _shuffles(values, data)
     ours, draws = means.mean() if len(means) else values.mean(), len(means)
     if draws < 2 and not has_fixed_rows:

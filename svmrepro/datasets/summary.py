@@ -1,5 +1,6 @@
 """What was read from a real data set, as a record for the manifest and as lines for the user."""
 
+import math
 from typing import Any
 
 from pydantic import field_validator, model_validator
@@ -8,6 +9,8 @@ from svmrepro.common.text import count, listing
 from svmrepro.common.validation import Record, choice
 from svmrepro.datasets.fold_rules import RULES
 from svmrepro.datasets.protocols import Folds, Holdout, LeaveOneOut, Protocol
+
+_ONE_TEST_SET = "A test file gives one set of test rows, so there are no intervals."
 
 
 class DataSummary(Record):
@@ -84,7 +87,8 @@ class DataSummary(Record):
     def protocol(self) -> Protocol:
         rule = RULES[self.fold_key](self.stratified, self.fold_column)
         if self.test_source:
-            return Protocol(rule=rule, description=self.test_source)
+            # Repeats show how the solver's seed matters, but not how the test rows do.
+            return Protocol(rule, self.test_source, math.nan, _ONE_TEST_SET)
         if self.test_size:
             return Holdout.of(rule, self.test_size)
         if self.leave_one_out:

@@ -7,7 +7,7 @@ from svmrepro.analysis.summary import axes_of, score_margin
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.columns.metrics import Metric
 from svmrepro.columns.ranking import TIE
-from svmrepro.common.text import count
+from svmrepro.common.text import count, listing
 from svmrepro.report import wording
 from svmrepro.report.document import Block, Row, Table
 from svmrepro.report.protocol import tuned_name
@@ -46,6 +46,8 @@ def _best_table(analysis: Analysis) -> Table:
     text_columns = 1 + in_words
     notes = [_interval_note(analysis, rows), legend(rows, text_columns)]
     notes += ["Accuracies are in per cent."] * _has_other_units(analysis)
+    if errors := [metric.name for metric in analysis.metrics if metric.sign < 0]:
+        notes.append(f"For {listing(errors)}, less is better.")
     caption = (
         f"{subject}, by {'corrected' if analysis.corrected else 'mean'} {analysis.metric.label}"
     )

@@ -1,6 +1,6 @@
 """Which solver is best on these data: the conclusion and its cautions."""
 
-from svmrepro.analysis.summary import scored
+from svmrepro.analysis.summary import at_largest_size, scored
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.columns.metrics import ACCURACY, Metric
 from svmrepro.columns.ranking import TIE, winners
@@ -130,7 +130,7 @@ def _problems(analysis: Analysis) -> list[str]:
     """Name the best settings that have a mark, and the higher scores that a failure demoted."""
     best, score = {row["solver"]: row for row in analysis.best.to_dict("records")}, analysis.score
     notes = []
-    for solver, settings in scored(analysis.summary).groupby("solver", sort=False):
+    for solver, settings in scored(at_largest_size(analysis.summary)).groupby("solver", sort=False):
         chosen, top = best[solver], settings.loc[settings[score].idxmax()].to_dict()
         if (status := chosen["status"]) != "ok":
             demoted = "ranks below any solver without failures, because"
@@ -148,12 +148,11 @@ def _problems(analysis: Analysis) -> list[str]:
 
 def _coverage(analysis: Analysis) -> str:
     repeats, folds = analysis.repeats, analysis.folds
-    if reason := analysis.protocol.no_intervals:
-        return reason
     if not analysis.has_intervals:
-        has_file = analysis.data and analysis.data.test_source
-        cause = "A test file gives one set of test rows" if has_file else "This run has one repeat"
-        return f"{cause}, so there are no intervals, and any lead may be chance."
+        reason = (
+            analysis.protocol.no_intervals or "This run has one repeat, so there are no intervals."
+        )
+        return f"{reason} Any lead may be chance."
     if repeats < folds:
         return f"Only {repeats} of the {folds} folds were tested. Use repeats={folds}."
     return ""

@@ -74,7 +74,11 @@ def _what_was_read(analysis: Analysis) -> list[Block]:
 
 def _tables(analysis: Analysis) -> list[Block]:
     # The table of the tuned solvers has all their scores.
-    if analysis.is_tuned and len(analysis.best) == len(analysis.solvers):
+    if (
+        analysis.is_tuned
+        and not analysis.swept_axes
+        and len(analysis.best) == len(analysis.solvers)
+    ):
         return []
     has_variances = analysis.only_shown(analysis.variances)["variance"].notna().any()
     variances = [tables.variance_table(analysis)] if has_variances else []

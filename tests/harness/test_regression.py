@@ -43,7 +43,7 @@ def test_the_least_error_wins_and_is_shown_as_a_positive_number(tune):
     best = result.best.iloc[0]
     assert (best["solver"], best["corrected"]) == ("upsvr", pytest.approx(best[RMSE]))
     assert f"a mean RMSE of {-best[RMSE]:.1f}." in repr(result)
-    assert "UPSVR is clearly ahead of ridge" in repr(result)
+    assert result.tables["differences"].set_index("quantity")["difference"][RMSE] > 300
 
 
 def test_leave_one_out_ranks_by_the_absolute_error():
@@ -64,7 +64,9 @@ def test_a_folder_of_regressors_reports_and_verifies(tmp_path):
     ]
     assert main(["run", *words, "n_jobs=1", f"output={tmp_path}"]) == 0
     assert main(["verify", str(tmp_path), "n_jobs=1"]) == 0
-    assert "RMSE (less is better)" in (tmp_path / "report.md").read_text(encoding="utf-8")
+    assert "For RMSE and MAE, less is better." in (tmp_path / "report.md").read_text(
+        encoding="utf-8"
+    )
     assert (tmp_path / "figures" / "predicted.png").is_file()
 
 

@@ -56,6 +56,15 @@ def test_any_published_table_is_judged(neighbours):
     assert list(judged["verdict"]) == ["match", "differs"]
 
 
+def test_a_learning_curve_ranks_by_its_largest_size():
+    scores = {(1.0, 0.5): 99, (1.0, 1.0): 70, (2.0, 0.5): 60, (2.0, 1.0): 80}
+    cells = [cell(C=C, accuracy=[a, a], train_size=size) for (C, size), a in scores.items()]
+    analysis = analyse(real(cells))
+    assert analysis.best[["C", "train_size", "accuracy"]].values.tolist() == [[2, 1, 80]]
+    assert analysis.best["edge"].tolist() == ["largest C"]
+    assert "learning_curve" in [p.name for p in sweep_page(analysis, Additions()).pictures]
+
+
 def test_another_score_decides_the_best_setting():
     run = saved([cell(C=1.0, accuracy=[90, 92]), cell(C=2.0, accuracy=[80, 82])])
     run.trials["balanced_accuracy"] = [50, 52, 70, 72]
@@ -124,7 +133,7 @@ def test_a_metric_that_is_no_percentage_is_written_without_one():
 )
 def test_a_score_near_that_of_the_largest_class_is_called_out(sizes, accuracy, way_out):
     run = real([cell(accuracy=[accuracy] * 2)], classes=list(zip("ab", sizes, strict=True)))
-    warning = conclusion.majority_caution(analyse(run))
+    warning = conclusion.baseline_caution(analyse(run))
     assert warning.endswith(way_out)
     assert bool(warning) == bool(way_out)
 

@@ -11,6 +11,7 @@ SWEEP_FIGURES = {
     "accuracy": "curves:sweep_score_figure",
     "score": "curves:sweep_score_figure",
     "time": "curves:time_figure",
+    "learning_curve": "curves:learning_figure",
     "heat_map": "heat_map:heat_map_figure",
     "roc": "predictions:roc_figure",
     "predicted": "predictions:fit_figure",

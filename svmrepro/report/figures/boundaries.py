@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from svmrepro.analysis.summary import finished
+from svmrepro.analysis.summary import at_largest_size, finished
 from svmrepro.analysis.sweep import Analysis, with_setting_types
 from svmrepro.analysis.variances import COEFFICIENTS
 from svmrepro.columns.axes import axis as axis_named
@@ -29,7 +29,7 @@ def saved_contours(analysis: Analysis) -> pd.DataFrame:
     """Return the first repeat's contours of the settings that are shown."""
     if analysis.run.points is None or analysis.run.boundaries is None:
         return pd.DataFrame(columns=["solver", "level"])
-    return analysis.only_shown(with_setting_types(analysis.run.boundaries))
+    return at_largest_size(analysis.only_shown(with_setting_types(analysis.run.boundaries)))
 
 
 def draw_contour(ax: Axes, contour: pd.DataFrame, **look: Any) -> None:

@@ -15,8 +15,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from svmrepro.analysis.summary import score_margin, unit_time
 from svmrepro.analysis.sweep import Analysis, Family
 from svmrepro.analysis.variances import interval_factor
+from svmrepro.columns.axes import TRAIN_SIZE, setting_columns
 from svmrepro.columns.axes import axis as axis_named
-from svmrepro.columns.axes import setting_columns
 from svmrepro.columns.cells import in_order
 from svmrepro.columns.metrics import ACCURACY, Metric
 from svmrepro.common.text import listing
@@ -52,19 +52,16 @@ class _Panel:
         return rows.assign(y=pd.to_numeric(rows["paper"], errors="coerce")).dropna(subset="y")
 
 
-def sweep_score_figure(analysis: Analysis) -> Picture:
+def sweep_score_figure(analysis: Analysis) -> Picture | None:
+    if analysis.swept_axes == [TRAIN_SIZE.column]:  # the learning curve shows all there is
+        return None
     return score_figure([analysis], "accuracy" if analysis.metric.unit else "score")
 
 
 @style.styled
 def score_figure(analyses: list[Analysis], name: str = "accuracy") -> Picture:
-    panels, score, metric = [], analyses[0].score, analyses[0].metric
-    for analysis in analyses:
-        settings = analysis.shown
-        y, margin = settings[score], score_margin(settings, score)
-        ends = {"y": y, "low": y - margin, "high": np.minimum(y + margin, metric.perfect)}
-        settings = settings.assign(**{name: metric.sign * end for name, end in ends.items()})
-        panels += _panels(analysis, score, settings)
+    score, metric = analyses[0].score, analyses[0].metric
+    panels = [panel for one in analyses for panel in _panels(one, score, _scores(one))]
     figure = _draw(panels, f"Test {metric.label}", share_y=len(analyses) == 1)
     caption = _caption(f"Mean test {metric.name}", panels)
     if analyses[0].overlaps and analyses[0].repeats > 1:
@@ -73,13 +70,34 @@ def score_figure(analyses: list[Analysis], name: str = "accuracy") -> Picture:
 
 
 @style.styled
-def time_figure(analysis: Analysis) -> Picture:
-    settings, unit = analysis.shown, unit_time(analysis.summary)
-    low, high = settings["seconds_low"] / unit, settings["seconds_high"] / unit
-    panels = _panels(analysis, _TIME, settings.assign(y=settings[_TIME], low=low, high=high))
+def time_figure(analysis: Analysis) -> Picture | None:
+    if analysis.swept_axes == [TRAIN_SIZE.column]:
+        return None
+    panels = _panels(analysis, _TIME, _times(analysis, unit_time(analysis.summary)))
     figure = _draw(panels, "Time ÷ the smallest", share_y=True)
     subject = "time of tuning and training" if analysis.is_tuned else "training time"
     return style.picture(figure, "time", _caption(f"Median {subject}", panels))
+
+
+@style.styled
+def learning_figure(analysis: Analysis) -> Picture | None:
+    if TRAIN_SIZE.column not in analysis.swept_axes or analysis.best.empty:
+        return None
+    family = Family(TRAIN_SIZE.column, [], analysis.solvers)
+    curves = {
+        f"Test {analysis.metric.label}": (analysis.score, _scores(analysis)),
+        "Training time (s)": (_TIME, _times(analysis, unit=1)),
+    }
+    panels = [
+        _Panel(title, analysis, family, quantity, analysis.at_best(rows, [family.across]))
+        for title, (quantity, rows) in curves.items()
+    ]
+    caption = (
+        f"Mean test {analysis.metric.name} and median time against the share of the training rows."
+    )
+    caption += " Bars are 95% intervals." * analysis.has_intervals
+    caption += style.AT_BEST * (len(analysis.swept_axes) > 1)
+    return style.picture(_draw(panels, "", share_y=False), "learning_curve", caption)
 
 
 @style.styled
@@ -103,6 +121,18 @@ def variance_figure(analysis: Analysis) -> Picture | None:
     with matplotlib.rc_context({"lines.markersize": 2, "lines.linewidth": 0.8}):
         figure = _draw(panels, "Variance × 10⁴", share_y=True, height=3.6)
     return style.picture(figure, "variance", caption)
+
+
+def _scores(analysis: Analysis) -> pd.DataFrame:
+    settings, metric = analysis.shown, analysis.metric
+    y, margin = settings[metric.column], score_margin(settings, metric.column)
+    ends = {"y": y, "low": y - margin, "high": np.minimum(y + margin, metric.perfect)}
+    return settings.assign(**{name: metric.sign * end for name, end in ends.items()})
+
+
+def _times(analysis: Analysis, unit: float) -> pd.DataFrame:
+    ends = {"y": "seconds", "low": "seconds_low", "high": "seconds_high"}
+    return analysis.shown.assign(**{name: analysis.shown[end] / unit for name, end in ends.items()})
 
 
 def _panels(analysis: Analysis, quantity: str, settings: pd.DataFrame) -> list[_Panel]:
@@ -231,7 +261,8 @@ def _x_axis(ax: Axes, column: pd.Series) -> dict[Any, float]:
     """
     axis, values = axis_named(str(column.name)), in_order(column)
     places = {value: float(place) for place, value in enumerate(values)}
-    if axis.logarithmic:
+    # Shares of the rows mostly grow by a factor too.
+    if axis.logarithmic or axis == TRAIN_SIZE:
         places = {value: math.log10(value) for value in values if value < math.inf}
         if math.inf in values:
             places[math.inf] = max(places.values(), default=0) + 1
@@ -246,7 +277,7 @@ def _x_axis(ax: Axes, column: pd.Series) -> dict[Any, float]:
     ax.set_xticks(
         [places[tick] for tick in ticks], labels, **(_slant(ax, labels) if has_words else {})
     )
-    margin = 0.07 * (high - low) + 0.25 if len(values) > 2 else 0.5
+    margin = 0.07 * (high - low) + 0.25 * (axis != TRAIN_SIZE) if len(values) > 2 else 0.5
     ax.set(xlim=(low - margin, high + margin), xlabel=style.short(axis.symbol) if values else "")
     return places
 
