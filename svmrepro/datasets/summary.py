@@ -88,7 +88,12 @@ class DataSummary(Record):
         rule = RULES[self.fold_key](self.stratified, self.fold_column)
         if self.test_source:
             # Repeats show how the solver's seed matters, but not how the test rows do.
-            return Protocol(rule, self.test_source, math.nan, _ONE_TEST_SET)
+            return Protocol(
+                rule=rule,
+                description=self.test_source,
+                overlap=math.nan,
+                no_intervals=_ONE_TEST_SET,
+            )
         if self.test_size:
             return Holdout.of(rule, self.test_size)
         if self.leave_one_out:
