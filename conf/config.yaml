@@ -12,6 +12,7 @@ class_weight: null
 grid: {}
 metric: null
 control: null
+raw: null
 tune: null
 train_size: null
 

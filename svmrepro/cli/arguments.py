@@ -30,6 +30,7 @@ keys (give each as key=value):
 _PREDICT_HELP = """\
 keys (give each as key=value):
   output        the CSV file to write (standard output)
+  scores        add the decision values or the probabilities (false)
   dataset.sep, dataset.decimal, dataset.encoding, dataset.header, dataset.sheet, dataset.na_values
                 how to read the file, as for run
 
@@ -43,6 +44,7 @@ keys (give each as key=value, and a list as key=[a,b]):
   C             a number or a list; inf is the hard margin
   grid          any parameter of one solver: grid.SOLVER.PARAMETER=[1,5]
   metric        a score or a list, whose first ranks: accuracy, f1_macro, roc_auc, ...
+  raw           solvers that take the table unprepared, with its names, words and gaps
   control       compare this solver with each other one, instead of all pairs
   tune          choose each solver's setting by this many folds of the training rows
   train_size    shares of the training rows, for a learning curve: [0.1,0.3,1]

@@ -41,13 +41,13 @@ def verify(arguments: Namespace) -> int:
 
 
 def fit(arguments: Namespace) -> int:
-    from svmrepro.cli import models
+    from svmrepro.cli import fit
 
-    return models.fit(arguments.folder, arguments.model, arguments.overrides, arguments.config_dir)
+    return fit.fit(arguments.folder, arguments.model, arguments.overrides, arguments.config_dir)
 
 
 def predict(arguments: Namespace) -> int:
-    from svmrepro.cli import models
+    from svmrepro.cli import predict
 
     options = arguments.overrides, arguments.config_dir
-    return models.predict(arguments.model, arguments.file, *options)
+    return predict.predict(arguments.model, arguments.file, *options)

@@ -47,6 +47,8 @@ def read_sweep_config(keys: Unchecked) -> SweepConfig:
             raise InputError(f"{group} must be chosen by name, but is {keys[group]!r}.")
     _check_solver_layout(keys["solver"])
     config = validated(SweepConfig, keys | {"dataset": normalise_dataset(keys["dataset"])})
+    for name in config.raw or ():
+        choice("raw", name, config.solver)
     if config.control is not None:
         choice("control", config.control, config.solver)
     for name in config.grid:

@@ -1,9 +1,9 @@
 """What the harness needs of any data set."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from svmrepro.common.text import count
 from svmrepro.datasets.protocols import Protocol
@@ -16,13 +16,23 @@ if TYPE_CHECKING:
     from svmrepro.datasets.samples import Rows
 
 
+class SearchFolds(NamedTuple):
+    """The inner folds of a split's training rows, for a solver that searches by itself."""
+
+    protocol: Protocol
+    rows: "Rows"
+
+    def divide(self, n_folds: int, random_state: int) -> list:
+        return self.protocol.inner_folds(self.rows, n_folds, random_state)
+
+
 @dataclass(frozen=True)
 class Split:
     """One repeat's data, ready to train on. The features are dense arrays or sparse matrices.
 
     For real data, `train_rows` and `test_rows` give each row's place among the data rows of its
-    file, from 0. `test_groups` numbers the test rows' groups. Where rows are not independent,
-    `search_folds(n_folds, random_state)` gives the folds for a solver that searches by itself.
+    file, from 0. `test_groups` numbers the test rows' groups. `search_folds` is None
+    where a solver's own way of making folds serves.
     """
 
     X_train: Any
@@ -32,7 +42,7 @@ class Split:
     train_rows: "np.ndarray | None" = None
     test_rows: "np.ndarray | None" = None
     test_groups: "np.ndarray | None" = None
-    search_folds: Callable[[int, int], list] | None = None
+    search_folds: SearchFolds | None = None
 
 
 class Dataset(ABC):
@@ -97,6 +107,10 @@ class Dataset(ABC):
                     f"{cause}. Give a larger share."
                 )
             rule.require(rows, inner_folds, "tune")
+
+    def names(self) -> list:
+        """The columns' names and words. Only a raw solver sees them, so `fingerprint` does not."""
+        return []
 
     def summary(self) -> DataSummary | None:
         """Return what was read, or None for generated data."""

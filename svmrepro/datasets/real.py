@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from svmrepro.common.hashing import digest
-from svmrepro.datasets.base import Dataset, Split, label_key, require_memory_in_each
+from svmrepro.datasets.base import Dataset, SearchFolds, Split, label_key, require_memory_in_each
 from svmrepro.datasets.fold_rules import Rule
 from svmrepro.datasets.preprocessing import Preparation, prepared_width
 from svmrepro.datasets.samples import FoldColumn, Reading, Rows, Samples, Schema
@@ -65,7 +65,7 @@ class Real(Dataset):
         if rule.column or not self._settings.stratify:
             # The folds depend on no feature, so the split need not hold a second copy of them.
             bare = dataclasses.replace(train, numbers=None, categories=np.empty(0))
-            search_folds = functools.partial(self.protocol.inner_folds, bare)
+            search_folds = SearchFolds(self.protocol, bare)
         groups = test.keys if rule.key == "groups" else None
         return Split(
             X_train, train.y, X_test, test.y, train.index, test.index, groups, search_folds
@@ -88,6 +88,9 @@ class Real(Dataset):
             way_out = "Number the features without gaps, or use fewer rows."
         purpose = f"Preparing {n_rows:,} rows of {width:,} features"
         require_memory_in_each(processes, needed, purpose, way_out)
+
+    def names(self) -> list:
+        return [self.schema.headings(), self._samples.words]
 
     def summary(self) -> DataSummary:
         return self._summary

@@ -10,8 +10,9 @@ from numpy import ndarray
 from svmrepro.estimators import multiclass, parameters
 from svmrepro.estimators.base import KernelModel
 from svmrepro.estimators.classifier import KernelClassifier
+from svmrepro.estimators.fold_search import FoldSearch
 from svmrepro.estimators.multiclass import Problem
-from svmrepro.estimators.proximal import SHARED_PARAMETERS
+from svmrepro.estimators.proximal import SHARED_PARAMETERS, UPSVM
 from svmrepro.estimators.proximal_model import check_definite, draw_centers
 from svmrepro.estimators.validation import TrainingSet
 from svmrepro.kernels import Kernel, prepare
@@ -102,6 +103,12 @@ class UPSVMCV(KernelClassifier, KernelModel):
         if not self.__sklearn_is_fitted__():
             raise AttributeError("gamma_ is known only after fit.")
         return self._kernel.gamma if self._kernel.uses_gamma else None
+
+    def _search_on(self, folds: list, scoring: Any) -> FoldSearch:
+        """The same search on folds, for rows that are not independent."""
+        fixed = {k: value for k, value in self.get_params().items() if k not in ("Cs", "gammas")}
+        grid = {"C": list(self.Cs), "gamma": list(self.gammas or [self.gamma])}
+        return FoldSearch(UPSVM(multi_class="ovr", **fixed), grid, scoring=scoring, cv=folds)
 
     def _strategy_for_many(self) -> str:
         return "ovr"

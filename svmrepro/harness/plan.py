@@ -19,8 +19,9 @@ from svmrepro.columns.axes import (
 from svmrepro.columns.cells import in_order
 from svmrepro.columns.metrics import ACCURACY, Metric
 from svmrepro.common.hashing import digest
+from svmrepro.datasets import Split
 from svmrepro.errors import InputError
-from svmrepro.harness.measure.search import own_search
+from svmrepro.harness.measure.search import following_rule, own_search
 from svmrepro.harness.measure.task import Task, task_of
 from svmrepro.harness.randomness import unseeded, uses_seed
 from svmrepro.harness.recipes import C_PARAMETER, Recipe, build, to_cell
@@ -55,6 +56,8 @@ class Setting:
         chooses among `candidates` by cross-validation on this many folds of its training set.
     trains_once : bool
         Whether every repeat would equal the first: a solver without randomness on a test file.
+    raw : bool
+        Whether the solver takes the rows as they were read.
     """
 
     solver: str
@@ -68,6 +71,7 @@ class Setting:
     candidates: tuple["Setting", ...] = ()
     inner_folds: int = 0
     trains_once: bool = False
+    raw: bool = False
 
     @property
     def train_size(self) -> float:
@@ -86,9 +90,12 @@ class Setting:
             estimator.set_params(scoring=self.scorer())
         return estimator
 
-    def model(self, random_state: int, X_train: Any = None) -> Any:
-        """The estimator as it is trained. A regressor also scales its target."""
-        return self.task.wrap(self.estimator(random_state, X_train))
+    def model(self, random_state: int, split: Split) -> Any:
+        """The estimator as it is trained on this split. A regressor also scales its target."""
+        estimator = self.estimator(random_state, split.X_train)
+        if split.search_folds:
+            estimator = following_rule(estimator, split.search_folds, random_state, self.scorer())
+        return self.task.wrap(estimator)
 
     def scorer(self) -> Any:
         """The scorer that tunes."""
@@ -130,7 +137,7 @@ class Setting:
             ]
             for one in self.candidates
         ]
-        training = [self.train_size, self.inner_folds, grid]
+        training = [self.train_size, self.inner_folds, grid, self.raw]
         return [self.solver, self.recipe, self.from_sweep, self.computes_gamma, metrics, training]
 
     def recipes(self) -> list:
@@ -150,9 +157,6 @@ class Trial:
     def random_state(self) -> int:
         # Every setting draws the same numbers in a repeat, so that its comparisons stay paired.
         return int(digest([self.seed, self.repeat])[:7], 16)
-
-    def estimator(self, X_train: Any) -> Any:
-        return self.setting.model(self.random_state, X_train)
 
 
 def plan_settings(config: SweepConfig, positive: Any = None) -> list[Setting]:
@@ -230,8 +234,10 @@ def solver_settings(name: str, config: SweepConfig, positive: Any = None) -> lis
         "class_weight": config.class_weight,
     }
     shared |= {k: value for k, value in offered.items() if k in defaults and value is not None}
+    raw = name in (config.raw or ())
     computes_gamma = (
-        "sigma2" in KERNEL_KEYS[kernel.name]
+        not raw
+        and "sigma2" in KERNEL_KEYS[kernel.name]
         and recipe.get("kernel") != "linear"
         and defaults.get("gamma", "scale") != "scale"
     )
@@ -244,7 +250,9 @@ def solver_settings(name: str, config: SweepConfig, positive: Any = None) -> lis
         for column, cell, parameter, value in reversed(combination):
             params[column], from_sweep[parameter] = cell, value
         settings.append(
-            Setting(name, params, recipe, from_sweep, seeded, computes_gamma, task, metrics)
+            Setting(
+                name, params, recipe, from_sweep, seeded, computes_gamma, task, metrics, raw=raw
+            )
         )
     if config.has_test_file and not any(setting.is_random() for setting in settings):
         return [replace(setting, trains_once=True) for setting in settings]

@@ -34,14 +34,15 @@ def final_estimator(config: SweepConfig, best: Mapping[str, Any], dataset: Real)
     setting = setting_of({k: v for k, v in best.items() if k != TRAIN_SIZE.column}, settings)
     trial = Trial(setting, config.seed, 0)
     if setting.candidates:
-        splits = dataset.inner_splits(rows, setting.inner_folds, trial.random_state)
+        splits = dataset.inner_splits(rows, setting.inner_folds, trial.random_state, setting.raw)
         try:
             # The grid's far corners would warn, and say nothing about the setting that is chosen.
             with warnings.catch_warnings(action="ignore"):
                 setting = tuning.choose(trial, splits).setting
         except ValueError as error:
             raise InputError(f"Cannot tune {setting.solver}: {error}") from error
-    features = dataset.prepare(rows, rows).X_train if setting.computes_gamma else None
     cells = {column: cell for column, cell in setting.params.items() if cell is not None}
-    estimator = setting.model(trial.random_state, features)
+    estimator = setting.model(
+        trial.random_state, dataset.prepare(rows, rows.take([0]), setting.raw)
+    )
     return FinalEstimator(estimator, {"solver": setting.solver} | cells)

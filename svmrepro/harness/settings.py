@@ -113,6 +113,7 @@ class SweepConfig(Record):
     grid: dict[str, dict[str, OneOrMore[Any]]] = {}  # noqa: RUF012 (pydantic copies a default)
     metric: Any = None  # a name, a list of names, or scorers by their columns
     control: str | None = None
+    raw: OneOrMore[str] | None = None  # the solvers that take the rows as they were read
     tune: Annotated[int, at_least(2)] | None = None
     train_size: Annotated[OneOrMore[_Share], _SORTED_WITHOUT_DUPLICATES] | None = None
 

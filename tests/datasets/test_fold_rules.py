@@ -40,7 +40,7 @@ def test_no_group_is_split_in_outer_or_inner_folds(load, keys):
             assert set(split.y_train) == {"a", "b"}
     split = dataset.split(0, 0)
     assert split.test_groups.tolist() == KEY[split.test_rows].tolist()
-    for train, test in split.search_folds(5, 0):
+    for train, test in split.search_folds.divide(5, 0):
         assert not set(KEY[split.train_rows[train]]) & set(KEY[split.train_rows[test]])
 
 

@@ -40,7 +40,7 @@ _NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}")
 
 
 def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
+    return cell.isdecimal() or _NUMBER.fullmatch(cell) is not None
 
 
 def proves(mark: str, cell: str) -> bool:

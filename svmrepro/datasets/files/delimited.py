@@ -24,6 +24,7 @@ from svmrepro.errors import InputError
 
 # Given this decimal mark, pandas parses whole numbers and leaves all others as text.
 _NO_MARK = "\x01"
+_WIDE = 1000
 
 
 def delimited_table(text: Text, reading: Reading) -> Table:
@@ -35,8 +36,12 @@ def delimited_table(text: Text, reading: Reading) -> Table:
     numeric = _first_numbers(head, layout, columns_needing_text(head, reading))
     mark = _shown_mark(numeric.values(), sep, reading)
     gaps = {at: head.missing[at] for at in numeric}
+    if is_wide := layout.width > _WIDE:
+        # pandas is slow to prepare a column's missing values. Any others are still read as text.
+        gaps = {at: gaps[at] if len(numeric[at]) < len(layout.sample) else () for at in gaps}
     frame = _parse(text, dialect, layout, gaps, reading.settings.decimal or mark or _NO_MARK)
-    table = _numbered(frame, text, dialect, layout, reading)
+    # Copying joins the columns in one block, on which pandas works faster.
+    table = _numbered(frame.copy() if is_wide else frame, text, dialect, layout, reading)
     # Without a header, separators at the ends of the rows have made empty columns.
     least = max(layout.width, len(reading.precedent.features) * reading.is_new)
     while (width := len(table.names)) > least and not any(table.texts(width - 1)[1]):

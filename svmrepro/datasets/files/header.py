@@ -25,12 +25,12 @@ class _Profile:
 
     @classmethod
     def of(cls, cells: list[str]) -> "_Profile":
-        present = [cell for cell in cells if cell not in MISSING]
-        numbers = [cell for cell in present if _is_amount(cell)]
+        present = Counter(cell for cell in cells if cell not in MISSING)
+        numbers = list(filter(_is_amount, present))
         return cls(
-            numeric=2 * len(numbers) >= len(present) > 0,
-            fractional=any(map(_has_fraction, numbers)),
-            counts=Counter(cell.casefold() for cell in present),
+            numeric=2 * sum(present[cell] for cell in numbers) >= present.total() > 0,
+            fractional=not all(map(_is_whole, numbers)),
+            counts=Counter(map(str.casefold, present.elements())),
         )
 
     def likeness(self, cell: str) -> int:
@@ -227,5 +227,9 @@ def _filled(row: list[str]) -> int:
     return sum(map(bool, row))
 
 
+def _is_whole(amount: str) -> bool:
+    return amount.strip(f"{SIGNS} +-").isdecimal()
+
+
 def _has_fraction(cell: str) -> bool:
-    return _is_amount(cell) and not cell.strip(f"{SIGNS} +-").isdecimal()
+    return _is_amount(cell) and not _is_whole(cell)

@@ -92,9 +92,12 @@ class Table:
             if at not in self.parsed and pd.api.types.infer_dtype(cells) != "string":
                 # True would equal 1, and a list has no hash.
                 cells = cells.map(lambda cell: cell_text(cell, mark), na_action="ignore")
-            codes, distinct = pd.factorize(cells.to_numpy(), use_na_sentinel=False)
-            distinct = np.where(pd.isna(distinct), "", distinct.astype(object))
-            self._distinct[at] = codes, [cell_text(cell, mark).strip() for cell in distinct]
+            codes, distinct = pd.factorize(cells.to_numpy())
+            texts = [cell_text(cell, mark).strip() for cell in distinct.tolist()]
+            if (is_gap := codes < 0).any():
+                codes[is_gap] = len(texts)
+                texts.append("")
+            self._distinct[at] = codes, texts
         return self._distinct[at]
 
     def words(self, at: int) -> list[str]:
@@ -103,12 +106,14 @@ class Table:
 
     def gaps(self, columns: Sequence[int]) -> np.ndarray:
         """Whether each cell is missing, with a row for each of these columns."""
-        gaps = np.empty((len(columns), len(self.frame)), bool)
-        is_parsed = np.array([at in self.parsed for at in columns], bool)
-        gaps[is_parsed] = self.frame[[at for at in columns if at in self.parsed]].isna().T
-        for slot in np.flatnonzero(~is_parsed).tolist():
-            codes, texts = self.texts(at := columns[slot])
-            gaps[slot] = np.array([text in self.missing[at] for text in texts])[codes]
+        gaps = np.zeros((len(columns), len(self.frame)), bool)
+        dtypes = self.frame.dtypes.tolist()
+        if floats := [slot for slot, at in enumerate(columns) if dtypes[at].kind == "f"]:
+            gaps[floats] = self.frame[[columns[slot] for slot in floats]].isna().T
+        for slot, at in enumerate(columns):
+            codes, texts = ((), []) if at in self.parsed else self.texts(at)
+            if any(is_missing := [text in self.missing[at] for text in texts]):
+                gaps[slot] = np.array(is_missing)[codes]
         return gaps
 
     def empty_rows(self) -> np.ndarray:

@@ -43,7 +43,7 @@ def timed_fit(estimator: Any, X: Any, y: np.ndarray) -> TimedFit:
 def warm_up(estimator: Any, X: Any, y: np.ndarray) -> None:
     """Fit a few samples untimed, so that imports and compilation do not count in a trial."""
     rows = warm_up_rows(y)
-    copy.deepcopy(estimator).fit(X[rows], y[rows])
+    copy.deepcopy(estimator).fit(getattr(X, "iloc", X)[rows], y[rows])
 
 
 def warm_up_rows(y: np.ndarray) -> np.ndarray:

@@ -43,7 +43,9 @@ def run_trial(
         # A solver may change the working folder, on which the user's relative paths depend.
         with contextlib.chdir(Path.cwd()), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            split = _split(dataset, trial.seed, trial.repeat, trial.setting.train_size)
+            split = _split(
+                dataset, trial.seed, trial.repeat, trial.setting.train_size, trial.setting.raw
+            )
             # One thread makes times comparable, and the last bits independent of n_jobs.
             with _pools_after_warm_up(dataset, trial, split).limit(limits=1):
                 after_warm_up()
@@ -63,10 +65,10 @@ def _message(error: BaseException) -> str:
 
 
 @functools.lru_cache(maxsize=1)
-def _split(dataset: Dataset, seed: int, repeat: int, train_size: float) -> Split:
+def _split(dataset: Dataset, seed: int, repeat: int, train_size: float, raw: bool) -> Split:
     """Trials arrive in the order of their repeats, so only the last split is worth keeping."""
     with _default_pools().limit(limits=1):
-        return dataset.split(seed, repeat, train_size)
+        return dataset.split(seed, repeat, train_size, raw)
 
 
 @functools.cache
@@ -84,7 +86,7 @@ def _pools_after_warm_up(dataset: Dataset, trial: Trial, split: Split) -> Thread
     if key not in _warmed_up:
         # The warm-up may have too few samples for the solver. A real fault recurs in the timed fit.
         with contextlib.suppress(Exception, SystemExit), ThreadpoolController().limit(limits=1):
-            estimator = setting.model(trial.random_state, split.X_train)
+            estimator = setting.task.wrap(setting.estimator(trial.random_state, split.X_train))
             warm_up(estimator, split.X_train, split.y_train)
             tuning.warm_up_search(trial, split)
         _warmed_up[key] = ThreadpoolController()
@@ -96,7 +98,9 @@ def _tune_and_measure(
 ) -> Outcome:
     """Choose a setting without the test set, then train and test it. The time is that of both."""
     rows = dataset.training_rows(trial.seed, trial.repeat, trial.setting.train_size)
-    splits = dataset.inner_splits(rows, trial.setting.inner_folds, trial.random_state)
+    splits = dataset.inner_splits(
+        rows, trial.setting.inner_folds, trial.random_state, trial.setting.raw
+    )
     choice = tuning.choose(trial, splits)
     outcome = _measure(dataset, dataclasses.replace(trial, setting=choice.setting), split, caught)
     if outcome.fit_seconds is None:
@@ -114,7 +118,7 @@ def _tune_and_measure(
 def _measure(
     dataset: Dataset, trial: Trial, split: Split, caught: list[warnings.WarningMessage]
 ) -> Outcome:
-    estimator = trial.estimator(split.X_train)
+    estimator = trial.setting.model(trial.random_state, split)
     caught.clear()
     fit = timed_fit(estimator, split.X_train, split.y_train)
     model = fit.model
@@ -136,6 +140,7 @@ def _measure(
     if (
         trial.repeat == 0
         and dataset.labels
+        and not trial.setting.raw
         and (points := planar_points(split.X_train)) is not None
     ):
         # The grid reaches past the data, where a solver may refuse to predict. Its scores stand.

@@ -56,7 +56,7 @@ def warm_up_search(trial: Trial, split: Split) -> None:
     """Run the search on a few samples, so that its compilation does not count in a trial."""
     if len(candidates := trial.setting.candidates) > 1:
         rows = warm_up_rows(split.y_train)
-        X, y = split.X_train[rows], split.y_train[rows]
+        X, y = getattr(split.X_train, "iloc", split.X_train)[rows], split.y_train[rows]
         ends = candidates[0], candidates[-1]
         short = replace(trial, setting=replace(trial.setting, candidates=ends))
         choose(short, [Split(X, y, X, y)])
@@ -103,7 +103,7 @@ def _score_candidates(trial: Trial, split: Split, errors: list[Exception]) -> li
 
 def _search_quickly(group: Sequence[Setting], trial: Trial, split: Split) -> dict[Setting, float]:
     """Score a grid of C and γ by the estimator's own search, or return {} if it offers none."""
-    model = group[0].model(trial.random_state, split.X_train)
+    model = group[0].model(trial.random_state, split)
     scorer = trial.setting.scorer()
     # That search has no fitted models, which a scorer of unknown needs may want.
     if not ((score_grid := grid_search(model)) and scorer.responses):
@@ -125,7 +125,7 @@ def _search_quickly(group: Sequence[Setting], trial: Trial, split: Split) -> dic
 
 def _fit_and_score(setting: Setting, trial: Trial, split: Split, errors: list[Exception]) -> float:
     try:
-        model = setting.model(trial.random_state, split.X_train)
+        model = setting.model(trial.random_state, split)
         # Copies, so that a solver cannot spoil the data of the next.
         model.fit(split.X_train.copy(), split.y_train.copy())
         return setting.scorer()(model, split.X_test.copy(), split.y_test)

@@ -25,7 +25,8 @@ _CANNOT_WRITE = ("SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_PERM"
 def setting_key(setting: Setting, dataset: Dataset, seed: int) -> str:
     """Two trials with the same key and repeat number have the same outcome, times aside."""
     code = code_versions(targets_of(setting.recipes()))
-    return digest([setting.identity(), seed, dataset.fingerprint, code])
+    names = dataset.names() if setting.raw else None
+    return digest([setting.identity(), seed, dataset.fingerprint, names, code])
 
 
 @dataclass(frozen=True)
