@@ -7,19 +7,24 @@ import pandas as pd
 
 from svmrepro.analysis.matching import picked, setting_cells
 from svmrepro.analysis.summary import by_setting
-from svmrepro.analysis.sweep import with_setting_types
+from svmrepro.analysis.sweep import Analysis, with_setting_types
 from svmrepro.analysis.verdicts import PERCENTAGES, VERDICTS, Figure, Judged, judge, printed_number
 from svmrepro.columns.axes import PARAMETER_PREFIX
 from svmrepro.columns.metrics import ACCURACY
 from svmrepro.common.text import count, listing
 from svmrepro.errors import InputError
 from svmrepro.harness.storage.run_folder import SavedRun
-from svmrepro.papers.manual import manual_link
-from svmrepro.report import wording
-from svmrepro.report.document import Paragraph, Row, Section, Table
+from svmrepro.locations import CONF_DIR
+from svmrepro.papers.paper import SavedPaper
+from svmrepro.report import notes, wording
+from svmrepro.report.document import Block, Bullets, Page, Paragraph, Row, Section, Table
+from svmrepro.report.output import report_files
 from svmrepro.report.sweep_page import Additions
 
 COMPARISON = "comparison.csv"
+# A report has a copy of this page of the manual, so that its link works wherever it goes.
+MANUAL = "verdicts.md"
+PAPER_FILES = report_files([COMPARISON, MANUAL], [])
 _ENOUGH_DRAWS = 6  # with fewer, a true figure matches less than 95 times in 100
 _LAST_COLUMNS = ["protocol", "quantity", "positive", "repeats", "paper", *Judged._fields, "note"]
 _MEANING = (
@@ -53,6 +58,57 @@ def additions(
         cautions=_cautions(comparison),
         sections=[Section("Published figures", [_table(comparison), meaning])],
     )
+
+
+def manual_text() -> str:
+    return (CONF_DIR.parent / "docs" / MANUAL).read_text(encoding="utf-8")
+
+
+def manual_link(folder: str = "") -> dict[str, str]:
+    """For `Paragraph.links`. `folder` leads from the report to the copy, and ends in a slash."""
+    return {"The manual has the whole rule.": f"{folder}{MANUAL}"}
+
+
+def paper_page(
+    paper: SavedPaper, analyses: dict[str, Analysis]
+) -> tuple[Page, dict[str, pd.DataFrame | str]]:
+    """The report on a paper that is given as a YAML file and a table of figures."""
+    runs = {name: analysis.run for name, analysis in analyses.items()}
+    comparison = compare_runs(runs)
+    if comparison is None:
+        raise InputError(
+            f"The sweeps of {paper.title} have no published figures. Reproduce it again."
+        )
+    added = additions(comparison, runs)
+    cautions = [*added.cautions, *notes.run_cautions(list(analyses.values()))]
+    if paper.overridden:
+        cautions.insert(0, f"This run overrides {listing(paper.overridden)} of the paper's sweeps.")
+    cautions += notes.unsure_fits(analyses)
+    page = Page(
+        f"Reproduction of “{paper.title}”" + (f" by {paper.authors}" if paper.authors else ""),
+        Section("Conclusion", [*map(Paragraph, added.findings), Bullets(cautions)]),
+        [
+            *added.sections,
+            Section("Notes on the paper", [Bullets(paper.notes)]),
+            Section("Sweeps", _sweeps(paper, analyses), in_terminal=False),
+        ],
+    )
+    return page, {COMPARISON: comparison, MANUAL: manual_text()}
+
+
+def _sweeps(paper: SavedPaper, analyses: dict[str, Analysis]) -> list[Block]:
+    opening = "Each sweep's own report says what was read, and how it was measured."
+    if paper.data_source:
+        opening += f" The data are not in this folder. They are published at {paper.data_source}"
+    sweeps = [
+        Paragraph(
+            f"{count(len(analysis.trials), 'fit')} on {analysis.title}.",
+            lead=f"{name}:",
+            links={"Report": f"{name}/report.html"},
+        )
+        for name, analysis in analyses.items()
+    ]
+    return [Paragraph(opening), *sweeps]
 
 
 def tally(verdicts: pd.Series) -> str:
@@ -120,24 +176,24 @@ def _agreement(comparison: pd.DataFrame, source: str) -> str:
 
 
 def _cautions(comparison: pd.DataFrame) -> list[str]:
-    verdicts, notes = comparison["verdict"], []
+    verdicts, found = comparison["verdict"], []
     if unjudged := int((verdicts == "not_run").sum()):
-        notes.append(
+        found.append(
             f"{count(unjudged, 'figure')} could not be judged. That takes finished fits which "
             "record the quantity and, with folds or random splits, repeats for two whole shuffles."
         )
     if times := int((verdicts == "machine_dependent").sum()):
-        notes.append(
+        found.append(
             f"{count(times, 'time is', 'times are')} not judged: times belong to a machine."
         )
     draws = comparison.loc[verdicts.isin(VERDICTS) & (comparison["draws"] > 0), "draws"]
     if draws.min() < _ENOUGH_DRAWS:
-        notes.append(
+        found.append(
             f"Some verdicts rest on {draws.min()} shuffles, splits or seeds. With fewer than "
             f"{_ENOUGH_DRAWS} they are rough, and a figure may match or differ by chance. "
             "Raise repeats."
         )
-    return notes
+    return found
 
 
 def _table(comparison: pd.DataFrame) -> Table:

@@ -68,6 +68,7 @@ class ImageLink:
 
 
 Block = Paragraph | Bullets | Table | Picture | ImageLink
+_EMPTY = Paragraph(""), Bullets([])
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,10 @@ class Section:
     title: str  # an empty title gives no heading
     blocks: Sequence[Block]
     in_terminal: bool = True
+
+    def __post_init__(self) -> None:
+        # So that a page can list every sentence that it might have.
+        object.__setattr__(self, "blocks", [b for b in self.blocks if b not in _EMPTY])
 
 
 @dataclass(frozen=True)

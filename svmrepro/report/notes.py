@@ -62,6 +62,12 @@ def problem_fits(analysis: Analysis, problems: list[str] = PROBLEMS) -> list[str
     return notes
 
 
+def unsure_fits(analyses: dict[str, Analysis]) -> list[str]:
+    """For a paper's sweeps by name, where saturation and one class are findings and no faults."""
+    problems = ["failed", "not_converged", "inexact"]
+    return [f"{name}: {n}" for name, one in analyses.items() for n in problem_fits(one, problems)]
+
+
 def provenance(analysis: Analysis) -> Section:
     manifest = analysis.run.manifest
     versions = ", ".join(f"{name} {version}" for name, version in manifest.versions.items())

@@ -23,8 +23,8 @@ def study_page(study: StudyAnalysis, additions: Additions, links: bool = True) -
     """`links` adds a link to each data set's own report, which exists only in a folder."""
     findings: list[Block] = [*map(Paragraph, [*additions.findings, *_findings(study)])]
     cautions = [*additions.cautions, *_cautions(study)]
-    edges = map(Paragraph, filter(None, [edge_caution(study.sweeps)]))
-    scores = Section("Scores", [*score_tables(study).values(), *edges, _dataset_table(study)])
+    edges = Paragraph(edge_caution(study.sweeps))
+    scores = Section("Scores", [*score_tables(study).values(), edges, _dataset_table(study)])
     body = [*additions.sections, scores]
     if len(study.solvers) > 1:
         # matplotlib is slow to import, and `verify` draws nothing.
@@ -40,7 +40,7 @@ def study_page(study: StudyAnalysis, additions: Additions, links: bool = True) -
     solvers = count(len(study.solvers), "solver")
     return Page(
         f"{solvers} on {count(len(study.sweeps), 'data set')}",
-        Section("Conclusion", [*findings, *([Bullets(cautions)] if cautions else [])]),
+        Section("Conclusion", [*findings, Bullets(cautions)]),
         body,
     )
 

@@ -45,7 +45,7 @@ def sweep_page(analysis: Analysis, additions: Additions) -> Page:
     ]
     return Page(
         f"Sweep on {analysis.title}" if analysis.comparison is None else analysis.title,
-        Section("Conclusion", [*findings, *_bullets(cautions)]),
+        Section("Conclusion", [*findings, Bullets(cautions)]),
         [
             *additions.sections,
             Section("Sweep", [Paragraph(" ".join(description))]),
@@ -53,16 +53,12 @@ def sweep_page(analysis: Analysis, additions: Additions) -> Page:
             Section("Solvers" if analysis.is_tuned else "Best settings", best_tables(analysis)),
             Section("Chosen settings", choice_tables(analysis)),
             Section("Confusion matrices", confusion_tables(analysis), in_terminal=False),
-            Section("Fits to look at", _bullets(notes.problem_fits(analysis))),
+            Section("Fits to look at", [Bullets(notes.problem_fits(analysis))]),
             Section("Figures", sweep_pictures(analysis), in_terminal=False),
             notes.provenance(analysis),
         ],
         preface=[Section("What was read", _what_was_read(analysis))],
     )
-
-
-def _bullets(items: list[str]) -> list[Block]:
-    return [Bullets(items)] if items else []
 
 
 def _what_was_read(analysis: Analysis) -> list[Block]:

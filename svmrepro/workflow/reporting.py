@@ -10,7 +10,7 @@ from svmrepro.analysis.sweep import Analysis
 from svmrepro.config.folder_plan import Kind
 from svmrepro.harness.storage.lock import lock_folder
 from svmrepro.harness.storage.run_folder import SavedRun
-from svmrepro.papers import agreement, manual, paper_page
+from svmrepro.papers import agreement
 from svmrepro.papers.paper import SavedPaper
 from svmrepro.papers.upsvm import reproduction, tables_v1
 from svmrepro.papers.upsvm.comparison import additions, analyse_with_paper
@@ -26,9 +26,9 @@ Files = dict[str, pd.DataFrame | str]
 
 # Every file that a report of each kind may have.
 REPORT_FILES = {
-    Kind.SWEEP: [*SWEEP_FILES, manual.PAGE],
-    Kind.STUDY: [*STUDY_FILES, agreement.COMPARISON, manual.PAGE],
-    Kind.PAPER: paper_page.FILES,
+    Kind.SWEEP: [*SWEEP_FILES, agreement.MANUAL],
+    Kind.STUDY: [*STUDY_FILES, agreement.COMPARISON, agreement.MANUAL],
+    Kind.PAPER: agreement.PAPER_FILES,
     Kind.UPSVM: reproduction.FILES,
 }
 
@@ -98,7 +98,7 @@ class Report:
         if self._kind is Kind.PAPER:
             return sweep_page(analysis, agreement.additions(comparison, runs, "../")), {**tables}
         page = sweep_page(analysis, agreement.additions(comparison, runs))
-        return page, {**tables, manual.PAGE: manual.manual_text()}
+        return page, {**tables, agreement.MANUAL: agreement.manual_text()}
 
     def _top(self, links: bool) -> tuple[Page, Files]:
         if self._kind is Kind.SWEEP:
@@ -106,13 +106,13 @@ class Report:
         if self._kind is Kind.UPSVM:
             return reproduction.page_and_files(self._analyses, self._pages)
         if self._paper:
-            return paper_page.page_and_files(self._paper, self._analyses)
+            return agreement.paper_page(self._paper, self._analyses)
         tables, added = self.tables(), Additions()
         floats = (to_latex(table, name) for name, table in score_tables(self._study).items())
         files: Files = {**tables, "table.tex": "".join(floats)}
         if agreement.COMPARISON in tables:
             added = agreement.additions(tables[agreement.COMPARISON], self._runs)
-            files[manual.PAGE] = manual.manual_text()
+            files[agreement.MANUAL] = agreement.manual_text()
         return study_page(self._study, added, links), files
 
 

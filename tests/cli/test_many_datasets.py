@@ -52,8 +52,10 @@ def test_the_tables_above_follow_each_data_sets_trials(finished):
     for row in scores.itertuples():
         trials = read_csv(finished / "out" / row.dataset / "trials.csv")
         by_C = trials[trials["solver"] == row.solver].groupby("C")["accuracy"]
-        assert row.score == pytest.approx(by_C.mean().max())
-        assert np.isclose(row.sd, by_C.std()).any()
+        best = read_csv(finished / "out" / row.dataset / "best.csv").set_index("solver")
+        assert best["accuracy"][row.solver] == pytest.approx(by_C.mean().max())
+        assert row.score == best["corrected"][row.solver] <= by_C.mean().max() + 1e-9
+        assert row.sd == pytest.approx(by_C.std().mean(), rel=0.3)
     assert read_csv(finished / "out" / "ranks.csv")["mean_rank"].sum() == 3
     (pair,) = read_csv(finished / "out" / "pairs.csv").to_dict("records")
     assert list(pair) == ["solver", "other", "wins", "ties", "losses", "p", "p_holm"]
@@ -64,7 +66,7 @@ def test_the_tables_above_follow_each_data_sets_trials(finished):
 def test_the_report_says_what_cannot_be_concluded(finished):
     page = (finished / "out" / "report.md").read_text(encoding="utf-8")
     assert "too few data sets" in page
-    assert "chosen on the test folds" in page
+    assert "chosen on the test rows, and its score is corrected" in page
     assert (finished / "out" / "figures" / "critical_difference.pdf").is_file()
     rows = (finished / "out" / "table.tex").read_text(encoding="utf-8").splitlines()
     (first,) = [row for row in rows if row.startswith(r"a\_\$\& &")]

@@ -7,8 +7,14 @@ from svmrepro.config.folder_plan import Kind
 from svmrepro.papers.upsvm.claims import judge_claims
 from svmrepro.papers.upsvm.comparison import analyse_with_paper as analyse
 from svmrepro.papers.upsvm.comparison import beside_platt
-from svmrepro.papers.upsvm.judging import DIRECTION_ONLY, FAILS, HOLDS, NOT_JUDGED, UNCLEAR
-from svmrepro.papers.upsvm.smo import renamed_smos
+from svmrepro.papers.upsvm.judging import (
+    DIRECTION_ONLY,
+    FAILS,
+    HOLDS,
+    NOT_JUDGED,
+    UNCLEAR,
+    renamed_smos,
+)
 from svmrepro.papers.upsvm.time_ratios import over_upsvm
 from svmrepro.report.tables import score_table
 from svmrepro.workflow.folder import SavedFolder

@@ -14,15 +14,17 @@ from svmrepro.papers.upsvm.judging import (
     HOLDS,
     KERNEL_SMO_CS,
     LINEAR_SMO_CS,
+    MODERN,
+    PLATT,
     PROXIMAL,
     Claim,
     Finding,
     UnmeasuredError,
     accuracies,
+    smo_of_kind,
     trained,
     unsaturated,
 )
-from svmrepro.papers.upsvm.smo import MODERN, PLATT, smo_of_kind
 from svmrepro.papers.upsvm.speed import SPEED_CLAIMS
 from svmrepro.report.wording import fixed, rounded, solver_name, span, value
 

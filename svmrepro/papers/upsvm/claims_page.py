@@ -3,8 +3,15 @@
 import pandas as pd
 
 from svmrepro.common.text import count, listing
-from svmrepro.papers.upsvm.judging import DIRECTION_ONLY, FAILS, HOLDS, NOT_JUDGED, UNCLEAR
-from svmrepro.papers.upsvm.smo import MODERN, PLATT
+from svmrepro.papers.upsvm.judging import (
+    DIRECTION_ONLY,
+    FAILS,
+    HOLDS,
+    MODERN,
+    NOT_JUDGED,
+    PLATT,
+    UNCLEAR,
+)
 from svmrepro.papers.upsvm.speed import SPEED_CLAIMS
 from svmrepro.papers.upsvm.time_ratios import BETWEEN_RUNS
 from svmrepro.report.document import Block, Bullets, Paragraph, Row, Table
@@ -41,9 +48,9 @@ def answers(judged: pd.DataFrame) -> list[Block]:
             f"It timed {PLATT}. Against that, {_tallies(judged)}.",
             lead="Was the paper right?",
         ),
-        *_doubted(judged),
+        _doubted(judged),
         Paragraph(f"Against today's {MODERN}, {_tallies(modern)}.", lead="Is it still true?"),
-        *_doubted(changed),
+        _doubted(changed),
         Paragraph(_OWN_PROGRAMS),
     ]
 
@@ -81,10 +88,10 @@ def _tally(judged: pd.DataFrame) -> str:
     )
 
 
-def _doubted(judged: pd.DataFrame) -> list[Block]:
+def _doubted(judged: pd.DataFrame) -> Bullets:
     items = [
         f"“{row.claim[:-1]}” {_PREDICATES[verdict][0]}. {row.measured}"
         for verdict in (FAILS, DIRECTION_ONLY, UNCLEAR)
         for row in judged[judged["verdict"] == verdict].itertuples()
     ]
-    return [Bullets(items)] if items else []
+    return Bullets(items)

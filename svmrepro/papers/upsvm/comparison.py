@@ -11,8 +11,8 @@ from svmrepro.common.text import count, listing
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.locations import CONF_DIR
 from svmrepro.papers.agreement import tally
+from svmrepro.papers.upsvm.judging import PLATT, smo_of_kind
 from svmrepro.papers.upsvm.presets import EXAMPLES
-from svmrepro.papers.upsvm.smo import PLATT, smo_of_kind
 from svmrepro.report.sweep_page import Additions
 
 _REPEATS = 100

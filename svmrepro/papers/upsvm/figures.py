@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.analysis.variances import COEFFICIENTS
-from svmrepro.papers.upsvm.smo import MODERN, PLATT, smo_kinds
+from svmrepro.papers.upsvm.judging import MODERN, PLATT, smo_kinds
 from svmrepro.papers.upsvm.time_ratios import over_upsvm, paper_over_upsvm
 from svmrepro.report import wording
 from svmrepro.report.document import Picture

@@ -22,6 +22,11 @@ PROXIMAL = ["psvm", "upsvm"]
 # Where the paper has figures for SMO.
 LINEAR_SMO_CS, KERNEL_SMO_CS = CS[2:], CS[3:]
 
+# A solver's rule says which SMO it is, and not its name.
+PLATT, MODERN = "Platt's SMO", "second-order SMO"
+_RULES = {"platt": PLATT, "second_order": MODERN}
+_BY_DEFAULT = {"smo": "second_order", "smo_platt": "platt"}
+
 Finding = tuple[str, str]  # what we measured, and the verdict
 
 
@@ -67,3 +72,30 @@ def unsaturated(analysis: Analysis, solver: str, Cs: list[float]) -> pd.DataFram
 
 def accuracies(analysis: Analysis, solver: str, Cs: list[float]) -> np.ndarray:
     return unsaturated(analysis, solver, Cs)["accuracy"].to_numpy()
+
+
+def smo_kinds(analysis: Analysis) -> dict[str, str]:
+    """`PLATT` or `MODERN` for each of the run's solvers that is one of them."""
+    recipes = analysis.run.config.solver
+    rules = {
+        name: str(recipes[name].get("selection", rule))
+        for name, rule in _BY_DEFAULT.items()
+        if name in recipes
+    }
+    return {name: _RULES[rule] for name, rule in rules.items() if rule in _RULES}
+
+
+def smo_of_kind(analysis: Analysis, kind: str) -> str:
+    """The name of the solver of this kind. Without one it is `kind`, for a sentence to name."""
+    return next((name for name, its in smo_kinds(analysis).items() if its == kind), kind)
+
+
+def renamed_smos(analysis: Analysis) -> list[str]:
+    """A sentence for each SMO whose rule is not the one that its name suggests."""
+    recipes, kinds = analysis.run.config.solver, smo_kinds(analysis)
+    return [
+        f"In this run, the solver {name} has selection={recipes[name]['selection']}, so the claims "
+        f"count it as {kinds.get(name, f'neither {PLATT} nor {MODERN}')}."
+        for name, rule in _BY_DEFAULT.items()
+        if recipes.get(name, {}).get("selection", rule) != rule
+    ]

@@ -7,13 +7,12 @@ import pandas as pd
 
 from svmrepro.analysis.summary import is_saturated
 from svmrepro.analysis.sweep import Analysis
-from svmrepro.papers import manual
+from svmrepro.papers.agreement import MANUAL, manual_link, manual_text
 from svmrepro.papers.upsvm import claims, claims_page
 from svmrepro.papers.upsvm.comparison import MEANING, agreement, beside_platt, cautions
-from svmrepro.papers.upsvm.judging import HOLDS
+from svmrepro.papers.upsvm.judging import HOLDS, renamed_smos
 from svmrepro.papers.upsvm.presets import EXAMPLES
 from svmrepro.papers.upsvm.readings import readings_outcome, readings_section
-from svmrepro.papers.upsvm.smo import renamed_smos
 from svmrepro.papers.upsvm.time_ratios import over_upsvm
 from svmrepro.report import notes, tables
 from svmrepro.report.document import Block, Bullets, Page, Paragraph, Picture, Section, Table
@@ -26,7 +25,7 @@ _EXAMPLES = ("circles", "gaussians")
 _TABLE_FILES = [f"table{number}.{suffix}" for number in (2, 3, 4) for suffix in ("csv", "tex")]
 _SWEEP_FIGURES = ["accuracy", "time", "variance", "planes", "boundaries"]
 FILES = report_files(
-    ["comparison.csv", CLAIMS, TIME_RATIOS, *_TABLE_FILES, manual.PAGE],
+    ["comparison.csv", CLAIMS, TIME_RATIOS, *_TABLE_FILES, MANUAL],
     [*_SWEEP_FIGURES, "bounding_planes", "proximal_planes", "plain_readings"],
 )
 _ACCURACY_COLUMNS = ["solver", "C", "sigma2", "accuracy", "accuracy_se", "seconds", "time_basis"]
@@ -52,18 +51,19 @@ def page_and_files(
     }
     shown = [replace(table, caption=f"Table {n}. {table.caption}") for n, table in numbered.items()]
     frames = csv_tables(analyses)
+    by_title = {EXAMPLES[name].title: analysis for name, analysis in analyses.items()}
     page = Page(
         _TITLE,
         _conclusion(analyses, frames.get("comparison.csv"), frames[CLAIMS]),
         [
-            Section("Tables", [*shown, *_problem_fits(analyses)]),
+            Section("Tables", [*shown, Bullets(notes.unsure_fits(by_title))]),
             Section("Claims", claims_page.blocks(frames[CLAIMS])),
             readings_section(analyses),
             Section("Figures", _pictures(analyses, pages), in_terminal=False),
             notes.provenance(circles),
         ],
     )
-    return page, {**frames, **latex, manual.PAGE: manual.manual_text()}
+    return page, {**frames, **latex, MANUAL: manual_text()}
 
 
 def csv_tables(analyses: dict[str, Analysis]) -> dict[str, pd.DataFrame]:
@@ -116,7 +116,7 @@ def _conclusion(
     blocks: list[Block] = []
     if comparison is not None:
         blocks.append(Paragraph(agreement(comparison)))
-    blocks.append(Paragraph(MEANING, links=manual.manual_link()))
+    blocks.append(Paragraph(MEANING, links=manual_link()))
     sweeps = list(analyses.values())
     blocks += map(
         Paragraph, [*cautions(sweeps), *notes.run_cautions(sweeps), *renamed_smos(sweeps[0])]
@@ -126,16 +126,6 @@ def _conclusion(
         blocks.append(Paragraph(f"The paper's main claim holds. {main.claim} {main.measured}"))
     blocks += map(Paragraph, readings_outcome(analyses))
     return Section("Conclusion", [*blocks, *claims_page.answers(judged)])
-
-
-def _problem_fits(analyses: dict[str, Analysis]) -> list[Block]:
-    """List the fits that gave no sure result. Saturation is a finding, and is in the tables."""
-    items = [
-        f"{EXAMPLES[name].title}. {note}"
-        for name, analysis in analyses.items()
-        for note in notes.problem_fits(analysis, ["failed", "not_converged", "inexact"])
-    ]
-    return [Bullets(items)] if items else []
 
 
 def _pictures(analyses: dict[str, Analysis], pages: dict[str, Page]) -> list[Picture]:

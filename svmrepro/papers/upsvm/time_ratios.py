@@ -14,8 +14,8 @@ import pandas as pd
 from svmrepro.analysis.summary import finished
 from svmrepro.analysis.sweep import Analysis
 from svmrepro.papers.upsvm.comparison import published
+from svmrepro.papers.upsvm.judging import PLATT, smo_of_kind
 from svmrepro.papers.upsvm.presets import EXAMPLES
-from svmrepro.papers.upsvm.smo import PLATT, smo_of_kind
 
 BETWEEN_RUNS = 0.1
 _INTERRUPTED = 1.5  # a fit of UPSVM that takes this many times its median

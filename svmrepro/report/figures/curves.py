@@ -247,7 +247,9 @@ def _draw_points(ax: Axes, panel: _Panel, looks: style.Looks) -> None:
     ax.set_xlim(-0.6, max(len(names), 1) - 0.4)
 
 
-def _draw_marks(ax: Axes, x: list[float], rows: pd.DataFrame, look: dict, line: str = "") -> None:
+def _draw_marks(
+    ax: Axes, x: list[float], rows: pd.DataFrame, look: dict[str, Any], line: str = ""
+) -> None:
     ax.plot(x, rows["y"].to_numpy(), linestyle=line, **look)
     ax.vlines(x, rows["low"], rows["high"], color=look["color"], linewidth=0.8)
     caps = [*rows["low"], *rows["high"]]
