@@ -5,8 +5,11 @@ from importlib import import_module
 TYPE_CHECKING = False  # importing it from typing would slow --help
 if TYPE_CHECKING:
     from svmrepro.api import run as run
+    from svmrepro.conversion import to_sklearn as to_sklearn
     from svmrepro.datasets import read as read
     from svmrepro.estimators.cross_validated import UPSVMCV as UPSVMCV
+    from svmrepro.estimators.liblinear import LinearSVC as LinearSVC
+    from svmrepro.estimators.liblinear import LinearSVR as LinearSVR
     from svmrepro.estimators.proximal import PSVM as PSVM
     from svmrepro.estimators.proximal import UPSVM as UPSVM
     from svmrepro.estimators.regression import UPSVR as UPSVR
@@ -19,6 +22,8 @@ if TYPE_CHECKING:
     from svmrepro.estimators.svm_cv import SVMCV as SVMCV
 
 _ESTIMATORS = {
+    "LinearSVC": "liblinear",
+    "LinearSVR": "liblinear",
     "NuSVC": "sklearn_svm",
     "NuSVR": "sklearn_svm_regression",
     "OneClassSVM": "sklearn_svm_novelty",
@@ -31,13 +36,17 @@ _ESTIMATORS = {
     "UPSVMCV": "cross_validated",
     "UPSVR": "regression",
 }
-_FUNCTIONS = {"read": "datasets", "run": "api"}
+_FUNCTIONS = {"read": "datasets", "run": "api", "to_sklearn": "conversion"}
 # The functions are left out, so that `import *` neither loads Hydra nor hides a program's own.
 __all__ = list(_ESTIMATORS)
 
 
 # scikit-learn takes seconds to import, and the command must answer --help and Ctrl-C before that.
 def __getattr__(name: str) -> object:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("svmrepro")
+    if name == "svm":
+        return import_module("svmrepro.svm")
     if name in _FUNCTIONS:
         return getattr(import_module(f"svmrepro.{_FUNCTIONS[name]}"), name)
     if name not in _ESTIMATORS:
@@ -46,4 +55,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return [*globals(), *__all__, *_FUNCTIONS]
+    return [*globals(), *__all__, *_FUNCTIONS, "__version__", "svm"]

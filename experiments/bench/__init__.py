@@ -16,6 +16,7 @@ RACE_MODULES = (
     "many_classes",
     "tuning",
     "drop_in",
+    "liblinear",
     "special_fits",
     "prediction",
     "ordinary",

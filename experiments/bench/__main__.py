@@ -24,6 +24,7 @@ def run_races(modules: Iterable[str], inputs: Inputs) -> Iterator[pd.DataFrame]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DegenerateFitWarning)  # the paper's small C saturate
         warnings.filterwarnings("ignore", "Solver terminated early")  # some races limit the steps
+        warnings.filterwarnings("ignore", "Liblinear failed")  # the row gives its shortfall
         warnings.filterwarnings("ignore", ".*prob", FutureWarning)  # scikit-learn's probabilities
         for race in (race for name in modules for race in race_module(name).races(inputs)):
             if inputs.wants(race.work):

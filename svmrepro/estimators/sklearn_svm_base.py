@@ -130,13 +130,8 @@ class DropInModel(MarginModel):
         vectors = getattr(self, "support_vectors_", np.empty((0, 0)))
         self.support_vectors_ = vectors.astype(float, copy=False)
         if self._is_sparse:
-            self.support_vectors_ = _configured(self.support_vectors_)
-            # Zeros are stored too, so that `data` is the whole matrix, as in scikit-learn.
-            height, width = shape = self.dual_coef_.shape
-            layout = np.tile(np.arange(width), height), width * np.arange(height + 1)
-            self.dual_coef_ = _configured(
-                sparse.csr_array((self.dual_coef_.ravel(), *layout), shape)
-            )
+            self.support_vectors_ = configured(self.support_vectors_)
+            self.dual_coef_ = stored_whole(self.dual_coef_)
             self._drop_large_coef()
 
     def _diagnose(self, data: Any, solution: Solution) -> Diagnosis:
@@ -160,7 +155,7 @@ class DropInModel(MarginModel):
     def _coef(self) -> Any:
         """Read-only, and sparse after a sparse fit."""
         if sparse.issparse(self.support_vectors_):
-            coef = _configured(self._predictor_.sparse_coef())
+            coef = configured(self._predictor_.sparse_coef())
             coef.data.flags.writeable = False
         else:
             coef = super()._coef().view()
@@ -193,7 +188,14 @@ class SingleFunctionModel(DropInModel):
         super()._store(data, solution)
 
 
-def _configured(matrix: Any) -> Any:
+def stored_whole(array: ndarray) -> Any:
+    """A sparse matrix that stores its zeros too, since LIBSVM reads `data` as the whole matrix."""
+    height, width = array.shape
+    layout = np.tile(np.arange(width), height), width * np.arange(height + 1)
+    return configured(sparse.csr_array((array.ravel(), *layout), array.shape))
+
+
+def configured(matrix: Any) -> Any:
     """A CSR matrix with 32-bit indices, or an array if scikit-learn is set to return those."""
     matrix = sparse.csr_array(matrix)
     # Unlike the array's constructor, the matrix's narrows the indices where they fit.

@@ -48,10 +48,9 @@ def check_features(estimator: Any, X: Any) -> Any:
     """X for prediction, as a float array or a CSR matrix."""
     if callable(estimator.kernel):
         return _call_kernel(estimator.kernel, X, estimator._samples_)
-    is_csr = sparse.issparse(X) and X.format == "csr" and not _is_precomputed(estimator)
-    entries = X.data[None] if is_csr and X.ndim == 2 else X
+    entries = X.data if sparse.issparse(X) and X.format == "csr" else X
     if (
-        _is_plain(entries)
+        _is_plain(estimator, X)
         and X.shape[1] == estimator.n_features_in_
         and not hasattr(estimator, "feature_names_in_")
         and math.isfinite(entries.min())
@@ -62,14 +61,21 @@ def check_features(estimator: Any, X: Any) -> Any:
 
 
 def check_training_set(
-    estimator: Any, X: Any, y: Any, sample_weight: Any, *, classes: Any = None, reset: bool = True
+    estimator: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    *,
+    classes: Any = None,
+    reset: bool = True,
+    weighs_classes: bool = True,
 ) -> TrainingSet:
     """Validate the arguments of `fit`, or with `classes` those of `partial_fit`."""
     X, y = check_arrays(estimator, X, y, reset=reset, thorough=sample_weight is not None)
     labels, codes = encode(y) if classes is None else _encode_as(y, classes)
     weights = check_weights(sample_weight, len(y))
     by_class = None
-    if estimator.class_weight is not None:
+    if weighs_classes and estimator.class_weight is not None:
         by_class = class_weights(estimator.class_weight, labels, codes, weights)
     return weighted_set(estimator, X, labels, codes, weights, by_class, fixed=classes is not None)
 
@@ -161,8 +167,9 @@ def _call_kernel(function: Any, X: Any, samples: Any) -> ndarray:
     return check_array(matrix, dtype=_FLOATS, input_name="the kernel function's result")
 
 
-def _is_plain(X: Any) -> bool:
-    return type(X) is ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _FLOATS
+def _is_plain(estimator: Any, X: Any) -> bool:
+    is_csr = sparse.issparse(X) and X.format == "csr" and not _is_precomputed(estimator)
+    return (is_csr or type(X) is ndarray) and X.ndim == 2 and X.size > 0 and X.dtype in _FLOATS
 
 
 def _is_precomputed(estimator: Any) -> bool:
@@ -194,12 +201,12 @@ def check_arrays(
         estimator._samples_ = X
         return check_X_y(_call_kernel(estimator.kernel, X, X), y, multi_output=several)
     precomputed = _is_precomputed(estimator)
-    plain = _is_plain(X) and type(y) is ndarray and y.dtype != object and y.size > 0
+    plain = _is_plain(estimator, X) and type(y) is ndarray and y.dtype != object and y.size > 0
     plain = plain and y.shape[:1] == X.shape[:1] and y.ndim <= 1 + several
     if plain and reset and not thorough and (not precomputed or X.shape[0] == X.shape[1]):
         estimator.n_features_in_ = X.shape[1]
         vars(estimator).pop("feature_names_in_", None)
-        return X, y
+        return canonical(X), y
     X, y = validate_data(estimator, X, y, reset=reset, multi_output=several, **_formats(estimator))
     if precomputed and X.shape[0] != X.shape[1]:
         raise InputError(f"A precomputed kernel matrix must be square, but X has shape {X.shape}.")

@@ -28,14 +28,23 @@ def offset_of(X: Any) -> ndarray:
     Unlike a mean, it is not moved by a far row, and it is zero in a column that is mostly zeros,
     so sparse rows stay sparse.
     """
-    sample = X[:: -(-X.shape[0] // _ROWS_FOR_MEDIAN)]
-    middle = sample.shape[0] // 2
     if not sparse.issparse(X):
-        return np.sort(sample, axis=0)[middle].astype(float)
-    offset = np.zeros(X.shape[1])
-    features, counts = np.unique(sample.indices, return_counts=True)
-    if len(filled := features[counts > middle]):
-        offset[filled] = np.sort(sample[:, filled].toarray(), axis=0)[middle]
+        sample = X[:: -(-len(X) // _ROWS_FOR_MEDIAN)]
+        return np.sort(sample, axis=0)[len(sample) // 2].astype(float)
+    # SciPy's indexing would take longer than a small fit.
+    rows = rows_for_offset(X.shape[0])
+    lengths, middle = X.indptr[rows + 1] - X.indptr[rows], len(rows) // 2
+    entries = np.repeat(X.indptr[rows + 1] - lengths.cumsum(), lengths) + np.arange(lengths.sum())
+    features, offset = X.indices[entries], np.zeros(X.shape[1])
+    counts = np.bincount(features)
+    filled, is_filled = np.flatnonzero(counts > middle), counts[features] > middle
+    sample = np.zeros((len(rows), len(filled)))
+    places = (
+        np.repeat(np.arange(len(rows)), lengths)[is_filled],
+        filled.searchsorted(features[is_filled]),
+    )
+    sample[places] = X.data[entries[is_filled]]
+    offset[filled] = np.sort(sample, axis=0)[middle]
     return offset
 
 
@@ -44,9 +53,12 @@ def shifted(X: Any, offset: ndarray) -> Any:
     if not sparse.issparse(X):
         return np.subtract(X, offset, order="C")
     X = X.astype(float, copy=False)
-    if not offset.any():
+    if not len(moved := np.flatnonzero(offset)):
         return X
-    return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(offset[None, :])
+    n_rows = X.shape[0]
+    index = X.indices.dtype if n_rows * len(moved) < 2**31 else np.int64  # or SciPy converts X's
+    layout = np.tile(moved.astype(index), n_rows), np.arange(n_rows + 1, dtype=index) * len(moved)
+    return X - sparse.csr_array((np.tile(offset[moved], n_rows), *layout), X.shape)
 
 
 def require_finite(values: ndarray) -> None:
@@ -78,8 +90,10 @@ class Centers:
         X = X.toarray() if is_full else _sparse_if_quicker(X)
         self.kernel, self.is_sparse = kernel, sparse.issparse(X)
         # Moving sparse rows is slow, and gains no accuracy while they lie near zero.
-        is_near = self.is_sparse and kernel.gamma * _squared_norms(X).max(initial=0) < _NEAR
-        self._origin = offset_of(X) if kernel.is_rbf and not is_near else None
+        is_moved = kernel.is_rbf and not (
+            self.is_sparse and kernel.gamma * _squared_norms(X).max(initial=0) < _NEAR
+        )
+        self._origin = offset_of(X) if is_moved else None
         self.points = _points(kernel, X, self._origin)
 
     def place(self, X: Any) -> Points:

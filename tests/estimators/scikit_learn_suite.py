@@ -1,8 +1,8 @@
-"""A pytest plugin that runs scikit-learn's own SVM tests with our five classes in their place.
+"""A pytest plugin that runs scikit-learn's own SVM tests with our classes in their place.
 
     pytest -p tests.estimators.scikit_learn_suite --pyargs sklearn.svm.tests.test_svm
 
-It keeps the cases that use one of the five. Each must pass, unless `EXPECTED_FAILURES` names it.
+It keeps the cases that use one of them. Each must pass, unless `EXPECTED_FAILURES` names it.
 """
 
 import re
@@ -12,7 +12,7 @@ from sklearn import svm
 
 import svmrepro
 
-NAMES = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM")
+NAMES = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR")
 for name in NAMES:
     setattr(svm, name, getattr(svmrepro, name))
 
@@ -30,6 +30,7 @@ EXPECTED_FAILURES = {
     ],
     "A model that was fitted to an array also predicts a sparse matrix": ["test_bad_input"],
     "A kernel function whose result has the wrong shape is refused sooner": ["test_svr_errors"],
+    "It expects a warning where we converge within two steps": ["test_linear_svm_convergence_warn"],
     "It uses private attributes": [
         "test_tweak_params",
         "test_svc_raises_error_internal_representation",
@@ -42,14 +43,14 @@ EXPECTED_FAILURES = {
 }
 
 
-def _uses_the_five(item):
+def _uses_ours(item):
     names = set(item.function.__code__.co_names)
     given = str(getattr(getattr(item, "callspec", None), "params", ""))
     return bool(names & set(NAMES) or re.search(rf"\b({'|'.join(NAMES)})\b", given))
 
 
 def pytest_collection_modifyitems(items):
-    items[:] = filter(_uses_the_five, items)
+    items[:] = filter(_uses_ours, items)
     for item in items:
         for reason, patterns in EXPECTED_FAILURES.items():
             if re.match("|".join(patterns), item.name):

@@ -56,7 +56,7 @@ def random_task(seed, p):
 def test_each_method_reaches_the_optimum_without_smo(method, p):
     for seed in range(16):
         task, X = random_task(seed, p)
-        beta, _, converged = METHODS[method](task)
+        beta, *_, converged = METHODS[method](task)
         highest, lowest = task.extremes(beta, task.y - X @ (X.T @ beta) - task.ridge * beta)
         assert converged, seed
         assert highest - lowest <= 1e-6, seed
@@ -72,8 +72,8 @@ def test_each_method_reaches_the_optimum_without_smo(method, p):
 def test_a_start_at_the_optimum_saves_steps(method, p):
     X, y = random_problem(0)
     task = Task(prepare(LINEAR, X), y.astype(float), np.ones(len(y)), p, 1e-6)
-    beta, cold_steps, _ = METHODS[method](task)
-    again, warm_steps, converged = METHODS[method](task, beta)
+    beta, *_, cold_steps, _ = METHODS[method](task)
+    again, *_, warm_steps, converged = METHODS[method](task, beta)
     assert converged
     assert warm_steps <= cold_steps / 2
     assert task.objective(again) == pytest.approx(svm_dual(X @ X.T, y, 1.0, p)[1])

@@ -20,7 +20,7 @@ from svmrepro.runtime.threads import serial_blas
 from svmrepro.solvers.linear.coordinate import solve_by_coordinates
 from svmrepro.solvers.linear.newton import solve_by_newton
 from svmrepro.solvers.linear.rows import times
-from svmrepro.solvers.linear.task import Task, shape_of
+from svmrepro.solvers.linear.task import Point, Task, shape_of
 from svmrepro.solvers.smo.formulations import solve_svm
 from svmrepro.solvers.smo.solve import Options
 from svmrepro.solvers.solution import Solution
@@ -39,6 +39,7 @@ _USUAL_PASSES = 40
 _NEWTON_ENTRIES = 2**22
 _MOST_NEWTON_FEATURES = 4096  # beyond which one factorisation would hold up Ctrl-C
 _ENTRIES_WORTH_THREADS = 2**22
+_FEW_ENTRIES = 2**20
 
 
 class Route(NamedTuple):
@@ -46,6 +47,7 @@ class Route(NamedTuple):
 
     coordinate_entries: float  # how many entries of X coordinate descent may read; 0 skips it
     newton: bool
+    stores_matrix: bool = True  # or else Newton's steps come from conjugate gradients
 
 
 def choose_route(points: Points, p: int, options: Options) -> Route | None:
@@ -56,25 +58,36 @@ def choose_route(points: Points, p: int, options: Options) -> Route | None:
     """
     if options.selection != "second_order" or options.working_set_size is not None:
         return None
-    n_samples = len(points)
-    if n_samples <= _FEW_SAMPLES[p] or not isinstance(points, DensePoints | SparsePoints):
+    if not (isinstance(points, DensePoints | SparsePoints) and points.kernel.is_linear):
         return None
-    if not points.kernel.is_linear:
-        return None
-    n_features, n_entries = shape_of(points)
-    if isinstance(points, DensePoints):
-        smo, gram, product = n_samples * n_entries / 16, n_features * n_entries / 16, n_entries / 2
-    else:
-        smo, gram, product = n_samples * n_entries / 4, n_entries**2 / n_samples, n_entries / 2
-    newton = math.inf
-    fits = n_features**2 <= max(_NEWTON_ENTRIES, n_entries / 3)
-    if fits and n_features <= min(_MOST_NEWTON_FEATURES, n_samples // 2):
-        factor = n_features**3 / 64 + 2 * n_features**2
-        newton = gram + _USUAL_NEWTON_STEPS[p] * (factor + product)
+    n_samples, (n_features, n_entries) = len(points), shape_of(points)
+    is_dense, is_small = isinstance(points, DensePoints), n_samples <= _FEW_SAMPLES[p]
+    smo = n_samples * n_entries / (16 if is_dense else 4)
+    newton = math.inf if is_small or n_features > n_samples // 2 else _newton_cost(points, p)
     budget = min(smo, newton / 2)
-    if budget > 2 * _USUAL_PASSES * n_entries:
+    # A small problem leaves SMO only if its kernel values are slow to compute.
+    if budget > 2 * _USUAL_PASSES * n_entries and not (is_small and n_features < 2 * n_samples):
         return Route(budget, newton < math.inf)
     return Route(0, True) if newton < math.inf else None
+
+
+def route_without_smo(points: DensePoints | SparsePoints, p: int) -> Route:
+    """The route for a penalised intercept, which SMO cannot finish."""
+    newton, usual = _newton_cost(points, p), _USUAL_PASSES * shape_of(points)[1]
+    if newton < math.inf:
+        return Route(newton / 2 if newton > 2 * usual else 0, True)
+    return Route(math.inf, False) if p == 1 else Route(2 * usual + _FEW_ENTRIES, True, False)
+
+
+def _newton_cost(points: DensePoints | SparsePoints, p: int) -> float:
+    """Infinite if its matrices would be too large."""
+    n_features, n_entries = shape_of(points)
+    if n_features > _MOST_NEWTON_FEATURES or n_features**2 > max(_NEWTON_ENTRIES, n_entries / 3):
+        return math.inf
+    is_dense = isinstance(points, DensePoints)
+    gram = n_features * n_entries / 16 if is_dense else n_entries**2 / len(points)
+    factor = n_features**3 / 64 + 2 * n_features**2
+    return gram + _USUAL_NEWTON_STEPS[p] * (factor + n_entries / 2)
 
 
 def solve_linear(
@@ -127,18 +140,26 @@ def _is_small_and_easy(task: Task) -> bool:
     return errors <= _MOST_ERRORS_TO_TRY[task.p]
 
 
+def follow(route: Route, task: Task, start: ndarray | None, limit: int) -> list[Point]:
+    """Where each of the route's methods stops, up to the first that reaches the optimum."""
+    found, threaded = [], task.n_entries > _ENTRIES_WORTH_THREADS
+    with nullcontext() if threaded else serial_blas(), np.errstate(all="ignore"):
+        if route.coordinate_entries:
+            passes = limit - limit // 2 if route.newton else limit
+            found.append(solve_by_coordinates(task, start, passes, route.coordinate_entries))
+            limit -= found[0].steps
+        if route.newton and not (found and found[0].is_optimal):
+            # Newton's method gains little from multipliers on which coordinate descent stalled.
+            found.append(solve_by_newton(task, start, limit, stores_matrix=route.stores_matrix))
+    return found
+
+
+@np.errstate(all="ignore")
 def _follow(route: Route, task: Task, start: ndarray | None, limit: int) -> tuple[ndarray, int]:
     """The best multipliers that the route's methods find, and the steps that they take."""
-    steps, optimal = 0, False
-    found = [] if start is None else [start]
-    if route.coordinate_entries:
-        beta, steps, optimal = solve_by_coordinates(task, start, limit, route.coordinate_entries)
-        found.append(beta)
-    if route.newton and not optimal:
-        # Newton's method gains little from multipliers on which coordinate descent stalled.
-        beta, more, optimal = solve_by_newton(task, start, limit - steps)
-        found.append(beta)
-        steps += more
-    if optimal:
-        return found[-1], steps
-    return max(map(task.best_multiple, found), key=task.objective), steps
+    found = follow(route, task, start, limit)
+    steps = sum(point.steps for point in found)
+    if found[-1].is_optimal:
+        return found[-1].beta, steps
+    candidates = [point.beta for point in found] + ([] if start is None else [start])
+    return max(map(task.best_multiple, candidates), key=task.objective), steps

@@ -94,6 +94,11 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 prefetch: Any = intrinsic(_prefetch)
 
 
+def squared(rows: Rows) -> Rows:
+    """The rows with each entry squared."""
+    return rows**2 if isinstance(rows, ndarray) else rows._replace(values=rows.values**2)
+
+
 def times(rows: Rows, w: ndarray) -> ndarray:
     """X @ w."""
     if isinstance(rows, ndarray):
