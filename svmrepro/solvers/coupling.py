@@ -40,8 +40,6 @@ def couple(values: ndarray, A: ndarray, B: ndarray, n_classes: int) -> ndarray:
     log_odds = A * _first_class_positive(values, n_classes) + B
     odds = np.exp(np.minimum(np.maximum(log_odds, -_LARGEST_LOG_ODDS), _LARGEST_LOG_ODDS))
     of_first = 1 / (1 + odds)
-    if n_classes == 2:
-        return np.concatenate([of_first, odds * of_first], axis=1)
     coupled = np.full((len(values), n_classes), 1 / n_classes)
     scratch = np.empty((n_classes, n_classes)), np.empty(n_classes)
     _couple(np.ascontiguousarray(of_first), *scratch, coupled)

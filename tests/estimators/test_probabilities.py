@@ -48,12 +48,12 @@ def test_chance_among_few_rows_does_not_reverse_the_probabilities():
     assert_allclose(model.predict_proba(X), 0.5)
 
 
-@pytest.mark.parametrize(("n_classes", "error"), [(2, 5e-3), (3, 1e-5), (12, 1e-5)])
-def test_libsvms_sigmoids_give_libsvms_probabilities(n_classes, error):
+@pytest.mark.parametrize("n_classes", [2, 3, 12])
+def test_libsvms_sigmoids_give_libsvms_probabilities(n_classes):
     X, y = make_blobs(30 * n_classes, centers=n_classes, cluster_std=3, random_state=0)
     ours, theirs = (kind(probability=True, tol=1e-8).fit(X, y) for kind in (SVC, svm.SVC))
     ours.probA_, ours.probB_ = theirs.probA_, theirs.probB_
-    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=error)
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-5)
 
 
 def test_a_sigmoid_minimises_the_weighted_cross_entropy():
