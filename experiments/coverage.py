@@ -59,7 +59,13 @@ def coverage(protocol: Protocol, n_keys: int, is_numeric: bool, n_sets: int) -> 
     overlap = 1 / (repeats - 1) if protocol.no_intervals else protocol.overlap
     for seed in range(n_sets):
         rows = draw(np.random.default_rng(seed), protocol.rule, n_keys, is_numeric)
-        folds = (protocol.outer_fold(rows, seed, repeat) for repeat in range(repeats))
+        if isinstance(protocol, Folds):  # All the folds of a shuffle at once are quicker.
+            states = range(seed * repeats, seed * repeats + repeats // protocol.n_folds)
+            folds = [
+                f for state in states for f in protocol.rule.folds(rows, protocol.n_folds, state)
+            ]
+        else:
+            folds = [protocol.outer_fold(rows, seed, repeat) for repeat in range(repeats)]
         scores = pd.Series([score(*map(rows.take, fold)) for fold in folds])
         means.append(scores.mean())
         margins.append(margin(standard_error(scores, overlap), repeats))
@@ -67,6 +73,6 @@ def coverage(protocol: Protocol, n_keys: int, is_numeric: bool, n_sets: int) -> 
 
 
 if __name__ == "__main__":
-    n_sets = int(sys.argv[1]) if sys.argv[1:] else 400
+    n_sets = int(sys.argv[1]) if sys.argv[1:] else 200
     for name, case in _CASES.items():
         print(f"{name}: {coverage(*case, n_sets):.1%} of {n_sets} data sets", flush=True)

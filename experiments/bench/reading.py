@@ -29,7 +29,7 @@ def races(inputs: Inputs) -> Iterator[Race]:
             header, _, body = _frame(n_rows).to_csv(index=False).partition("\n")
             path.write_text(f"{header}\n{body * _copies(n_rows)}")
             table_mib = np.inf if inputs.quick else 8 * n_rows * _N_FEATURES / 2**20
-            yield _race(work, path, pd.read_csv, _MOST_MEMORY * table_mib)
+            yield _race(work, path, read_csv, _MOST_MEMORY * table_mib)
         n_rows = 2000 if inputs.quick else 200_000
         if inputs.wants(work := f"LIBSVM file, {n_rows:,} × {_N_FEATURES}"):
             path, frame = Path(folder, "rows.svm"), _frame(n_rows)
@@ -42,6 +42,12 @@ def races(inputs: Inputs) -> Iterator[Race]:
         elif inputs.wants(work := f"workbook, {n_rows:,} × {_N_FEATURES}"):
             _frame(n_rows).to_excel(path := Path(folder, "rows.xlsx"), index=False)
             yield _race(work, path, pd.read_excel, engine="calamine")
+
+
+def read_csv(path: Path) -> pd.DataFrame:
+    """pandas parses an open file on one thread, as we do, and a path on every core."""
+    with path.open("rb") as file:
+        return pd.read_csv(file)
 
 
 def _frame(n_rows: int) -> pd.DataFrame:

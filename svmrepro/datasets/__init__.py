@@ -14,15 +14,13 @@ from svmrepro.datasets.base import Dataset, Split
 from svmrepro.datasets.protocols import Protocol
 from svmrepro.datasets.settings import (
     LAYOUT_KEYS,
-    READING_RULES,
-    DatasetSettings,
     Section,
     TableSettings,
     file_settings,
     normalise_dataset,
     parse_dataset,
 )
-from svmrepro.datasets.summary import DataSummary, describe
+from svmrepro.datasets.summary import EARLIER_RULES, LATEST_RULES, DataSummary, describe
 from svmrepro.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,12 +42,11 @@ __all__ = [
     "read",
 ]
 
-_CLASSES = {
+_GENERATORS = {
     "circles": "synthetic.circles:Circles",
     "gaussians": "synthetic.gaussians:Gaussians",
-    "bundled": "sources:bundled",
-    "file": "sources:file",
 }
+_SOURCES = {"bundled": "sources:bundled", "file": "sources:file"}
 _READING_KEYS = (
     *LAYOUT_KEYS,
     "label",
@@ -67,8 +64,14 @@ def load_dataset(dataset: Section, saved: DataSummary | None = None) -> Dataset:
 
     With the summary of a `saved` run, the data are read by the rules that it was saved with.
     """
-    rules = [] if _is_generated(dataset) else [saved.rules if saved else READING_RULES]
-    loaded = _build(parse_dataset(dataset), *rules)
+    settings = parse_dataset(dataset)
+    if settings.kind == "memory":
+        raise InputError(
+            "dataset=memory stands for data that a Python program passes to svmrepro.run, and "
+            "a run does not save them. To read a file, give dataset=file dataset.path=FILE."
+        )
+    rules = EARLIER_RULES.get(saved.rules, LATEST_RULES) if saved else LATEST_RULES
+    loaded = _generated(dataset) or _resolve(_SOURCES[settings.kind])(settings, rules)
     loaded.require_memory()
     return loaded
 
@@ -117,24 +120,20 @@ def read(path: str | os.PathLike, **keys: Any) -> tuple[Any, "np.ndarray"]:
 
 def bayes_accuracy(dataset: Section) -> float | None:
     """The best accuracy that any classifier can expect, in percent; None where it is unknown."""
-    return _build(parse_dataset(dataset)).bayes_accuracy() if _is_generated(dataset) else None
+    return generated.bayes_accuracy() if (generated := _generated(dataset)) else None
 
 
 def bayes_margin(dataset: Section, points: "np.ndarray") -> "np.ndarray | None":
     """Each point's log odds of class +1; None unless the Bayes boundary is known and unique."""
-    generated = _build(parse_dataset(dataset)) if _is_generated(dataset) else None
+    generated = _generated(dataset)
     return generated.bayes_margin(points) if generated and generated.has_unique_boundary else None
 
 
-def _is_generated(dataset: Section) -> bool:
-    # Decided by the kind alone, so that a report never opens a data file.
-    return _CLASSES.get(str(dataset.get("kind")), "").startswith("synthetic.")
+def _generated(dataset: Section) -> Any:
+    """The generator, or None for real data. A report calls this, so it opens no file."""
+    name = _GENERATORS.get(dataset["kind"])
+    return _resolve(name)(parse_dataset(dataset)) if name else None
 
 
-def _build(settings: DatasetSettings, *rules: int) -> Any:
-    if settings.kind == "memory":
-        raise InputError(
-            "dataset=memory stands for data that a Python program passes to svmrepro.run, and "
-            "a run does not save them. To read a file, give dataset=file dataset.path=FILE."
-        )
-    return pkgutil.resolve_name(f"{__name__}.{_CLASSES[settings.kind]}")(settings, *rules)
+def _resolve(name: str) -> Any:
+    return pkgutil.resolve_name(f"{__name__}.{name}")

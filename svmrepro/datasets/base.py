@@ -64,6 +64,11 @@ class Dataset(ABC):
     positive: Any = 1
     protocol = Protocol()
 
+    @property
+    def cache_key(self) -> str:
+        """The fingerprint, and what else a split shows: the rows' numbers and the raw names."""
+        return self.fingerprint
+
     @abstractmethod
     def divide(self, seed: int, repeat: int) -> tuple["Rows", "Rows"]:
         """Return one repeat's training and test rows, the same in any process and in any order."""
@@ -107,10 +112,6 @@ class Dataset(ABC):
                     f"{cause}. Give a larger share."
                 )
             rule.require(rows, inner_folds, "tune")
-
-    def names(self) -> list:
-        """The columns' names and words. Only a raw solver sees them, so `fingerprint` does not."""
-        return []
 
     def summary(self) -> DataSummary | None:
         """Return what was read, or None for generated data."""

@@ -43,6 +43,11 @@ class Rule:
     stratified: bool = True
     column: str | None = None
 
+    @property
+    def stratifies_rows(self) -> bool:
+        """Whether this is the default rule, which stratifies single rows."""
+        return self.stratified and self.column is None
+
     def describe(self, parts: str) -> str:
         """`parts` is like "10 {}folds", with room for an adjective."""
         return parts.format("stratified " if self.stratified else "shuffled ")

@@ -53,6 +53,22 @@ class Protocol:
     def outer_fold(self, rows: Rows, seed: int, repeat: int) -> Fold:
         raise NotImplementedError(f"The test rows are not among these, but in {self.description}.")
 
+    def unlearned_classes(self, rows: Rows) -> list:
+        """The classes of several rows that the rule's column keeps out of some training set."""
+        import numpy as np
+
+        sizes = np.bincount(rows.codes)
+        if self.rule.is_random:
+            # Stratifying spreads a class over the folds, unless it is all in one group.
+            codes_of_groups = np.unique([rows.codes, rows.keys], axis=1)[0]
+            is_lacking = np.bincount(codes_of_groups) == 1
+        else:
+            is_lacking = np.zeros(len(sizes), bool)
+            for repeat in range(self.fixed_repeats or 1):
+                trained = rows.codes[self.outer_fold(rows, 0, repeat)[0]]
+                is_lacking |= np.bincount(trained, minlength=len(sizes)) == 0
+        return rows.classes[is_lacking & (sizes > 1)].tolist()
+
     def inner_folds(self, rows: Rows, n_folds: int, random_state: int) -> list[Fold]:
         """Divide the training rows of a repeat, to choose a setting on them."""
         n_folds = min(n_folds, self.rule.most_folds(rows))
@@ -94,7 +110,7 @@ class Folds(Protocol):
 
     def check(self, rows: Rows, classes: ClassSizes) -> None:
         _require_two_classes(classes)
-        if self.rule == Rule() and (largest := max(n for _, n in classes)) < self.n_folds:
+        if self.rule.stratifies_rows and (largest := max(n for _, n in classes)) < self.n_folds:
             label = next(label for label, size in classes if size == largest)
             raise InputError(
                 f"The largest class {label!r} has {count(largest, 'row')}, too few for "
@@ -153,7 +169,7 @@ class Holdout(Protocol):
         _require_two_classes(classes)
         size = n_units = len(self.rule.units(rows)[1])
         subject = f"among {n_units:,}"
-        if self.rule == Rule():
+        if self.rule.stratifies_rows:
             label, size = sorted(classes, key=lambda one: -one[1])[1]
             subject = f"for the class {label!r}, which has {count(size, 'row')}"
         if size < fewest_to_hold_out(n_units, self.share):

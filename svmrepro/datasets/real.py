@@ -1,20 +1,18 @@
 """A fixed set of rows, tested by folds, by holding some rows out, or on a test file."""
 
 import dataclasses
-import functools
 import hashlib
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from svmrepro.common.hashing import digest
+from svmrepro.common.hashing import checksum, digest
 from svmrepro.datasets.base import Dataset, SearchFolds, Split, label_key, require_memory_in_each
-from svmrepro.datasets.fold_rules import Rule
 from svmrepro.datasets.preprocessing import Preparation, prepared_width
 from svmrepro.datasets.samples import FoldColumn, Reading, Rows, Samples, Schema
 from svmrepro.datasets.settings import LEAVE_ONE_OUT
-from svmrepro.datasets.summary import DataSummary
+from svmrepro.datasets.summary import DataSummary, ReadingRules
 from svmrepro.errors import InputError
 
 # How many copies of the prepared data exist at once while a split is made. The previous repeat's
@@ -28,26 +26,23 @@ class Real(Dataset):
     """Real data. `sources` names the training data and any test data."""
 
     def __init__(self, sources: list[str], samples: Samples, reading: Reading) -> None:
-        self._settings = settings = reading.settings
-        self._samples, self._train, self._test = samples, samples.train, samples.test
-        counts = np.bincount(self._train.codes) * (settings.target == "classes")
-        self.labels = self._train.classes[np.flatnonzero(counts)].tolist()
-        sizes = counts[counts > 0].tolist()
+        self._settings, self._samples = reading.settings, samples
+        self._train, self._test = samples.train, samples.test
+        sizes = _class_sizes(samples.train) if samples.schema.labels else {}
+        self.labels = list(sizes)
         self.positive = self._choose_positive(sizes, reading.rules)
         self._summary = self._summarise(sources, sizes, reading)
         self.protocol = self._summary.protocol
         self.protocol.check(self._train, self._summary.classes)
         if self.labels and samples.fold_column and not samples.test:
             self._check_classes_are_learned(samples.fold_column)
-        contents = [_hash_rows(rows, self.schema) for rows in (samples.train, samples.test) if rows]
-        # Saved runs have hashed these two scalings as true and false, and none of `others`.
-        scale = {"standard": True, "none": False}.get(settings.scale, settings.scale)
-        rule, others = self.protocol.rule, []
-        if self.labels and self.positive not in (None, _one_or_last(self.labels)):
-            others.append(self.positive)
-        if rule != Rule():
-            others.append([rule.key, rule.stratified, settings.target])
-        self.fingerprint = digest([contents, self.protocol.identity, scale, *others])
+        self.fingerprint = self._fingerprint()
+        places = [checksum(rows.index.tobytes()) for rows in (self._train, self._test) if rows]
+        self._presentation = digest([samples.schema.headings(), samples.words, places])
+
+    @property
+    def cache_key(self) -> str:
+        return self.fingerprint + self._presentation
 
     def divide(self, seed: int, repeat: int) -> tuple[Rows, Rows]:
         if self._test is not None:
@@ -89,9 +84,6 @@ class Real(Dataset):
         purpose = f"Preparing {n_rows:,} rows of {width:,} features"
         require_memory_in_each(processes, needed, purpose, way_out)
 
-    def names(self) -> list:
-        return [self.schema.headings(), self._samples.words]
-
     def summary(self) -> DataSummary:
         return self._summary
 
@@ -119,7 +111,19 @@ class Real(Dataset):
 
         return FeatureReader(self.schema.model_dump(), None if raw else self._settings.scale)
 
-    def _choose_positive(self, sizes: list[int], rules: int) -> Any:
+    def _fingerprint(self) -> str:
+        """Saved runs have hashes of the first three parts. The others count unless usual."""
+        settings, rule = self._settings, self.protocol.rule
+        contents = [_hash_rows(rows, self.schema) for rows in (self._train, self._test) if rows]
+        scale = {"standard": True, "none": False}.get(settings.scale, settings.scale)
+        parts = [contents, self.protocol.identity, scale]
+        if self.positive is not None and self.positive != _one_or_last(self.labels):
+            parts.append(self.positive)
+        if not rule.stratifies_rows:
+            parts.append([rule.key, rule.stratified, settings.target])
+        return digest(parts)
+
+    def _choose_positive(self, sizes: dict[Any, int], rules: ReadingRules) -> Any:
         typed = self._settings.positive
         if len(self.labels) != 2:
             if typed is not None:
@@ -132,38 +136,25 @@ class Real(Dataset):
                 return self.label_of(typed)
             except InputError as error:
                 raise InputError(f"dataset.positive: {error}") from error
-        if rules < 3:
+        if not rules.prefers_rarer_class:
             return _one_or_last(self.labels)
         named = (label for label in self.labels if label_key(label) in (1, "true"))
-        return next(named, self.labels[sizes[1] <= sizes[0]])
+        return next(named, min(reversed(sizes), key=sizes.__getitem__))
 
     def _check_classes_are_learned(self, column: FoldColumn) -> None:
-        """Refuse folds that test a class without training on it. A class of one row may be so."""
-        rows, rule = self._train, self.protocol.rule
-        if rule.is_random:
-            n_groups = np.bincount(np.unique([rows.codes, rows.keys], axis=1)[0])
-            is_lost, where = n_groups == 1, f"is all in one {column.title}"
-        else:
-            folds = (
-                self.protocol.outer_fold(rows, 0, r)
-                for r in range(self.protocol.fixed_repeats or 1)
+        if not (lost := self.protocol.unlearned_classes(self._train)):
+            return
+        where = "is all in one" if column.key == "groups" else "is not spread over"
+        fault = f"The class {lost[0]!r} {where} {column.title}, so a training set would lack it."
+        if not column.is_guessed:
+            raise InputError(
+                f"{fault} Delete its rows, or change dataset.{column.key} or the folds."
             )
-            trained = (
-                np.bincount(rows.codes[fold[0]], minlength=len(self.labels)) for fold in folds
-            )
-            is_lost, where = (
-                functools.reduce(np.minimum, trained) == 0,
-                f"is not spread over {column.title}",
-            )
-        if len(lost := rows.classes[is_lost & (np.bincount(rows.codes) > 1)].tolist()):
-            fault = f"The class {lost[0]!r} {where}, so a training set would lack it."
-            if not column.is_guessed:
-                raise InputError(
-                    f"{fault} Delete its rows, or change dataset.{column.key} or the folds."
-                )
-            self._summary.warnings.append(fault)
+        self._summary.warnings.append(fault)
 
-    def _summarise(self, sources: list[str], sizes: list[int], reading: Reading) -> DataSummary:
+    def _summarise(
+        self, sources: list[str], sizes: dict[Any, int], reading: Reading
+    ) -> DataSummary:
         from svmrepro.datasets.repeated_rows import repeat_notes  # No worker needs pandas.
 
         samples = self._samples
@@ -176,14 +167,14 @@ class Real(Dataset):
         else:
             n_folds = len(train.codes) if settings.folds == LEAVE_ONE_OUT else int(settings.folds)
         return DataSummary(
-            rules=reading.rules,
+            rules=reading.rules.version,
             source=sources[0],
             test_source=sources[1] if test else None,
             rows=len(train.codes),
             test_rows=len(test.codes) if test else None,
             features=train.numbers.shape[1] + train.categories.shape[1],
             label=samples.label,
-            classes=[(str(y), size) for y, size in zip(self.labels, sizes, strict=True)],
+            classes=[(str(y), size) for y, size in sizes.items()],
             positive=None if self.positive is None else str(self.positive),
             folds=None if test or settings.test_size else n_folds,
             leave_one_out=settings.folds == LEAVE_ONE_OUT and not column,
@@ -209,6 +200,12 @@ class Real(Dataset):
         if sparse.issparse(self._train.numbers):
             return ["Features are scaled to variance 1 on the training rows, and stay sparse."]
         return ["Numeric features are scaled to mean 0 and variance 1 on the training rows."]
+
+
+def _class_sizes(rows: Rows) -> dict[Any, int]:
+    """`rows.classes` may also hold those that only a test file has."""
+    sizes = zip(rows.classes.tolist(), np.bincount(rows.codes).tolist(), strict=False)
+    return {label: size for label, size in sizes if size}
 
 
 def _one_or_last(labels: list) -> Any:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmrepro.common.validation import Record
-from svmrepro.datasets.settings import READING_RULES, FileSettings
+from svmrepro.datasets.settings import FileSettings
+from svmrepro.datasets.summary import LATEST_RULES, ReadingRules
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Rows:
     def y(self) -> np.ndarray:
         return self.classes[self.codes]
 
-    def take(self, rows: np.ndarray) -> "Rows":
+    def take(self, rows: np.ndarray | list[int]) -> "Rows":
         features = self.numbers[rows], self.categories[rows]
         keys = None if self.keys is None else self.keys[rows]
         return Rows(*features, self.codes[rows], self.classes, self.index[rows], keys)
@@ -124,8 +125,6 @@ class Reading:
 
     Attributes
     ----------
-    rules
-        See `READING_RULES`.
     schema
         The training file's, when a test file or new rows are read.
     is_new
@@ -136,7 +135,7 @@ class Reading:
     """
 
     settings: FileSettings
-    rules: int = READING_RULES
+    rules: ReadingRules = LATEST_RULES
     schema: Schema | None = None
     is_new: bool = False
     notes: list[str] = field(default_factory=list)
@@ -146,7 +145,11 @@ class Reading:
     @property
     def precedent(self) -> Schema:
         """The habits of the training file, which settle what this file leaves open."""
-        return self.schema if self.schema and self.rules >= 3 else Schema(source="")
+        return (
+            self.schema
+            if self.schema and self.rules.reads_test_file_as_training
+            else Schema(source="")
+        )
 
     def silent(self) -> "Reading":
         """The same for a trial reading, whose sentences are discarded."""

@@ -43,14 +43,6 @@ VERBATIM_KEYS = (
 # These say how a file is written, and so may differ for a file of new rows.
 LAYOUT_KEYS = ("sep", "decimal", "encoding", "header", "sheet", "na_values")
 LEAVE_ONE_OUT = "loo"
-# A saved run is verified and refitted on its data as they were read when it was saved.
-#   1  Row numbers are features, ARFF is delimited text below titles, a precomputed kernel is
-#      features, and a final full stop tells two labels apart.
-#   2  Identifiers, and the attributes that KEEL's @inputs leave out, are features. Every gap is
-#      imputed, lists are words, 007 is the class 7, and a workbook's first table is read. A test
-#      file is read on its own. The positive class is 1, or else the last in sorted order.
-#   3  As docs/data.md describes.
-READING_RULES = 3
 # These are saved only if they differ from their defaults, so that they rename no output folder.
 _OPTIONAL_KEYS = (
     *("test_size", "keep", "exact_labels", "na_values", "positive"),

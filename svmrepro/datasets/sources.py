@@ -21,10 +21,11 @@ from svmrepro.datasets.settings import (
     RealSettings,
     TableSettings,
 )
+from svmrepro.datasets.summary import ReadingRules
 from svmrepro.errors import InputError
 
 
-def bundled(settings: BundledSettings, rules: int) -> Real:
+def bundled(settings: BundledSettings, rules: ReadingRules) -> Real:
     """One of scikit-learn's small data sets. It is read as a table, so that `drop` applies."""
     options = {"scaled": False} if settings.source == "diabetes" else {}
     bunch = getattr(sklearn.datasets, f"load_{settings.source}")(**options)
@@ -38,7 +39,7 @@ def bundled(settings: BundledSettings, rules: int) -> Real:
     return Real([settings.source], samples, reading)
 
 
-def file(settings: FileSettings, rules: int) -> Real:
+def file(settings: FileSettings, rules: ReadingRules) -> Real:
     """A file in any supported format, with or without a test file."""
     names = [Path(path).name for path in (settings.path, settings.test_path) if path]
     return Real(names, read_files(reading := Reading(settings, rules)), reading)

@@ -1,7 +1,7 @@
 """What was read from a real data set, as a record for the manifest and as lines for the user."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import field_validator, model_validator
 
@@ -11,6 +11,34 @@ from svmrepro.datasets.fold_rules import RULES
 from svmrepro.datasets.protocols import Folds, Holdout, LeaveOneOut, Protocol
 
 _ONE_TEST_SET = "A test file gives one set of test rows, so there are no intervals."
+
+
+class ReadingRules(NamedTuple):
+    """A saved run is verified and refitted on its data as they were read when it was saved."""
+
+    version: int = 3
+    knows_arff_and_kernel_files: bool = True
+    drops_row_numbers: bool = True
+    ignores_final_full_stop: bool = True
+    drops_and_groups_by_identifiers: bool = True
+    reads_gaps_as_absent: bool = True
+    spreads_lists: bool = True
+    keeps_labels_like_007: bool = True
+    obeys_declared_roles: bool = True
+    chooses_best_sheet: bool = True
+    reads_test_file_as_training: bool = True
+    prefers_rarer_class: bool = True
+
+
+LATEST_RULES = ReadingRules()
+_RULES_1 = ReadingRules(1, **dict.fromkeys(ReadingRules._fields[1:], False))
+_RULES_2 = _RULES_1._replace(
+    version=2,
+    knows_arff_and_kernel_files=True,
+    drops_row_numbers=True,
+    ignores_final_full_stop=True,
+)
+EARLIER_RULES = {1: _RULES_1, 2: _RULES_2}
 
 
 class DataSummary(Record):
@@ -41,7 +69,7 @@ class DataSummary(Record):
     identifiers
         The columns that were left out because they identify or number the rows.
     rules
-        The version of the rules by which the data were read. See `READING_RULES`.
+        The version of the `ReadingRules` by which the data were read.
     axes
         The features' names, if there are just two numeric ones and so the data can be plotted.
     """

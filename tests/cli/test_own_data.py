@@ -44,9 +44,9 @@ def test_paths_and_names_are_taken_as_typed(name):
     found = config(
         f"dataset.path={shlex.quote(name)} dataset.label=diagnosis 'dataset.drop=[2024_01,m [g]]'"
     )
-    assert found["dataset"]["path"] == name
+    assert found.dataset["path"] == name
     assert read_sweep_config(found.plain()) == found
-    assert load_dataset(found["dataset"]).split(0, 0).X_train.shape[1] == 1
+    assert load_dataset(found.dataset).split(0, 0).X_train.shape[1] == 1
 
 
 @pytest.mark.parametrize(

@@ -214,3 +214,9 @@ def test_the_folds_of_a_seed_are_scikit_learns():
     rows = dataset.training_rows(3, 7)
     inner = StratifiedKFold(3, shuffle=True, random_state=9).split(rows.y, rows.y)
     np.testing.assert_equal(dataset.protocol.inner_folds(rows, 3, 9), list(inner))
+
+
+def test_caches_tell_apart_equal_data_under_other_names_or_row_numbers(load):
+    content = table("x,y", range(4), "ab" * 2)
+    same = [load(content), load(content.replace("x", "z")), load(content.replace("y\n", "y\n9,\n"))]
+    assert (len(set(same)), len({dataset.cache_key for dataset in same})) == (1, 3)

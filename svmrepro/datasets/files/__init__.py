@@ -51,7 +51,7 @@ def read_content(content: Content, reading: Reading) -> Table | Text:
     if content.start() == b"PAR1\x15":
         return parquet_table(content, reading)
     text = Text.decode(content, reading)
-    if reading.settings.sep is None and reading.rules >= 2 and is_arff(text):
+    if reading.settings.sep is None and reading.rules.knows_arff_and_kernel_files and is_arff(text):
         return arff_table(text, reading)
     if reading.settings.sep is None and is_libsvm(text):
         return text

@@ -87,7 +87,7 @@ def _with_roles(table: Table, roles: dict[str, list[str]], reading: Reading) -> 
             f"{table.source} declares {len(outputs)} outputs. Choose one with dataset.label."
         )
     unused: set[int] = set()
-    if reading.rules >= 3:
+    if reading.rules.obeys_declared_roles:
         inputs = set(map(name_key, roles["@input"] or table.names))
         if unknown := listing(inputs - set(map(name_key, table.names))):
             raise InputError(f"{table.source} has no attribute for its @inputs {unknown}.")

@@ -38,7 +38,9 @@ def delimited_table(text: Text, reading: Reading) -> Table:
     gaps = {at: head.missing[at] for at in numeric}
     if is_wide := layout.width > _WIDE:
         # pandas is slow to prepare a column's missing values. Any others are still read as text.
-        gaps = {at: gaps[at] if len(numeric[at]) < len(layout.sample) else () for at in gaps}
+        gaps = {
+            at: gaps[at] if len(numeric[at]) < len(layout.sample) else frozenset() for at in gaps
+        }
     frame = _parse(text, dialect, layout, gaps, reading.settings.decimal or mark or _NO_MARK)
     # Copying joins the columns in one block, on which pandas works faster.
     table = _numbered(frame.copy() if is_wide else frame, text, dialect, layout, reading)

@@ -37,12 +37,13 @@ def read_features(
     signs = {partners[at]: sign for at, sign in schema.signs.items() if at != schema.label}
     numbers, notation = read_numbers(table, numeric, signs, reading)
     categories, words, unseen = np.empty((len(numbers), len(schema.words))), {}, []
+    is_lenient = reading.rules.reads_test_file_as_training
     for slot, (at, known) in enumerate(schema.words.items()):
         codes, texts = table.texts(partners[at])
         # NA is a word if the training file declared it as one.
-        gaps = table.missing[partners[at]].difference(known if reading.rules >= 3 else ())
+        gaps = table.missing[partners[at]].difference(known if is_lenient else ())
         found = [schema.gap_words.get(at) if text in gaps else tidy(text) for text in texts]
-        ranks, new = _ranks(found, known, is_exact=reading.rules < 3)
+        ranks, new = _ranks(found, known, is_lenient)
         categories[:, slot], words[at] = ranks[codes], known + new
         if new:
             cells = count(int((categories[:, slot] >= len(known)).sum()), "cell")
@@ -70,7 +71,7 @@ def feature_frame(
 
 
 def _ranks(
-    found: list[str | None], known: list[str], is_exact: bool
+    found: list[str | None], known: list[str], is_lenient: bool
 ) -> tuple[np.ndarray, list[str]]:
     """Each word's index among the `known` and then the new words, and those new words.
 
@@ -80,7 +81,7 @@ def _ranks(
     rank: dict[str | None, float] = {None: np.nan} | {word: at for at, word in enumerate(known)}
     strangers = [word for word in dict.fromkeys(found) if word is not None and word not in rank]
     alike, new = defaultdict(list), list[str]()
-    for word in known if strangers and not is_exact else []:
+    for word in known if strangers and is_lenient else []:
         alike[class_key(word)].append(rank[word])
     for word in strangers:
         # Unless told otherwise, pandas keeps the quotes that follow a space.

@@ -29,7 +29,9 @@ def read_fold_column(
 ) -> FoldColumn | None:
     """The column that a key names, or else an identifier that repeats. `codes` are the classes."""
     if (named := reading.settings.fold_key) is None:
-        is_wanted = reading.rules >= 3 and reading.settings.groups is None
+        is_wanted = (
+            reading.rules.drops_and_groups_by_identifiers and reading.settings.groups is None
+        )
         return _guess_groups(table, label, codes, reading) if is_wanted else None
     key, typed = named
     if (at := table.find(key, typed)) == label:

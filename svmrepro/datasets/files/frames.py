@@ -32,7 +32,7 @@ def frame_table(source: str, frame: pd.DataFrame, reading: Reading) -> Table:
     names = [tidy(str(name)) if has_header else "" for name in frame.columns]
     frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1)).set_axis(range(len(names)), axis=1)
     table = Table.of(source, frame, names, reading)
-    if reading.rules >= 3:
+    if reading.rules.spreads_lists:
         table = _with_lists_spread(table, reading)
     return with_plain_types(table, reading)
 

@@ -48,7 +48,7 @@ class IdentifierFinder:
 
     def without_named(self, features: list[int]) -> list[int]:
         self._named = {at for at in features if _is_named_as_identifier(self._table, at)}
-        found = self._named if self._reading.rules >= 3 else ()
+        found = self._named if self._reading.rules.drops_and_groups_by_identifiers else ()
         return self._without(features, dict.fromkeys(found, "is named as an identifier"))
 
     def without_unique(
@@ -59,10 +59,13 @@ class IdentifierFinder:
         plain = [at for at in features if at not in words and at not in amounts]
         whole = _varied_whole_columns(table, plain)
         shares = {at: len(words[at]) / n_rows for at in words if n_rows >= ENOUGH_ROWS}
-        counting = [at for at in whole if rules >= 2 and _numbers_the_rows(table, at, whole[at])]
-        naming = [at for at in shares if rules >= 3 and shares[at] >= _NEARLY_ALL]
-        reasons = dict.fromkeys(counting, "only numbers the rows")
-        reasons |= dict.fromkeys(naming, "has another word in nearly every row")
+        reasons: dict[int, str] = {}
+        if rules.drops_row_numbers:
+            counting = (at for at in whole if _numbers_the_rows(table, at, whole[at]))
+            reasons |= dict.fromkeys(counting, "only numbers the rows")
+        if rules.drops_and_groups_by_identifiers:
+            naming = (at for at in shares if shares[at] >= _NEARLY_ALL)
+            reasons |= dict.fromkeys(naming, "has another word in nearly every row")
         features = self._without(features, reasons)
         for at in features:
             is_suspect = at in whole and _looks_like_identifier(table, at, whole[at])

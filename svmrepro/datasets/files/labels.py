@@ -90,7 +90,7 @@ def _read_classes(labelled: list[tuple[Table, int]], reading: Reading) -> Labels
     for table, at in labelled:
         codes, texts = table.texts(at)
         words = list(map(tidy, texts))
-        known = set(spellings) if reading.rules >= 2 else set()
+        known = set(spellings) if reading.rules.ignores_final_full_stop else set()
         keys = [class_key(word, exact, known) for word in words]
         matched = []
         for key, word, size in zip(keys, words, np.bincount(codes).tolist(), strict=True):
@@ -105,7 +105,7 @@ def _read_classes(labelled: list[tuple[Table, int]], reading: Reading) -> Labels
             )
         coded.append((codes, keys))
 
-    keys, classes, spelt = _classes(spellings, keeps_codes=reading.rules >= 3)
+    keys, classes, spelt = _classes(spellings, reading.rules.keeps_labels_like_007)
     rank = {key: index for index, key in enumerate(keys)}
     labels = Labels(
         [np.array([rank[k] for k in own])[at] for at, own in coded], classes, spelt, exact

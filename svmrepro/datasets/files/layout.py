@@ -126,7 +126,11 @@ def _locate(
 ) -> tuple[int | None, int, list[str]]:
     """The index in `sample` of any header and of the first row of data, and Orange's roles."""
     header = reading.settings.header
-    if reading.rules >= 3 and header is not False and (found := locate_orange(finder.rows)):
+    if (
+        reading.rules.obeys_declared_roles
+        and header is not False
+        and (found := locate_orange(finder.rows))
+    ):
         return found
     if header is None or isinstance(header, bool):
         at, start = finder.locate(header)

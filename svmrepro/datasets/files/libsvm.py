@@ -47,7 +47,7 @@ def libsvm_samples(train: Text, test: Text | None, reading: Reading) -> Samples:
     matrices, tables = zip(*(_parse(text, reading) for text in (train, test) if text), strict=True)
     base = int(all(X.indices.min(initial=1) > 0 for X in matrices))
     width = int(matrices[0].indices.max(initial=base)) + 1
-    if reading.rules >= 2:
+    if reading.rules.knows_arff_and_kernel_files:
         _check_first_feature(train.source, matrices[0], base, width, reading)
     reading.notes.append(f"{train.source} is in LIBSVM format, with indices from {base}.")
     if test:

@@ -118,7 +118,7 @@ def _learn_schema(
     signs = {at: sign for at in written if (sign := shared_sign(table, at))}
     unsigned = without_signs(table, signs)
     worded = declared | {at for at in written if not len(column_values(unsigned, at))}
-    gap_words = _gap_words(table, features, worded) if reading.rules >= 3 else {}
+    gap_words = _gap_words(table, features, worded) if reading.rules.reads_gaps_as_absent else {}
     words = {at: table.words(at) for at in features if at in worded or at in gap_words}
     features = finder.without_unique(features, words, signs.keys())
     words = {at: words[at] for at in features if at in words}

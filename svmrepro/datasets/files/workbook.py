@@ -95,7 +95,7 @@ def _merit(title: str, sheet: pd.DataFrame, reading: Reading) -> tuple:
     """Prefer the sheet whose header has the wanted columns, and then the largest table."""
     is_filled = (sheet != "").to_numpy()
     is_table = (is_filled.sum(axis=1) > 1).sum() > 1
-    if reading.rules < 3:
+    if not reading.rules.chooses_best_sheet:
         return (is_table,)
     try:
         layout = Layout.find(title, _rows(sheet), None, reading.silent())

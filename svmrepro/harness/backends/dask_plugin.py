@@ -37,7 +37,7 @@ class SweepPlugin(WorkerPlugin):
 
     def __init__(self, dataset: Dataset, trials: Sequence[Trial], placement: Placement) -> None:
         # Unpickled only after the worker's code is known to be the same.
-        self._data = PickledData(dataset.fingerprint, pickle.dumps(dataset))
+        self._data = PickledData(dataset.cache_key, pickle.dumps(dataset))
         self._n_trials, self.timeout = len(trials), placement.timeout
         self._targets = targets_of([one.recipes() for one in {trial.setting for trial in trials}])
         self._code = code_versions.code_versions(self._targets)

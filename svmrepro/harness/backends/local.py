@@ -109,7 +109,7 @@ class LocalWorkers(ExitStack):
             train = functools.partial(run_trial, dataset)
             return functools.partial(delayed(_run), train, self._started)
         # joblib writes an array to shared memory once, however many tasks have it.
-        data = PickledData(dataset.fingerprint, np.frombuffer(pickle.dumps(dataset), np.uint8))
+        data = PickledData(dataset.cache_key, np.frombuffer(pickle.dumps(dataset), np.uint8))
         if self._n_workers == 1:
             train_in_child = functools.partial(self._child.train, data, self._timeout)
             return functools.partial(delayed(_run), train_in_child, self._started)

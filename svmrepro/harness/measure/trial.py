@@ -44,7 +44,12 @@ def run_trial(
         with contextlib.chdir(Path.cwd()), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             split = _split(
-                dataset, trial.seed, trial.repeat, trial.setting.train_size, trial.setting.raw
+                dataset,
+                dataset.cache_key,
+                trial.seed,
+                trial.repeat,
+                trial.setting.train_size,
+                trial.setting.raw,
             )
             # One thread makes times comparable, and the last bits independent of n_jobs.
             with _pools_after_warm_up(dataset, trial, split).limit(limits=1):
@@ -65,8 +70,13 @@ def _message(error: BaseException) -> str:
 
 
 @functools.lru_cache(maxsize=1)
-def _split(dataset: Dataset, seed: int, repeat: int, train_size: float, raw: bool) -> Split:
-    """Trials arrive in the order of their repeats, so only the last split is worth keeping."""
+def _split(
+    dataset: Dataset, _key: str, seed: int, repeat: int, train_size: float, raw: bool
+) -> Split:
+    """Trials arrive in the order of their repeats, so only the last split is worth keeping.
+
+    Equal data sets may differ in their names and row numbers, which `_key` tells apart.
+    """
     with _default_pools().limit(limits=1):
         return dataset.split(seed, repeat, train_size, raw)
 

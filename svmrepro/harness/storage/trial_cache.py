@@ -25,8 +25,7 @@ _CANNOT_WRITE = ("SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_PERM"
 def setting_key(setting: Setting, dataset: Dataset, seed: int) -> str:
     """Two trials with the same key and repeat number have the same outcome, times aside."""
     code = code_versions(targets_of(setting.recipes()))
-    names = dataset.names() if setting.raw else None
-    return digest([setting.identity(), seed, dataset.fingerprint, names, code])
+    return digest([setting.identity(), seed, dataset.cache_key, code])
 
 
 @dataclass(frozen=True)
