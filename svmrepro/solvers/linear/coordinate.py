@@ -43,11 +43,14 @@ def solve_by_coordinates(
     # One row for each sample, so that a visit in random order misses the cache once.
     samples = np.column_stack([beta, task.y, task.lower, task.upper, task.ridge, reach])
     rng, steps, entries, b = np.random.default_rng(0), 0, 0, 0.0
+    aim = task.aim
     while True:
         w = task.weights(beta)
         gradient = task.gradient(beta, w) if beta.any() else task.y
         highest, lowest = task.extremes(beta, gradient)
-        optimal = highest - lowest <= task.aim
+        while highest - lowest <= aim and _is_short_in_primal(task, beta, w, aim):
+            aim /= 4
+        optimal = highest - lowest <= aim
         if optimal or steps >= max_steps or entries >= max_entries or not np.isfinite(w @ w):
             return Point(beta, w, task.intercept(beta, gradient), steps, optimal)
         if not steps:
@@ -56,7 +59,7 @@ def solve_by_coordinates(
         slope = gradient - task.epsilon * np.sign(beta)
         may_rise = (beta < task.upper) & (slope - at_zero >= lowest)
         active = np.flatnonzero(may_rise | (beta > task.lower) & (slope + at_zero <= highest))
-        target = max(task.aim, _PROGRESS * (highest - lowest))
+        target = max(aim, _PROGRESS * (highest - lowest))
         samples[:, 0], limits = beta, (np.inf, -np.inf)
         total = beta.sum()
         while limits[0] - limits[1] > target and steps < max_steps and entries < max_entries:
@@ -70,6 +73,14 @@ def solve_by_coordinates(
             active, limits, total = active[kept], (seen[0], seen[1]), seen[2]
             b = damping * b + penalty * total
         beta = task.balanced(samples[:, 0], b)
+
+
+def _is_short_in_primal(task: Task, beta: ndarray, w: ndarray, aim: float) -> bool:
+    """Where LIBLINEAR's hinge losses are small, a KKT gap of `tol` can be a large share of them."""
+    if task.has_free_intercept or task.p == 2 or aim < task.aim / 1000:
+        return False
+    primal = task.primal_objective(w, task.bias * beta.sum())
+    return primal - task.objective(beta) > task.aim * primal
 
 
 @compiled_sum
