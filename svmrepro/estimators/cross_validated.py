@@ -17,7 +17,7 @@ from svmrepro.estimators.proximal_model import check_definite, draw_centers
 from svmrepro.estimators.validation import TrainingSet
 from svmrepro.kernels import Kernel, prepare
 from svmrepro.solvers.proximal import routes
-from svmrepro.solvers.proximal.task import Task
+from svmrepro.solvers.proximal.task import ProximalTask
 from svmrepro.solvers.solution import Solution
 
 _GRID, _is_grid = parameters.LEAVE_ONE_OUT["Cs"]
@@ -137,7 +137,7 @@ class UPSVMCV(KernelClassifier, KernelModel):
         self, kernel: Kernel, data: TrainingSet, problem: Problem, centers: ndarray | None
     ) -> _Candidate:
         Cs = np.asarray(self.Cs, dtype=float)
-        task = Task(problem.targets, problem.weights, Cs.max())
+        task = ProximalTask(problem.targets, problem.weights, Cs.max())
         if kernel.is_linear:
             (left_out, warning), solve = routes.linear_path(data.X, task, Cs)
         else:

@@ -16,10 +16,9 @@ from svmrepro.estimators.parameters import Rule, repeatable
 from svmrepro.kernels import KERNELS, Points, prepare
 from svmrepro.runtime.memory import require_memory
 from svmrepro.solvers.proximal import routes
-from svmrepro.solvers.proximal.definiteness import require_semi_definite
+from svmrepro.solvers.proximal.cholesky import require_semi_definite
 from svmrepro.solvers.proximal.moments import Moments
-from svmrepro.solvers.proximal.progress import SILENT, Progress
-from svmrepro.solvers.proximal.task import IterativeSolution, Task
+from svmrepro.solvers.proximal.task import SILENT, IterativeSolution, Progress, ProximalTask
 from svmrepro.solvers.solution import Solution
 
 VERBOSE: dict[str, Rule] = {
@@ -98,8 +97,8 @@ class ProximalModel(KernelModel):
     def _start_progress(self) -> Progress:
         return Progress(type(self).__name__) if self.verbose else SILENT
 
-    def _task(self, problem: Problem, progress: Progress) -> Task:
-        return Task(problem.targets, problem.weights, float(self.C), self._biased, progress)
+    def _task(self, problem: Problem, progress: Progress) -> ProximalTask:
+        return ProximalTask(problem.targets, problem.weights, float(self.C), self._biased, progress)
 
     def _solve_problems(self, X: Any, problems: Iterable[Problem]) -> Solved:
         progress = self._start_progress()
@@ -151,7 +150,9 @@ class ProximalModel(KernelModel):
                 self.residual_ = max(self.residual_ or 0.0, solution.convergence.residual)
 
 
-def _with_chunk(moments: Moments | None, X: Any, task: Task) -> tuple[Solution, Moments | None]:
+def _with_chunk(
+    moments: Moments | None, X: Any, task: ProximalTask
+) -> tuple[Solution, Moments | None]:
     """The solution and the moments of all the chunks so far."""
     if X.shape[0]:
         chunk = routes.linear_moments(X, task)

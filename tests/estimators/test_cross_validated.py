@@ -6,7 +6,7 @@ from sklearn.datasets import make_blobs
 from svmrepro import UPSVM, UPSVMCV
 from svmrepro.kernels import Kernel, prepare
 from svmrepro.solvers.proximal import leave_one_out
-from svmrepro.solvers.proximal.task import Task
+from svmrepro.solvers.proximal.task import ProximalTask
 from tests.reference import gaussians, random_problem
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWarning")
@@ -117,7 +117,7 @@ def test_single_precision_stays_within_its_error_estimate(gamma, scale, monkeypa
     X, targets = rng.normal(size=(700, 5)), rng.choice([-1.0, 1.0], (700, 1))
     X[:50] = X[50:100] + 1e-3 * rng.normal(size=(50, 5))
     points, Cs = prepare(Kernel("rbf", gamma), X), np.array([0.01, 4e4]) / scale
-    task = Task(targets, scale * rng.uniform(0.5, 2, 700), Cs[-1])
+    task = ProximalTask(targets, scale * rng.uniform(0.5, 2, 700), Cs[-1])
     exact, _ = leave_one_out._by_eigenvectors(points, task, Cs)
     rounded, errors = leave_one_out._by_band(points, task, Cs, may_round=True)
     found = (np.abs(rounded - exact) / np.abs(targets[..., None] - exact).clip(1)).max(axis=(0, 1))

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 from svmrepro import PSVM, UPSVM
 from svmrepro.solvers.proximal import cholesky, routes
 from svmrepro.solvers.proximal.moments import data_moments, feature_moments
-from svmrepro.solvers.proximal.task import Task
+from svmrepro.solvers.proximal.task import ProximalTask
 from tests import reference
 from tests.reference import gaussians, kernel_matrix, random_problem
 
@@ -144,7 +144,9 @@ def test_partial_fit_names_what_it_cannot_do():
 def test_the_compiled_sums_of_small_data_equal_the_sums_in_blocks(seed, d, offset, weighted):
     rng = np.random.default_rng(seed)
     X = rng.normal(offset, 1, (50, d))
-    task = Task(rng.normal(size=(50, 2)), rng.uniform(0.1, 9, 50) if weighted else None, 1.0)
+    task = ProximalTask(
+        rng.normal(size=(50, 2)), rng.uniform(0.1, 9, 50) if weighted else None, 1.0
+    )
     small, plain = data_moments(X, task), feature_moments(lambda rows: X[rows].copy(), task)
     for name in "weight", "mean", "target_mean", "scatter", "cross", "lightest":
         assert_allclose(getattr(small, name), getattr(plain, name), rtol=1e-12, atol=1e-11)

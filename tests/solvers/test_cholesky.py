@@ -3,8 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from svmrepro import UPSVM
-from svmrepro.solvers.proximal.cholesky import Cholesky, build_panels, multiply
-from svmrepro.solvers.proximal.refinement import solve_by_refinement
+from svmrepro.solvers.proximal.cholesky import Cholesky, build_panels, multiply, solve_by_refinement
 from tests.reference import kernel_matrix, kernel_upsvm, random_problem
 
 

@@ -15,13 +15,12 @@ from sklearn.linear_model import Ridge
 from svmrepro import PSVM, UPSVM, UPSVR
 from svmrepro.errors import IllConditionedError, InputError
 from svmrepro.kernels import Kernel, prepare
-from svmrepro.solvers.proximal import costs, iterative_kernel, routes
+from svmrepro.solvers.proximal import costs, iterative, routes
 from svmrepro.solvers.proximal.columns import solve_on_columns
 from svmrepro.solvers.proximal.dual import solve_dual
-from svmrepro.solvers.proximal.iterative_kernel import solve_kernel_iteratively
-from svmrepro.solvers.proximal.iterative_sparse import solve_sparse_iteratively
+from svmrepro.solvers.proximal.iterative import solve_kernel_iteratively, solve_sparse_iteratively
 from svmrepro.solvers.proximal.kernel_product import KernelProduct
-from svmrepro.solvers.proximal.task import Task
+from svmrepro.solvers.proximal.task import ProximalTask
 from tests.reference import kernel_matrix, random_problem
 
 quick = settings(derandomize=True, deadline=None, max_examples=16)
@@ -32,7 +31,7 @@ def random_task(seed, n, C, biased):
     rng = np.random.default_rng(seed)
     targets = rng.choice([-1.0, 1.0], (n, rng.integers(1, 4)))
     targets[:, 2:] = 1  # a column that has nothing to solve
-    return Task(targets, rng.uniform(0.1, 3, n) if seed % 2 else None, C, biased)
+    return ProximalTask(targets, rng.uniform(0.1, 3, n) if seed % 2 else None, C, biased)
 
 
 def sparse_problem(n, d, seed=0):
@@ -135,7 +134,7 @@ def test_with_no_room_to_factorise_an_unfinished_iteration_warns_or_refuses(monk
     X, y = random_problem(0, 400, 8)
     monkeypatch.setattr(routes, "_SMALL_KERNEL_SYSTEM", 0)
     monkeypatch.setattr(routes, "available_bytes", lambda: 0)
-    monkeypatch.setattr(iterative_kernel, "_LONGEST_BUDGET", 3)
+    monkeypatch.setattr(iterative, "_LONGEST_BUDGET", 3)
     with pytest.warns(ConvergenceWarning, match=r"stopped at a residual of .* after 6 iterations"):
         assert UPSVM(1).fit(X, y).status_ == "inexact"
     with pytest.raises(IllConditionedError, match=r"not solved.*lower C"):

@@ -12,7 +12,7 @@ from svmrepro.solvers.proximal.basis import exact_projection
 from svmrepro.solvers.proximal.columns import solve_on_columns
 from svmrepro.solvers.proximal.dual import solve_dual
 from svmrepro.solvers.proximal.routes import solve_kernel
-from svmrepro.solvers.proximal.task import Task, checked
+from svmrepro.solvers.proximal.task import ProximalTask, checked
 from tests.reference import gaussians, kernel_matrix, random_problem
 
 
@@ -43,7 +43,7 @@ def test_the_low_rank_route_stays_within_1e_4_of_the_dense(seed, C, kernel, d, b
     X, y = gaussians(1400, seed)
     X = X[:, :d]
     X[-3:] *= 4  # outliers, which a sample would miss
-    task = Task(y[:, None], rng.uniform(0.2, 1, len(y)) if weighted else None, C, biased)
+    task = ProximalTask(y[:, None], rng.uniform(0.2, 1, len(y)) if weighted else None, C, biased)
     fast, dense = solve_kernel(prepare(kernel, X), task), solve_dense(prepare(kernel, X), task)
     new = np.vstack([X, rng.uniform(-12, 14, (500, d))])
     assert len(fast.support) < len(X) / 4
@@ -53,7 +53,10 @@ def test_the_low_rank_route_stays_within_1e_4_of_the_dense(seed, C, kernel, d, b
 @pytest.mark.parametrize("biased", [True, False])
 def test_a_reduced_kernel_on_every_row_is_the_dense_solution(biased):
     (X, y), kernel = random_problem(0, 80), Kernel("rbf", 0.125)
-    points, task = prepare(kernel, X), Task(y[:, None], np.linspace(0.5, 2, 80), 10.0, biased)
+    points, task = (
+        prepare(kernel, X),
+        ProximalTask(y[:, None], np.linspace(0.5, 2, 80), 10.0, biased),
+    )
     reduced, dense = solve_kernel(points, task, np.arange(80)), solve_dense(points, task)
     assert_allclose(values(reduced, X, X, kernel), values(dense, X, X, kernel), atol=1e-7)
 
@@ -61,14 +64,17 @@ def test_a_reduced_kernel_on_every_row_is_the_dense_solution(biased):
 def test_a_full_rank_kernel_is_noticed_in_the_first_subset(monkeypatch):
     X, y = random_problem(0, 5000, 20)
     monkeypatch.delattr("svmrepro.solvers.proximal.basis.unexplained_by")
-    assert exact_projection(prepare(Kernel("rbf", 0.05), X), Task(y[:, None], None, 1.0)) is None
+    assert (
+        exact_projection(prepare(Kernel("rbf", 0.05), X), ProximalTask(y[:, None], None, 1.0))
+        is None
+    )
 
 
 @pytest.mark.parametrize("biased", [True, False])
 @pytest.mark.parametrize("C", [1e3, 1e4])
 def test_at_large_c_the_low_rank_route_holds_far_from_the_data(C, biased):
     (X, y), kernel = gaussians(1400), Kernel("rbf", 0.125)
-    points, task = prepare(kernel, X), Task(y[:, None], None, C, biased)
+    points, task = prepare(kernel, X), ProximalTask(y[:, None], None, C, biased)
     assert exact_projection(points, task) is not None
     new = np.vstack([X, np.random.default_rng(0).uniform(-12, 14, (2000, 2))])
     fast, dense = solve_kernel(points, task), solve_dense(points, task)

@@ -18,7 +18,7 @@ from svmrepro.kernels.preparation import rows_for_offset
 from svmrepro.runtime.compiled import clock
 from svmrepro.solvers.proximal import routes
 from svmrepro.solvers.proximal.distributed import stacked
-from svmrepro.solvers.proximal.task import Task
+from svmrepro.solvers.proximal.task import ProximalTask
 
 
 class Encoded(NamedTuple):
@@ -84,7 +84,9 @@ class _Passes(NamedTuple):
             kept, problems = encode(block)
             X = _take(block.X, kept)
             return {
-                index: functions[index](each.select(X), Task(each.targets, each.weights, C, biased))
+                index: functions[index](
+                    each.select(X), ProximalTask(each.targets, each.weights, C, biased)
+                )
                 for index, each in enumerate(problems)
                 if index in functions and len(each.targets)
             }

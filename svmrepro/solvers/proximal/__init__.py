@@ -1,4 +1,4 @@
-"""Solvers for PSVM and UPSVM. Each route has a module, and `routes` chooses among them.
+"""Solvers for PSVM and UPSVM. `routes` chooses among them.
 
 For samples xᵢ with real targets yᵢ and weights sᵢ (the diagonal of S), they solve
 

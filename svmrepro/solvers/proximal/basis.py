@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 from svmrepro.kernels import Points
 from svmrepro.runtime.threads import interruptible, parallel_map, serial_blas, spans
 from svmrepro.solvers.proximal.moments import Moments, block_spans, feature_moments
-from svmrepro.solvers.proximal.task import Task
+from svmrepro.solvers.proximal.task import ProximalTask
 
 # A candidate becomes a centre while more than this share of its K(x, x) is unexplained.
 _SMALLEST_PIVOT = 1e-13
@@ -83,7 +83,7 @@ def basis_among(points: Points, candidates: ndarray) -> Basis:
         return factorise()
 
 
-def exact_projection(points: Points, task: Task) -> Projection | None:
+def exact_projection(points: Points, task: ProximalTask) -> Projection | None:
     """The samples in a basis that reproduces all of K to rounding, or None if its rank is high.
 
     A random subset shows whether the rank is low. The samples that its basis explains worst then
@@ -148,7 +148,7 @@ def unexplained_by(basis: Basis, points: Points) -> ndarray:
     return np.concatenate(list(parts))
 
 
-def project(points: Points, basis: Basis, task: Task) -> Projection:
+def project(points: Points, basis: Basis, task: ProximalTask) -> Projection:
     """Sum the moments of Φ and measure what it leaves unexplained, in one pass."""
     unexplained = np.empty(len(points))
 

@@ -10,12 +10,23 @@ import numpy as np
 from numpy import ndarray
 from scipy.linalg import get_blas_funcs, get_lapack_funcs, lapack
 
+from svmrepro.errors import IllConditionedError
+from svmrepro.kernels import Points
 from svmrepro.runtime.threads import parallel_map, spans
-from svmrepro.solvers.proximal.progress import SILENT, Progress
+from svmrepro.solvers.proximal.task import SILENT, Progress
 
 _NARROW_PANEL, _WIDE_PANEL = 64, 384
 # Matrices up to this order have narrow panels, and are built without threads.
 _SMALL = 1024
+# Below this size the rounds of refinement cost more than the factorisation saves.
+_SMALLEST = 3000
+# Refinement converges only while single precision resolves the matrix.
+_WORST_CONDITION = 1e6
+# The relative residual to reach. At that condition number, rounding leaves a tenth of it.
+_RESIDUAL = 1e-9
+_SAMPLES_TESTED = 1024
+# A negative eigenvalue counts from this share of the trace, above rounding in single precision.
+_ROUNDING_OF_TRACE = 1e-6
 
 
 def build_panels(panel: Callable[[slice], ndarray], ridge: ndarray) -> list[ndarray]:
@@ -102,3 +113,45 @@ class Cholesky:
                 self._gemm(-1.0, after, below, 1.0, here, trans_b=1, overwrite_c=1)
             self._trsm(1.0, top, here, side=1, trans_a=1, overwrite_b=1)
         return x
+
+
+def suits_refinement(diagonal: ndarray, ridge: ndarray) -> bool:
+    """Whether to try, judged by trace ÷ ridge, which bounds the condition number."""
+    return len(ridge) >= _SMALLEST and diagonal.sum() <= _WORST_CONDITION * ridge.min()
+
+
+def solve_by_refinement(
+    panels: list[ndarray], right_sides: ndarray, progress: Progress = SILENT
+) -> ndarray | None:
+    """Factorise in single precision, at twice the speed, and refine the solution to double.
+
+    Returns None if the residual stops falling. The panels are left as they are.
+    """
+    # Added everywhere, this keeps the factor clear of subnormal numbers, which are slow.
+    floor = 1e-10 * panels[0][0, 0]
+    try:
+        factor = Cholesky([np.add(panel, floor, dtype=np.float32) for panel in panels], progress)
+    except np.linalg.LinAlgError:
+        return None
+    x, residual, error = np.zeros(right_sides.shape), right_sides, 1.0
+    scale = np.abs(right_sides).max(axis=0)
+    while error > _RESIDUAL:
+        x += factor.solve(residual)
+        residual = right_sides - multiply(panels, x)
+        previous, error = error, (np.abs(residual) / scale).max()
+        if not error < previous / 4:
+            return None
+    return x
+
+
+def require_semi_definite(points: Points) -> None:
+    """UPSVM has no minimum otherwise. A random subset is indefinite only if the whole is."""
+    chosen = np.random.default_rng(0).permutation(len(points))[:_SAMPLES_TESTED]
+    matrix = points[chosen].square()
+    slack = _ROUNDING_OF_TRACE * np.abs(matrix.diagonal()).sum() + np.finfo(float).tiny
+    matrix[np.diag_indices(len(matrix))] += slack
+    if lapack.dpotrf(matrix.T, overwrite_a=1)[1] != 0:
+        raise IllConditionedError(
+            "The kernel is not positive semi-definite on these samples, so the least-squares "
+            "problem has no minimum. Choose another kernel, or use SVC or SVR, which accept it."
+        )

@@ -11,10 +11,10 @@ from svmrepro.kernels import Points
 from svmrepro.solvers.proximal.moments import feature_moments
 from svmrepro.solvers.proximal.primal import solve_primal
 from svmrepro.solvers.proximal.qr import solve_qr
-from svmrepro.solvers.proximal.task import FAILED, Fit, Task, expansion_of, improved
+from svmrepro.solvers.proximal.task import FAILED, Fit, ProximalTask, expansion_of, improved
 
 
-def solve_on_columns(points: Points, centers: ndarray, task: Task) -> Fit:
+def solve_on_columns(points: Points, centers: ndarray, task: ProximalTask) -> Fit:
     """Solve with the kernel between each sample and the centres as its features."""
     center_points, scale = points[centers], np.sqrt(task.all_weights()[centers])
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.solvers.proximal.task import EXACT, Convergence, Task, worst
+from svmrepro.solvers.proximal.task import EXACT, Convergence, ProximalTask, worst
 
 # With a small C all decision values are small, so a bound on their error is not enough.
 _RELATIVE_RESIDUAL = 1e-6
@@ -25,7 +25,7 @@ _MOST_RESTARTS = 2
 class Equations(ABC):
     """A positive definite system, with a column for each target. All results are new arrays."""
 
-    task: Task
+    task: ProximalTask
     n_unknowns: int
     # The most that a decision value moves for each unit of the residual's norm, at any point that
     # lies as near to the origin of the feature space as some training sample.

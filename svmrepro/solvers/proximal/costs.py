@@ -12,8 +12,8 @@ import numpy as np
 from svmrepro.kernels import Points
 from svmrepro.kernels.dense import DensePoints
 from svmrepro.kernels.sparse import SparsePoints
-from svmrepro.solvers.proximal.refinement import suits_refinement
-from svmrepro.solvers.proximal.task import Task
+from svmrepro.solvers.proximal.cholesky import suits_refinement
+from svmrepro.solvers.proximal.task import ProximalTask
 
 _READ = 25  # one number from main memory
 _KERNEL_FORMULA = 70  # one kernel value from its inner product
@@ -29,7 +29,7 @@ def kernel_entry(points: Points) -> float:
     return 4 * _READ
 
 
-def dense_kernel(points: Points, task: Task) -> float:
+def dense_kernel(points: Points, task: ProximalTask) -> float:
     """The dense route, apart from computing K, which an iteration does too."""
     if task.biased:
         return 4 / 3 * len(points) ** 3
@@ -42,7 +42,7 @@ def factor(n_samples: int, entry: float, rank: int, precision: float = 1.0) -> f
     return n_samples * rank * (2 * rank * precision + entry + 12 * _READ)
 
 
-def kernel_iteration(task: Task, entry: float, factor_size: float, room: float) -> float:
+def kernel_iteration(task: ProximalTask, entry: float, factor_size: float, room: float) -> float:
     """One iteration, with room for so many entries of K."""
     n_samples, n_targets = task.targets.shape
     entries, use = n_samples**2 / 2, _READ if n_targets == 1 else 3 * _READ + 4 * n_targets
@@ -50,14 +50,14 @@ def kernel_iteration(task: Task, entry: float, factor_size: float, room: float) 
     return (1 + task.biased) * product + 2 * factor_size * use
 
 
-def expected_iterations(task: Task, remainder: float) -> float:
+def expected_iterations(task: ProximalTask, remainder: float) -> float:
     """How many a preconditioner needs that leaves out an eigenvalue this many times the ridge."""
     if task.biased:
         return 10 * (1 + remainder)
     return 5 * math.sqrt(1 + remainder)
 
 
-def easy_kernel_iteration(points: Points, task: Task) -> float:
+def easy_kernel_iteration(points: Points, task: ProximalTask) -> float:
     """The whole iterative route on a problem that suits it."""
     entry, rank = kernel_entry(points), 512
     return factor(len(points), entry, rank) + 30 * kernel_iteration(
@@ -71,7 +71,7 @@ def direct_sparse(X: Any) -> float:
     return order**3 / 3 + 8 * _READ * order**2 + _SPARSE_PRODUCT * X.nnz**2 / max(X.shape)
 
 
-def sparse_iteration(X: Any, task: Task) -> float:
+def sparse_iteration(X: Any, task: ProximalTask) -> float:
     n_targets = task.targets.shape[1]
     vectors = (12 * X.shape[0] + X.shape[1]) * n_targets
     return _SPARSE_PRODUCT * X.nnz * (1.5 + n_targets / 2) + _READ * vectors

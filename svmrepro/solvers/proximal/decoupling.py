@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from svmrepro.kernels import Points
 from svmrepro.kernels.dense import DensePoints
-from svmrepro.solvers.proximal.task import Task
+from svmrepro.solvers.proximal.task import ProximalTask
 
 # Small components are joined into parts of about this many samples.
 _LEAST_PART = 256
@@ -20,11 +20,11 @@ class Merged:
     """The same fit with each set of equal samples as one, of their total weight and mean target."""
 
     points: Points
-    task: Task
+    task: ProximalTask
     groups: ndarray  # for each original sample, its merged one
 
     @classmethod
-    def of(cls, points: Points, task: Task) -> "Merged":
+    def of(cls, points: Points, task: ProximalTask) -> "Merged":
         """Only dense samples are compared."""
         if not isinstance(points, DensePoints):
             return cls(points, task, np.arange(len(points)))
@@ -41,7 +41,7 @@ class Merged:
         np.add.at(targets, groups, (weights / totals[groups])[:, None] * task.targets)
         return cls(points[firsts], task._replace(targets=targets, weights=totals), groups)
 
-    def left_out(self, original: Task, values: ndarray, remainders: ndarray) -> ndarray:
+    def left_out(self, original: ProximalTask, values: ndarray, remainders: ndarray) -> ndarray:
         """The original samples' leave-one-out values, from the merged ones' and their 1 − Hᵢᵢ.
 
         A sample has the share of its group's leverage that it has of the weight.

@@ -17,10 +17,10 @@ from svmrepro.kernels.preparation import prepare_like
 from svmrepro.solvers.proximal import qr
 from svmrepro.solvers.proximal.basis import basis_among, unexplained_by
 from svmrepro.solvers.proximal.moments import Features, Moments, data_moments, feature_moments
-from svmrepro.solvers.proximal.task import FAILED, Fit, Task, expansion_of
+from svmrepro.solvers.proximal.task import FAILED, Fit, ProximalTask, expansion_of
 
 # Calls a function on each block's samples and task, and combines the results in pairs.
-Reduce = Callable[[Callable[[Any, Task], Any], Callable[[Any, Any], Any]], Any]
+Reduce = Callable[[Callable[[Any, ProximalTask], Any], Callable[[Any, Any], Any]], Any]
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,14 @@ class FeatureMap:
     def features(self, X: Any) -> Features:
         return (lambda rows: X[rows].toarray()) if sparse.issparse(X) else X.__getitem__
 
-    def sums(self, X: Any, task: Task) -> Sums:
+    def sums(self, X: Any, task: ProximalTask) -> Sums:
         return Sums(self._moments(X, task), float(np.sum(task.all_weights() ** 2)))
 
-    def model(self, fit: Fit, sums: Sums, task: Task) -> Fit:
+    def model(self, fit: Fit, sums: Sums, task: ProximalTask) -> Fit:
         """The model whose coefficients of the features are `fit`."""
         return fit
 
-    def _moments(self, X: Any, task: Task) -> Moments:
+    def _moments(self, X: Any, task: ProximalTask) -> Moments:
         return data_moments(X, task)
 
 
@@ -58,7 +58,7 @@ class ReducedKernel(FeatureMap):
     rounding, which decides which of two nearly equal centres is dropped.
     """
 
-    def __init__(self, kernel: Kernel, centers: Any, anchors: Any, task: Task) -> None:
+    def __init__(self, kernel: Kernel, centers: Any, anchors: Any, task: ProximalTask) -> None:
         self._prepare = partial(prepare_like, kernel, others=anchors)
         self._centers = points = self._prepare(centers)
         self._scale = np.sqrt(task.all_weights())
@@ -73,7 +73,7 @@ class ReducedKernel(FeatureMap):
 
         return compute
 
-    def model(self, fit: Fit, sums: Sums, task: Task) -> Fit:
+    def model(self, fit: Fit, sums: Sums, task: ProximalTask) -> Fit:
         """The fit as coefficients of the kernel. Its support counts among the centres."""
         if fit is FAILED:
             return fit
@@ -86,7 +86,7 @@ class ReducedKernel(FeatureMap):
         dropped = np.delete(unexplained_by(basis, points), basis.centers).max(initial=0)
         return fit._replace(error=fit.error + task.C * dropped * sums.squared_weights**0.5)
 
-    def _moments(self, X: Any, task: Task) -> Moments:
+    def _moments(self, X: Any, task: ProximalTask) -> Moments:
         return feature_moments(self.features(X), task)
 
 
@@ -95,13 +95,15 @@ def stacked(blocks: list[Any]) -> Any:
     return sparse.vstack(blocks, "csr") if sparse.issparse(blocks[0]) else np.concatenate(blocks)
 
 
-def solve_qr_in_blocks(reduce: Reduce, mapping: FeatureMap, center: ndarray, task: Task) -> Fit:
+def solve_qr_in_blocks(
+    reduce: Reduce, mapping: FeatureMap, center: ndarray, task: ProximalTask
+) -> Fit:
     """`solve_qr`, with one triangle from each block. The triangles are merged in pairs."""
     if not qr.has_room(len(center)):
         return FAILED
     origin = np.zeros_like(center) if task.biased else center
 
-    def triangle(X: Any, part: Task) -> ndarray:
+    def triangle(X: Any, part: ProximalTask) -> ndarray:
         return qr.add_samples(np.zeros(shape, order="F"), mapping.features(X), origin, part)
 
     def errors(moved: ndarray, w: ndarray) -> ndarray:

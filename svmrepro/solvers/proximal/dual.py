@@ -1,16 +1,23 @@
 """The dense route for UPSVM, in the space of the samples: (K + S⁻¹/C)β + b = y with Σβᵢ = 0."""
 
+from typing import Any
+
 import numpy as np
 from numpy import ndarray
+from scipy import sparse
 
-from svmrepro.kernels import Points
-from svmrepro.solvers.proximal.cholesky import Cholesky, build_panels
-from svmrepro.solvers.proximal.refinement import solve_by_refinement, suits_refinement
+from svmrepro.kernels import Kernel, Points, offset_of, prepare, shifted
+from svmrepro.solvers.proximal.cholesky import (
+    Cholesky,
+    build_panels,
+    solve_by_refinement,
+    suits_refinement,
+)
 from svmrepro.solvers.proximal.task import (
     FAILED,
     ROUNDING,
     Fit,
-    Task,
+    ProximalTask,
     column_norms,
     kernel_sizes,
     probes,
@@ -18,7 +25,7 @@ from svmrepro.solvers.proximal.task import (
 )
 
 
-def solve_dual(points: Points, task: Task, *, constant: float = 0.0) -> Fit:
+def solve_dual(points: Points, task: ProximalTask, *, constant: float = 0.0) -> Fit:
     """Solve from one factorisation.
 
     `constant` is added to all of K. Since Σβᵢ = 0 it changes no solution, and it gives a linear
@@ -54,3 +61,19 @@ def solve_dual(points: Points, task: Task, *, constant: float = 0.0) -> Fit:
     terms = np.abs(solved[:, :-3]) + np.abs(correction[:, :-2])
     errors = ROUNDING * (fitted_noise + sizes.max()) * column_norms(sizes * terms)
     return Fit(beta[:, :-2], intercepts[:-2], worst(errors), np.arange(len(points)))
+
+
+def solve_wide(X: Any, task: ProximalTask) -> Fit:
+    """The linear route for more features than samples, in which w is a sum of samples."""
+    if task.biased:
+        # ½b² is the loss of one more sample, at the origin, with target 0 and weight 1/C.
+        X = sparse.vstack([X, 0 * X[:1]], "csr") if sparse.issparse(X) else np.vstack([X, 0 * X[0]])
+        targets = np.vstack([task.targets, 0 * task.targets[0]])
+        task = task._replace(targets=targets, weights=np.append(task.all_weights(), 1 / task.C))
+    points, offset = prepare(Kernel("linear"), X), offset_of(X)
+    typical = np.sort(points.diagonal())[len(points) // 2]
+    if (dual := solve_dual(points, task, constant=typical / len(points))) is FAILED:
+        return FAILED
+    w = shifted(X, offset).T @ dual.coef
+    error = dual.error + ROUNDING * worst(np.abs(offset) @ np.abs(w))
+    return Fit(w, dual.intercept - offset @ w, error)

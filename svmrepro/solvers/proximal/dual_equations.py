@@ -11,7 +11,7 @@ import numpy as np
 from numpy import ndarray
 
 from svmrepro.solvers.proximal.conjugate_gradient import Equations
-from svmrepro.solvers.proximal.task import Task
+from svmrepro.solvers.proximal.task import ProximalTask
 
 Operator = Callable[[ndarray], ndarray]
 
@@ -22,7 +22,9 @@ class DualEquations(Equations):
     `radius` is the largest norm of a sample in the feature space.
     """
 
-    def __init__(self, gram: Operator, inverse: Operator, radius: float, task: Task) -> None:
+    def __init__(
+        self, gram: Operator, inverse: Operator, radius: float, task: ProximalTask
+    ) -> None:
         self.task, self.n_unknowns = task, len(task.targets)
         self._gram, self._inverse, self._weights = gram, inverse, task.all_weights()
         self._shares = self._weights / self._weights.sum()

@@ -21,7 +21,7 @@ from svmrepro.solvers.proximal.task import (
     FAILED,
     ROUNDING,
     TOLERATED,
-    Task,
+    ProximalTask,
     column_norms,
     kernel_sizes,
 )
@@ -42,7 +42,9 @@ class LeftOut(NamedTuple):
     warning: str
 
 
-def primal_left_out(features: Features, moments: Moments, task: Task, Cs: ndarray) -> LeftOut:
+def primal_left_out(
+    features: Features, moments: Moments, task: ProximalTask, Cs: ndarray
+) -> LeftOut:
     """Leave one out in the space of the features. The free intercept adds sᵢ/Σs to each Hᵢᵢ."""
     eigenvalues, vectors = interruptible(lambda: np.linalg.eigh(moments.scatter))
     inverse = 1 / (eigenvalues.clip(0)[:, None] + 1 / Cs)
@@ -75,7 +77,7 @@ def primal_left_out(features: Features, moments: Moments, task: Task, Cs: ndarra
     return _checked(values, errors, Cs)
 
 
-def _by_qr(features: Features, moments: Moments, task: Task, out: ndarray) -> float:
+def _by_qr(features: Features, moments: Moments, task: ProximalTask, out: ndarray) -> float:
     """Fill in the values for one C by the slower, more stable route, and return their error."""
     if (fit := solve_qr(features, moments.mean, task)) is FAILED:
         return fit.error
@@ -97,7 +99,7 @@ def _by_qr(features: Features, moments: Moments, task: Task, out: ndarray) -> fl
     return errors.max()
 
 
-def dual_left_out(points: Points, task: Task, Cs: ndarray, may_round: bool) -> LeftOut:
+def dual_left_out(points: Points, task: ProximalTask, Cs: ndarray, may_round: bool) -> LeftOut:
     """Leave one out on the kernel matrix, among the β with Σβᵢ = 0 that a free intercept needs.
 
     `may_round` allows single precision where that is quicker and leaves about five digits.
@@ -111,7 +113,7 @@ def dual_left_out(points: Points, task: Task, Cs: ndarray, may_round: bool) -> L
     return _checked(values, errors, Cs)
 
 
-def _by_eigenvectors(points: Points, task: Task, Cs: ndarray) -> tuple[ndarray, ndarray]:
+def _by_eigenvectors(points: Points, task: ProximalTask, Cs: ndarray) -> tuple[ndarray, ndarray]:
     """The values for all the Cs, and their error for each C."""
     root = np.sqrt(task.all_weights())[:, None]
     matrix = points.square()
@@ -136,7 +138,9 @@ def _by_eigenvectors(points: Points, task: Task, Cs: ndarray) -> tuple[ndarray, 
     return _left_out(points, task, beta, diagonal, np.sqrt(vectors @ inverse**2))
 
 
-def _by_band(points: Points, task: Task, Cs: ndarray, may_round: bool) -> tuple[ndarray, ndarray]:
+def _by_band(
+    points: Points, task: ProximalTask, Cs: ndarray, may_round: bool
+) -> tuple[ndarray, ndarray]:
     """Like `_by_eigenvectors`, by a reduction to a band."""
     original, merged = task, Merged.of(points, task)
     points, task = merged.points, merged.task
@@ -190,7 +194,7 @@ def _noise(points: Points, root: ndarray) -> float:
 
 
 def _left_out(
-    points: Points, task: Task, beta: ndarray, diagonal: ndarray, row_norms: ndarray
+    points: Points, task: ProximalTask, beta: ndarray, diagonal: ndarray, row_norms: ndarray
 ) -> tuple[ndarray, ndarray]:
     """The values and their errors, from the solutions and from the inverse at each C."""
     root = np.sqrt(task.all_weights())[:, None]
@@ -203,7 +207,7 @@ def _left_out(
     return task.targets[:, :, None] - residuals, errors.max(axis=0)
 
 
-def _by_inverse(points: Points, task: Task, out: ndarray) -> float:
+def _by_inverse(points: Points, task: ProximalTask, out: ndarray) -> float:
     """Like `_by_qr`, by a Cholesky factor, which unequal weights and norms do not disturb."""
     matrix, sizes = points.square(), kernel_sizes(points)
     matrix[np.diag_indices(len(out))] += 1 / (task.C * task.all_weights())

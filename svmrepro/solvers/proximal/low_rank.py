@@ -12,7 +12,7 @@ from svmrepro.solvers.proximal.task import (
     FAILED,
     ROUNDING,
     Fit,
-    Task,
+    ProximalTask,
     column_norms,
     expansion_of,
     improved,
@@ -23,7 +23,7 @@ from svmrepro.solvers.proximal.task import (
 _LARGEST_DROPPED = 1e-2
 
 
-def solve_reduced(projection: Projection, task: Task) -> Fit:
+def solve_reduced(projection: Projection, task: ProximalTask) -> Fit:
     """Solve UPSVM in the span of the centres that were offered to the basis."""
     fit, basis = _solve(projection, task)[0], projection.basis
     # A centre that was dropped for repeating the others must not matter to its own sample.
@@ -31,7 +31,7 @@ def solve_reduced(projection: Projection, task: Task) -> Fit:
     return fit._replace(error=fit.error + task.C * dropped * np.linalg.norm(task.all_weights()))
 
 
-def solve_low_rank(projection: Projection, task: Task) -> Fit:
+def solve_low_rank(projection: Projection, task: ProximalTask) -> Fit:
     """Solve the full problem, given a basis that reproduces K on the training samples.
 
     UPSVM's solution is Σ βᵢK(x, xᵢ) with βᵢ = C sᵢ(yᵢ − fᵢ). Its part outside the basis vanishes on
@@ -55,7 +55,7 @@ def solve_low_rank(projection: Projection, task: Task) -> Fit:
     return fit._replace(coef=beta, support=np.arange(len(beta)))
 
 
-def _solve(projection: Projection, task: Task) -> tuple[Fit, ndarray]:
+def _solve(projection: Projection, task: ProximalTask) -> tuple[Fit, ndarray]:
     """The solution for K = ΦΦᵀ, and its coefficients of Φ."""
     basis, moments, root = projection.basis, projection.moments, None
     if task.biased:

@@ -13,7 +13,7 @@ from scipy.linalg import blas
 from svmrepro.kernels import offset_of, require_finite, shifted
 from svmrepro.runtime.threads import parallel_map, spans
 from svmrepro.solvers.proximal.small_sums import MOST_PRODUCTS, sum_about_mean
-from svmrepro.solvers.proximal.task import Task
+from svmrepro.solvers.proximal.task import ProximalTask
 
 # A function that gives the features of some samples as a dense array.
 Features = Callable[[slice], ndarray]
@@ -66,7 +66,7 @@ class Moments:
         )
 
 
-def data_moments(X: Any, task: Task) -> Moments:
+def data_moments(X: Any, task: ProximalTask) -> Moments:
     """The moments of a dense or CSR matrix."""
     if isinstance(X, ndarray):
         if X.size * (X.shape[1] + task.targets.shape[1]) <= MOST_PRODUCTS:
@@ -80,7 +80,7 @@ def data_moments(X: Any, task: Task) -> Moments:
     return _centred(lambda rows, origin: X[rows].toarray() - origin, offset_of(X), task)
 
 
-def feature_moments(features: Features, task: Task) -> Moments:
+def feature_moments(features: Features, task: ProximalTask) -> Moments:
     """The moments of features that are computed a block of samples at a time, into new arrays."""
 
     def moved(rows: slice, origin: ndarray) -> ndarray:
@@ -99,7 +99,7 @@ def block_spans(n_rows: int, n_features: int) -> list[slice]:
     return spans(n_rows, max(64, min(2048, 10**10 // n_features**2)))
 
 
-def _small_moments(X: ndarray, task: Task) -> Moments:
+def _small_moments(X: ndarray, task: ProximalTask) -> Moments:
     width, n_columns = X.shape[1], X.shape[1] + task.targets.shape[1]
     table, out = np.empty((n_columns + 1, len(X))), np.empty((width + 2, n_columns))
     table[:width], table[width:-1] = X.T, task.targets.T
@@ -117,7 +117,9 @@ def _seems_near_origin(X: ndarray) -> bool:
     return bool((sample.mean(axis=0) ** 2 <= 100 * sample.var(axis=0)).all())
 
 
-def _centred(moved: Callable[[slice, ndarray], Any], origin: ndarray, task: Task) -> Moments:
+def _centred(
+    moved: Callable[[slice, ndarray], Any], origin: ndarray, task: ProximalTask
+) -> Moments:
     """Sum `moved(rows, origin)`, the features less a guess of their mean, and check that guess."""
     moments = _summed(moved, origin, task)
     if (too_far := moments.cancelled > _MOST_CANCELLATION * moments.scatter.diagonal()).any():
@@ -127,7 +129,7 @@ def _centred(moved: Callable[[slice, ndarray], Any], origin: ndarray, task: Task
     return moments
 
 
-def _summed(moved: Callable[[slice, ndarray], Any], origin: ndarray, task: Task) -> Moments:
+def _summed(moved: Callable[[slice, ndarray], Any], origin: ndarray, task: ProximalTask) -> Moments:
     targets, weights = task.targets, task.weights
 
     def weighted(rows: slice) -> tuple[Any, ndarray, ndarray]:

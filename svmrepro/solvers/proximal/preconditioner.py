@@ -8,7 +8,7 @@ from svmrepro.kernels import Points
 from svmrepro.runtime.threads import interruptible, serial_blas
 from svmrepro.solvers.proximal.cholesky import Cholesky, build_panels
 from svmrepro.solvers.proximal.dual_equations import Operator
-from svmrepro.solvers.proximal.task import Task
+from svmrepro.solvers.proximal.task import ProximalTask
 
 PIVOTS_AT_ONCE = 128
 # Of the candidates drawn together, one is dropped if the others explain all but this share of it.
@@ -28,7 +28,7 @@ class Factor:
     can only slow the iteration, so it is kept in single precision where that resolves the ridge.
     """
 
-    def __init__(self, points: Points, task: Task, largest_rank: int, room: float) -> None:
+    def __init__(self, points: Points, task: ProximalTask, largest_rank: int, room: float) -> None:
         """`room` is the memory that the factor may take, in numbers of double precision."""
         self._points, self._task = points, task
         self._root = np.sqrt(task.all_weights() * (task.C**0.5 if task.biased else task.C))

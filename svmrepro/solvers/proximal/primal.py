@@ -12,20 +12,28 @@ from numpy import ndarray
 from svmrepro.runtime.threads import interruptible
 from svmrepro.solvers.proximal.cholesky import solve_with_ridge
 from svmrepro.solvers.proximal.moments import Moments
-from svmrepro.solvers.proximal.task import FAILED, ROUNDING, Fit, Task, column_norms, probes, worst
+from svmrepro.solvers.proximal.task import (
+    FAILED,
+    ROUNDING,
+    Fit,
+    ProximalTask,
+    column_norms,
+    probes,
+    worst,
+)
 
 # With the columns scaled to unit length, directions with a smaller eigenvalue count as empty.
 _DEPENDENT = 1e-11
 
 
-def solve_primal(moments: Moments, task: Task) -> Fit:
+def solve_primal(moments: Moments, task: ProximalTask) -> Fit:
     """Solve by a Cholesky factorisation."""
     sizes, sides = _right_sides(moments, task.C)
     solved = solve_with_ridge(moments.scatter, 1 / task.C, sides, task.progress)
     return FAILED if solved is None else _fit_from(solved, sizes, moments, task)
 
 
-def solve_dependent(moments: Moments, task: Task) -> Fit:
+def solve_dependent(moments: Moments, task: ProximalTask) -> Fit:
     """Where features repeat and 1/C is lost in rounding, leave out the directions with no data."""
     C = task.C
     sizes, sides = _right_sides(moments, C)
@@ -56,7 +64,7 @@ def _right_sides(moments: Moments, C: float) -> tuple[ndarray, ndarray]:
     return sizes, np.concatenate(sides, axis=1)
 
 
-def _fit_from(solved: ndarray, sizes: ndarray, moments: Moments, task: Task) -> Fit:
+def _fit_from(solved: ndarray, sizes: ndarray, moments: Moments, task: ProximalTask) -> Fit:
     w, towards_mean, probed = solved[:, :-3], solved[:, -3], solved[:, -2:]
     b, terms = moments.target_mean - moments.mean @ w, np.abs(w)
     if task.biased:  # by the Sherman–Morrison formula

@@ -12,7 +12,7 @@ from numpy import ndarray
 from svmrepro.runtime.compiled import compiled_sum
 from svmrepro.runtime.threads import parallel_map, spans
 from svmrepro.solvers.proximal.conjugate_gradient import Equations, column_dots
-from svmrepro.solvers.proximal.task import Task
+from svmrepro.solvers.proximal.task import ProximalTask
 
 # A thread takes this many entries at a time, or more if its copy of the vector would outweigh them.
 _ENTRIES_AT_ONCE, _ENTRIES_PER_FEATURE = 2**20, 20
@@ -21,7 +21,7 @@ _ENTRIES_AT_ONCE, _ENTRIES_PER_FEATURE = 2**20, 20
 class PrimalEquations(Equations):
     """`X` is a CSR matrix, `squares` has its entries squared, and `radius` is its longest row."""
 
-    def __init__(self, X: Any, squares: Any, radius: float, task: Task) -> None:
+    def __init__(self, X: Any, squares: Any, radius: float, task: ProximalTask) -> None:
         self.task, self.n_unknowns = task, X.shape[1]
         self._X, self._weights = X, task.all_weights()
         self._total = self._weights.sum() + task.biased / task.C

@@ -13,10 +13,18 @@ from scipy.linalg import lapack, solve_triangular
 
 from svmrepro.runtime.memory import available_bytes
 from svmrepro.solvers.proximal.moments import Features, block_spans
-from svmrepro.solvers.proximal.task import FAILED, ROUNDING, Fit, Task, column_norms, probes, worst
+from svmrepro.solvers.proximal.task import (
+    FAILED,
+    ROUNDING,
+    Fit,
+    ProximalTask,
+    column_norms,
+    probes,
+    worst,
+)
 
 
-def solve_qr(features: Features, center: ndarray, task: Task) -> Fit:
+def solve_qr(features: Features, center: ndarray, task: ProximalTask) -> Fit:
     """Solve in two passes over the features, which are taken about `center` if b is free."""
     if not has_room(len(center)):
         return FAILED
@@ -25,7 +33,9 @@ def solve_qr(features: Features, center: ndarray, task: Task) -> Fit:
     return solve_triangle(upper, origin, task, partial(value_errors, features, origin, task))
 
 
-def factorise(features: Features, origin: ndarray, task: Task) -> tuple[ndarray, ndarray, ndarray]:
+def factorise(
+    features: Features, origin: ndarray, task: ProximalTask
+) -> tuple[ndarray, ndarray, ndarray]:
     """R, Qᵀy and the residual norms, for √S [X − origin, 1] stacked on the penalty's rows."""
     upper = add_samples(penalty_triangle(len(origin), task), features, origin, task)
     return _parts(upper, len(origin) + 1)
@@ -35,14 +45,14 @@ def has_room(n_features: int) -> bool:
     return 3 * 8 * n_features**2 <= available_bytes()
 
 
-def penalty_triangle(n_features: int, task: Task) -> ndarray:
+def penalty_triangle(n_features: int, task: ProximalTask) -> ndarray:
     width = n_features + 1 + task.targets.shape[1]
     upper, penalised = np.zeros((width, width), order="F"), np.arange(n_features + task.biased)
     upper[penalised, penalised] = task.C**-0.5
     return upper
 
 
-def add_samples(upper: ndarray, features: Features, origin: ndarray, task: Task) -> ndarray:
+def add_samples(upper: ndarray, features: Features, origin: ndarray, task: ProximalTask) -> ndarray:
     """The triangle with these samples added. It overwrites `upper`."""
     root, width = np.sqrt(task.all_weights()), len(upper)
     for rows in block_spans(len(root), width):
@@ -62,7 +72,10 @@ def with_ones(block: ndarray, origin: ndarray) -> ndarray:
 
 
 def solve_triangle(
-    triangle: ndarray, origin: ndarray, task: Task, errors: Callable[[ndarray, ndarray], ndarray]
+    triangle: ndarray,
+    origin: ndarray,
+    task: ProximalTask,
+    errors: Callable[[ndarray, ndarray], ndarray],
 ) -> Fit:
     """Solve from the triangle of all samples. `errors` is `value_errors` over all of them."""
     upper, rotated, residuals = _parts(triangle, len(origin) + 1)
@@ -81,7 +94,7 @@ def solve_triangle(
 
 
 def value_errors(
-    features: Features, origin: ndarray, task: Task, moved: ndarray, w: ndarray
+    features: Features, origin: ndarray, task: ProximalTask, moved: ndarray, w: ndarray
 ) -> ndarray:
     """The most that decision values change when the solution is `moved`, or in predicting."""
     errors = []

@@ -20,16 +20,14 @@ from svmrepro.solvers.proximal.distributed import (
     Sums,
     solve_qr_in_blocks,
 )
-from svmrepro.solvers.proximal.dual import solve_dual
-from svmrepro.solvers.proximal.iterative_kernel import solve_kernel_iteratively
-from svmrepro.solvers.proximal.iterative_sparse import solve_sparse_iteratively
+from svmrepro.solvers.proximal.dual import solve_dual, solve_wide
+from svmrepro.solvers.proximal.iterative import solve_kernel_iteratively, solve_sparse_iteratively
 from svmrepro.solvers.proximal.leave_one_out import LeftOut, dual_left_out, primal_left_out
 from svmrepro.solvers.proximal.low_rank import solve_low_rank, solve_reduced
 from svmrepro.solvers.proximal.moments import Features, Moments, data_moments
 from svmrepro.solvers.proximal.primal import solve_dependent, solve_primal
 from svmrepro.solvers.proximal.qr import solve_qr
-from svmrepro.solvers.proximal.task import ADVICE, EXACT, Fit, Task, checked, improved
-from svmrepro.solvers.proximal.wide import solve_wide
+from svmrepro.solvers.proximal.task import ADVICE, EXACT, Fit, ProximalTask, checked, improved
 from svmrepro.solvers.solution import Solution
 
 _LINEAR_WAY_OUT = "Use SVM, whose memory is bounded by cache_size, or fewer features."
@@ -47,7 +45,7 @@ _MATRICES_FOR_MOMENTS, _MATRICES_FOR_DUAL = 1.6, 0.8
 Path = tuple[LeftOut, Callable[[float], Solution]]
 
 
-def solve_linear(X: Any, task: Task) -> tuple[Solution, Moments | None]:
+def solve_linear(X: Any, task: ProximalTask) -> tuple[Solution, Moments | None]:
     """Solve in the smaller of the two spaces. The moments are returned if they were needed."""
     n_samples, n_features = X.shape
     is_tall = n_features <= max(n_samples, 64)
@@ -65,24 +63,24 @@ def solve_linear(X: Any, task: Task) -> tuple[Solution, Moments | None]:
     return checked(fit, task.C), None
 
 
-def linear_moments(X: Any, task: Task) -> Moments:
+def linear_moments(X: Any, task: ProximalTask) -> Moments:
     """The moments of X, unless they would not fit in memory."""
     _require_moments(X.shape[1])
     return data_moments(X, task)
 
 
-def solve_streamed(moments: Moments, task: Task) -> Solution:
+def solve_streamed(moments: Moments, task: ProximalTask) -> Solution:
     """Solve from moments alone. A poor fit only warns, since later chunks may mend it."""
     advice = f"{ADVICE} Or call fit, which has a more stable method than partial_fit."
     return checked(_solve_moments(moments, task), task.C, limit=math.inf, advice=advice)
 
 
-def solve_kernel(points: Points, task: Task, centers: ndarray | None = None) -> Solution:
+def solve_kernel(points: Points, task: ProximalTask, centers: ndarray | None = None) -> Solution:
     """Solve with the full kernel, or with the reduced kernel on `centers`."""
     return _solve_kernel(points, task, centers, _projection(points, task, centers))
 
 
-def feature_map(kernel: Kernel, centers: Any, anchors: Any, task: Task) -> FeatureMap:
+def feature_map(kernel: Kernel, centers: Any, anchors: Any, task: ProximalTask) -> FeatureMap:
     """The features to sum over blocks of samples, given the arguments of `ReducedKernel`.
 
     The linear kernel has no centres, and reads only the number of features from their shape.
@@ -94,7 +92,9 @@ def feature_map(kernel: Kernel, centers: Any, anchors: Any, task: Task) -> Featu
     return ReducedKernel(kernel, centers, anchors, task)
 
 
-def solve_distributed(mapping: FeatureMap, sums: Sums, reduce: Reduce, task: Task) -> Solution:
+def solve_distributed(
+    mapping: FeatureMap, sums: Sums, reduce: Reduce, task: ProximalTask
+) -> Solution:
     """Solve from the sums of all blocks, or by two more passes if those are not accurate enough."""
     moments, is_linear = sums.moments, not isinstance(mapping, ReducedKernel)
     fit = (_solve_moments if is_linear else solve_primal)(moments, task)
@@ -102,7 +102,7 @@ def solve_distributed(mapping: FeatureMap, sums: Sums, reduce: Reduce, task: Tas
     return checked(mapping.model(fit, sums, task), task.C)
 
 
-def linear_path(X: Any, task: Task, Cs: ndarray) -> Path:
+def linear_path(X: Any, task: ProximalTask, Cs: ndarray) -> Path:
     """Leave-one-out for linear UPSVM."""
     # With as many unknowns as samples, 1 − Hᵢᵢ cancels in the space of the features.
     if X.shape[1] + 1 >= X.shape[0]:
@@ -114,7 +114,7 @@ def linear_path(X: Any, task: Task, Cs: ndarray) -> Path:
 
 
 def kernel_path(
-    points: Points, task: Task, Cs: ndarray, centers: ndarray | None, may_round: bool
+    points: Points, task: ProximalTask, Cs: ndarray, centers: ndarray | None, may_round: bool
 ) -> Path:
     """Leave-one-out for kernel UPSVM. `may_round` is that of `dual_left_out`."""
     projection = _projection(points, task._replace(C=Cs.max()), centers)
@@ -125,7 +125,7 @@ def kernel_path(
     return left_out, lambda C: _solve_kernel(points, task._replace(C=C), centers, projection)
 
 
-def _iterate_on_sparse(X: Any, task: Task, is_tall: bool) -> Fit | None:
+def _iterate_on_sparse(X: Any, task: ProximalTask, is_tall: bool) -> Fit | None:
     """The fit by conjugate gradients, or None if a factorisation is the better way."""
     if not sparse.issparse(X) or min(X.shape) <= _SMALL_LINEAR_SYSTEM:
         return None
@@ -136,7 +136,7 @@ def _iterate_on_sparse(X: Any, task: Task, is_tall: bool) -> Fit | None:
     return _unless_beaten(solve_sparse_iteratively(X, task, allowance), allowance)
 
 
-def _iterate_on_kernel(points: Points, task: Task, matrices: float) -> Fit | None:
+def _iterate_on_kernel(points: Points, task: ProximalTask, matrices: float) -> Fit | None:
     """The fit by conjugate gradients, or None if the dense route is the better way."""
     if len(points) <= _SMALL_KERNEL_SYSTEM:
         return None
@@ -169,11 +169,11 @@ def _require_centers(count: int) -> None:
     require_memory(5 * count**2, purpose, "Use fewer n_centers, or SVM.")
 
 
-def _solve_moments(moments: Moments, task: Task) -> Fit:
+def _solve_moments(moments: Moments, task: ProximalTask) -> Fit:
     return improved(solve_primal(moments, task), lambda: solve_dependent(moments, task))
 
 
-def _solve_tall(X: Any, moments: Moments, task: Task) -> Solution:
+def _solve_tall(X: Any, moments: Moments, task: ProximalTask) -> Solution:
     fit = _solve_moments(moments, task)
     return checked(improved(fit, lambda: solve_qr(_dense_rows(X), offset_of(X), task)), task.C)
 
@@ -182,7 +182,7 @@ def _dense_rows(X: Any) -> Features:
     return (lambda rows: X[rows].toarray()) if sparse.issparse(X) else X.__getitem__
 
 
-def _projection(points: Points, task: Task, centers: ndarray | None) -> Projection | None:
+def _projection(points: Points, task: ProximalTask, centers: ndarray | None) -> Projection | None:
     """The samples in a basis, if the route uses one."""
     if centers is not None:
         _require_centers(len(centers))
@@ -195,7 +195,7 @@ def _projection(points: Points, task: Task, centers: ndarray | None) -> Projecti
 
 
 def _solve_kernel(
-    points: Points, task: Task, centers: ndarray | None, projection: Projection | None
+    points: Points, task: ProximalTask, centers: ndarray | None, projection: Projection | None
 ) -> Solution:
     if projection is not None:
         task.progress.say(f"a factor of the kernel of rank {len(projection.basis.centers):,}")
@@ -207,7 +207,7 @@ def _solve_kernel(
     return checked(fit, task.C)
 
 
-def _solve_full_rank(points: Points, task: Task) -> Fit:
+def _solve_full_rank(points: Points, task: ProximalTask) -> Fit:
     matrices = _MATRICES_FOR_MOMENTS if task.biased else _MATRICES_FOR_DUAL
     if (iterated := _iterate_on_kernel(points, task, matrices)) is not None:
         return iterated
@@ -218,7 +218,7 @@ def _solve_full_rank(points: Points, task: Task) -> Fit:
     return solve_dual(points, task)
 
 
-def _dual_left_out(points: Points, task: Task, Cs: ndarray, may_round: bool) -> LeftOut:
+def _dual_left_out(points: Points, task: ProximalTask, Cs: ndarray, may_round: bool) -> LeftOut:
     _require_matrices(5, points, "Leave-one-out on the kernel matrix")
     return dual_left_out(points, task, Cs, may_round)
 

@@ -1,6 +1,7 @@
 """What every route is given, and the estimate of its own error that it returns."""
 
 import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,9 +15,9 @@ from svmrepro.kernels import Points
 from svmrepro.kernels.dense import DensePoints
 from svmrepro.kernels.sparse import SparsePoints
 from svmrepro.kernels.vectors import DISTANT
-from svmrepro.solvers.proximal.progress import SILENT, Progress
 from svmrepro.solvers.solution import Solution
 
+_SECONDS_BETWEEN_UPDATES = 1.0
 # The relative error that is assumed of a sum of products: a few units in the last place.
 ROUNDING = 4 * math.ulp(1.0)
 # Errors in decision values, relative to the size of the targets. Above the first, a more stable
@@ -27,7 +28,27 @@ EXACT = 1e-4
 ADVICE = "Scale the features, check them for extreme values, or lower C."
 
 
-class Task(NamedTuple):
+class Progress:
+    """Prints the stages of a fit with the time since it began. Without a name, it is silent."""
+
+    def __init__(self, name: str = "") -> None:
+        self._name, self._started, self._printed = name, time.perf_counter(), -math.inf
+
+    def say(self, text: str) -> None:
+        if self._name:
+            self._printed = time.perf_counter()
+            print(f"[{self._name} {self._printed - self._started:.1f} s] {text}", flush=True)
+
+    def update(self, text: str) -> None:
+        """Like `say`, for a step of a loop. Steps that follow each other quickly are skipped."""
+        if self._name and time.perf_counter() - self._printed >= _SECONDS_BETWEEN_UPDATES:
+            self.say(text)
+
+
+SILENT = Progress()
+
+
+class ProximalTask(NamedTuple):
     """A proximal problem, apart from its features."""
 
     targets: ndarray  # of shape (n_samples, n_targets), and within [−1, 1]

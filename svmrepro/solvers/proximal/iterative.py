@@ -1,30 +1,32 @@
-"""The route for large kernel matrices of full rank: conjugate gradients, in bounded memory.
+"""The routes by conjugate gradients: for large kernel matrices of full rank, and for sparse data.
 
 For UPSVM the Gram matrix is K. For PSVM, whose features are the columns of K, it is KSK.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.kernels import Points
+from svmrepro.kernels import Points, offset_of, require_finite, shifted
 from svmrepro.runtime.memory import available_bytes
 from svmrepro.solvers.proximal import costs
-from svmrepro.solvers.proximal.conjugate_gradient import solve_iteratively
+from svmrepro.solvers.proximal.conjugate_gradient import Equations, solve_iteratively
 from svmrepro.solvers.proximal.dual_equations import DualEquations
 from svmrepro.solvers.proximal.kernel_product import KernelProduct
 from svmrepro.solvers.proximal.preconditioner import PIVOTS_AT_ONCE, Factor
-from svmrepro.solvers.proximal.task import FAILED, Fit, Task, expansion_of
+from svmrepro.solvers.proximal.primal_equations import PrimalEquations
+from svmrepro.solvers.proximal.task import FAILED, ROUNDING, Fit, ProximalTask, expansion_of, worst
 
 # Entries of the factor and of the stored part of K together: 3.25 GiB. The factor may take half.
 _MOST_ENTRIES = 13 * 2**25
 _LARGEST_RANK = 4096
-# Where the dense route does not fit in memory, the iteration goes on for about this long.
-_LONGEST_BUDGET = 1000
+# Where no direct route fits in memory, the iteration goes on for about this long.
+_LONGEST_BUDGET, _LONGEST_SPARSE_BUDGET = 1000, 10_000
 
 
-def solve_kernel_iteratively(points: Points, task: Task, allowance: float) -> Fit:
+def solve_kernel_iteratively(points: Points, task: ProximalTask, allowance: float) -> Fit:
     """Solve, or fail as soon as that looks dearer than `allowance`, in the units of `costs`."""
     n_samples, entry = len(points), costs.kernel_entry(points)
     room = min(_MOST_ENTRIES, available_bytes() / 16)
@@ -65,3 +67,28 @@ def solve_kernel_iteratively(points: Points, task: Task, allowance: float) -> Fi
     beta = coefficients(alpha)
     fit = expansion_of(Fit(beta, intercept, error), beta, np.arange(n_samples), points)
     return fit._replace(convergence=convergence)
+
+
+def solve_sparse_iteratively(X: Any, task: ProximalTask, allowance: float) -> Fit:
+    """Solve a linear problem in the smaller of two spaces, or stop beyond `allowance`."""
+    offset = np.zeros(X.shape[1]) if task.biased else offset_of(X)
+    rows, is_tall = shifted(X, offset), X.shape[0] >= X.shape[1]
+    task.progress.say(
+        f"conjugate gradients in the space of the {'features' if is_tall else 'samples'}"
+    )
+    budget = min(_LONGEST_SPARSE_BUDGET, allowance / costs.sparse_iteration(X, task))
+    x, intercept, error, convergence = solve_iteratively(_equations(rows, task, is_tall), budget)
+    w = x if is_tall else rows.T @ x
+    error += ROUNDING * worst(np.abs(offset) @ np.abs(w))
+    return Fit(w, intercept - offset @ w, error, convergence=convergence)
+
+
+def _equations(X: Any, task: ProximalTask, is_tall: bool) -> Equations:
+    """Either system is preconditioned by its diagonal."""
+    squares = type(X)((X.data**2, X.indices, X.indptr), X.shape)
+    require_finite(norms := squares @ np.ones(X.shape[1]))
+    radius = norms.max() ** 0.5
+    if is_tall:
+        return PrimalEquations(X, squares, radius, task)
+    inverse, columns = 1 / (norms + 1 / (task.C * task.all_weights()))[:, None], X.T
+    return DualEquations(lambda x: X @ (columns @ x), lambda r: inverse * r, radius, task)
