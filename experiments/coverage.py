@@ -21,9 +21,11 @@ _CASES: dict[str, tuple[Protocol, int, bool]] = {
     "10 plain folds": (Folds.of(Rule(False), 10, 0), _ROWS, False),
     "10 plain folds, regression": (Folds.of(Rule(False), 10, 0), _ROWS, True),
     "10 folds of 60 groups": (Folds.of(Groups(True, "g"), 10, 60), 60, False),
+    "10 folds of 20 groups": (Folds.of(Groups(True, "g"), 10, 20), 20, False),
+    "3 folds of 8 groups": (Folds.of(Groups(True, "g"), 3, 8), 8, False),
     "5 folds of 15 groups": (Folds.of(Groups(True, "g"), 5, 15), 15, False),
     "each of 15 groups in turn": (Folds.of(Groups(True, "g"), 15, 15), 15, False),
-    "holdouts of 30% of 30 groups": (Holdout.of(Groups(True, "g"), 0.3), 30, False),
+    "holdouts of 30% of 30 groups": (Holdout.of(Groups(True, "g"), 0.3, 30), 30, False),
     "5 folds of a column": (Folds.of(GivenFolds(True, "f"), 5, 5), 5, False),
     "10 blocks of time": (Folds.of(Time(True, "t"), 10, _ROWS), _ROWS, False),
 }

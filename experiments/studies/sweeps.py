@@ -66,7 +66,7 @@ class StudySweep:
         for repeat in range(config.repeats):
             split = dataset.split(config.seed, repeat)
             for setting in settings:
-                model = Trial(setting, config.seed, repeat).estimator(split.X_train)
+                model = setting.model(Trial(setting, config.seed, repeat).random_state, split)
                 model.fit(split.X_train, split.y_train)
                 cells = {"solver": setting.solver, "C": model.C, "repeat": repeat}
                 rows.append(cells | measure(model, split))

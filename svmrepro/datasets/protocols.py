@@ -97,12 +97,13 @@ class Folds(Protocol):
         description = rule.describe(f"{n_folds} {{}}fold{'s' * (n_folds > 1)}")
         if is_exhaustive:
             description = f"each {rule.column} in turn ({n_folds} groups)"
+        overlap = 1 / max(1, n_folds - 1) * (1 if is_exhaustive else _widening(rule, n_units))
         no_intervals = _NO_INTERVALS_IN_TIME if isinstance(rule, Time) else None
         return cls(
             rule=rule,
             n_folds=n_folds,
             description=description,
-            overlap=math.nan if no_intervals else 1 / max(1, n_folds - 1),
+            overlap=math.nan if no_intervals else overlap,
             no_intervals=no_intervals,
             fixed_repeats=n_folds if is_exhaustive or not rule.is_random else None,
             identity=n_folds,
@@ -154,13 +155,13 @@ class Holdout(Protocol):
     share: float
 
     @classmethod
-    def of(cls, rule: Rule, share: float) -> Holdout:
+    def of(cls, rule: Rule, share: float, n_units: int) -> Holdout:
         parts = "{}holdouts" if rule.is_random else "a {}holdout"
         return cls(
             rule=rule,
             share=share,
             description=rule.describe(f"{parts} of {100 * share:g}% of the rows"),
-            overlap=share / (1 - share),
+            overlap=share / (1 - share) * _widening(rule, n_units),
             fixed_repeats=None if rule.is_random else 1,
             identity=share,
         )
@@ -187,6 +188,15 @@ _NO_INTERVALS_IN_TIME = (
     "Each block of time is tested once, after training on another number of rows, and neighbouring "
     "blocks are alike. The blocks' spread therefore gives no confidence interval."
 )
+
+
+def _widening(rule: Rule, n_groups: int) -> float:
+    """Shuffling few groups again and again tells less than the number of repeats suggests.
+
+    The factor is empirical. Without it, intervals on 5 folds of 15 groups cover 86% in
+    `experiments.coverage`.
+    """
+    return 1 + 10 / max(1, n_groups) if rule.key == "groups" else 1
 
 
 def _require_two_classes(classes: ClassSizes) -> None:

@@ -123,7 +123,7 @@ class DataSummary(Record):
                 no_intervals=_ONE_TEST_SET,
             )
         if self.test_size:
-            return Holdout.of(rule, self.test_size)
+            return Holdout.of(rule, self.test_size, self.fold_values)
         if self.leave_one_out:
             return LeaveOneOut.of(rule, self.rows)
         return Folds.of(rule, self.folds or 0, self.fold_values)

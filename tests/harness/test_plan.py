@@ -8,7 +8,7 @@ from svmrepro import UPSVM
 from svmrepro.columns.axes import axis, setting_columns
 from svmrepro.config import sweep_jobs
 from svmrepro.errors import InputError
-from svmrepro.harness.plan import Trial, interleave, plan_settings
+from svmrepro.harness.plan import interleave, plan_settings
 
 X = np.random.default_rng(0).normal(scale=3, size=(20, 2))
 y = np.arange(20) % 2
@@ -47,7 +47,10 @@ def test_a_solver_is_not_swept_along_an_axis_that_it_ignores():
 
 def test_random_state_is_shared_within_a_repeat_only():
     trials = interleave(settings_of("solver=[psvm,upsvm]"), seed=0, repeats=3)
-    pairs = {(trial.repeat, trial.estimator(X).random_state) for trial in trials}
+    pairs = {
+        (trial.repeat, trial.setting.estimator(trial.random_state, X).random_state)
+        for trial in trials
+    }
     assert len(pairs) == len({state for _, state in pairs}) == 3
 
 
@@ -66,7 +69,7 @@ def test_a_parameter_that_receives_c_receives_nothing_else():
 
 def test_an_outside_solver_gets_the_gamma_of_the_scale_rule():
     setting = outside("semi_supervised.LabelSpreading", "kernel=rbf")
-    gamma = Trial(setting, seed=0, repeat=0).estimator(X).gamma
+    gamma = setting.estimator(0, X).gamma
     assert gamma == pytest.approx(1 / (2 * X.var()))
     by_rule, by_number = (UPSVM(kernel="rbf", gamma=g).fit(X, y) for g in ("scale", gamma))
     assert np.array_equal(by_rule.decision_function(X), by_number.decision_function(X))
@@ -82,7 +85,7 @@ def test_an_outside_solver_gets_the_gamma_of_the_scale_rule():
 )
 def test_the_scale_rule_replaces_no_other_gamma(line, gamma):
     setting = outside("semi_supervised.LabelSpreading", line)
-    assert Trial(setting, seed=0, repeat=0).estimator(X).gamma == gamma
+    assert setting.estimator(0, X).gamma == gamma
 
 
 def test_a_kernel_that_is_an_object_is_not_given_a_name():
