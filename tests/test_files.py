@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from svmrepro.common.files import atomic_path, read_csv, write_csv, write_text
+from svmrepro.common.files import atomic_path, read_csv, write_file
 from svmrepro.errors import InputError
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_behind(tmp_path):
     path = tmp_path / "new" / "report.md"
-    write_text(path, "σ²")
+    write_file(path, "σ²")
 
     def write_half():
         with atomic_path(path) as temporary:
@@ -28,7 +28,7 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_behind(tmp_path):
 def test_a_write_that_fails_names_the_file(tmp_path):
     (tmp_path / "report.md").mkdir()
     with pytest.raises(InputError, match=r"Cannot write .*report\.md"):
-        write_text(tmp_path / "report.md", "text")
+        write_file(tmp_path / "report.md", "text")
 
 
 def test_a_killed_writers_temporary_file_goes_with_the_next_write(tmp_path):
@@ -36,13 +36,13 @@ def test_a_killed_writers_temporary_file_goes_with_the_next_write(tmp_path):
     imports = "import os; from pathlib import Path; from svmrepro.common.files import atomic_path\n"
     subprocess.run([sys.executable, "-c", imports + script], cwd=tmp_path, check=False)
     assert len(list(tmp_path.iterdir())) == 1
-    write_text(tmp_path / "t.csv", "whole")
+    write_file(tmp_path / "t.csv", "whole")
     assert list(tmp_path.iterdir()) == [tmp_path / "t.csv"]
 
 
 def test_formulas_are_written_as_text_and_numbers_as_numbers(tmp_path):
     frame = pd.DataFrame({"=head": ["=1+1", "@x", "-2+3", "-1", "-"], "x": -0.5})
-    write_csv(tmp_path / "t.csv", frame)
+    write_file(tmp_path / "t.csv", frame)
     lines = (tmp_path / "t.csv").read_text().splitlines()
     assert lines == ["'=head,x", "'=1+1,-0.5", "'@x,-0.5", "'-2+3,-0.5", "-1,-0.5", "-,-0.5"]
 
@@ -57,5 +57,5 @@ def test_formulas_are_written_as_text_and_numbers_as_numbers(tmp_path):
 def test_reading_undoes_writing(tmp_path_factory, rows):
     path = tmp_path_factory.getbasetemp() / "round_trip.csv"
     frame = pd.DataFrame(rows, columns=["text", "-number"])
-    write_csv(path, frame)
+    write_file(path, frame)
     assert read_csv(path, ["text"]).to_dict("list") == frame.to_dict("list")

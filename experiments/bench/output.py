@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.bench import DRAW, RACE_MODULES, race_module
-from svmrepro.common.files import write_text
+from svmrepro.common.files import write_file
 from svmrepro.report.figures.style import INK, PAGE_WIDTH, legend, solver_looks
 from svmrepro.report.wording import duration, rounded
 
@@ -93,7 +93,7 @@ def harness_table(table: pd.DataFrame) -> str:
 def replace_tables(page: Path, part: str, tables: str) -> None:
     start, end = f"<!-- make bench writes the {part} from here -->", "<!-- to here -->"
     before, _, rest = page.read_text(encoding="utf-8").partition(start)
-    write_text(page, f"{before}{start}\n\n{tables}\n\n{end}{rest.partition(end)[2]}")
+    write_file(page, f"{before}{start}\n\n{tables}\n\n{end}{rest.partition(end)[2]}")
 
 
 def _limit(sign: str, value: float, unit: str = "") -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from svmrepro.common.files import write_csv
+from svmrepro.common.files import write_file
 from svmrepro.harness.measure.machine import cpu_name
 
 
@@ -30,9 +30,9 @@ def record(
         for rows in (rows for rows in measurements if len(rows)):
             new = pd.concat([new, rows.assign(**machine)], ignore_index=True)
             table = new if earlier is None else _merge(earlier, new, key)
-            write_csv(path, table)
+            write_file(path, table)
         if len(new) and complete():
-            write_csv(path, table := new)
+            write_file(path, table := new)
     finally:
         if len(table):
             publish(table)

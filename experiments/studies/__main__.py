@@ -21,7 +21,7 @@ from experiments.studies import (
     unequal_classes,
 )
 from experiments.studies.question import SAME_TIME
-from svmrepro.common.files import write_csv, write_text
+from svmrepro.common.files import write_file
 from svmrepro.errors import DegenerateFitWarning
 from svmrepro.harness.measure.machine import cpu_name
 from svmrepro.report.document import Block, Bullets, ImageLink, Page, Paragraph, Section
@@ -54,7 +54,7 @@ def run_study(name: str, quick: bool, output: Path) -> pd.DataFrame:
     with serial_blas(), warnings.catch_warnings():
         warnings.simplefilter("ignore", DegenerateFitWarning)  # several studies look for these
         table = study.measure(quick)
-    write_csv(output / f"{name}.csv", table)
+    write_file(output / f"{name}.csv", table)
     save_figure(output / f"{name}.png", partial(study.draw, table))
     print(*(f"- {sentence}" for sentence in study.conclude(table)), sep="\n")
     print(f"({time.perf_counter() - started:.0f} s)\n")
@@ -115,7 +115,7 @@ def main(arguments: list[str] | None = None) -> None:
     make_folder(folder, parser)
     tables = {name: run_study(name, options.quick, folder) for name in names}
     relative = Path(os.path.relpath(folder, page.parent)).as_posix()
-    write_text(page, to_markdown(studies_page(tables, relative, options.quick)))
+    write_file(page, to_markdown(studies_page(tables, relative, options.quick)))
     print(f"Wrote {page}")
 
 

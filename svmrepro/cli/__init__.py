@@ -1,12 +1,17 @@
 """The `svmrepro` command. Each import waits until it is needed, so that --help is quick."""
 
 import io
+import signal
 import sys
+import threading
+from importlib import import_module
 
 from svmrepro.cli.arguments import parse_arguments
 from svmrepro.errors import InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
+# Each command is a function that takes the options by name, in a module of its own or one of these.
+_MODULES = {"run": "commands", "reproduce": "commands", "report": "actions", "verify": "actions"}
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -18,23 +23,27 @@ def main(argv: list[str] | None = None) -> int:
         sys.stdout.reconfigure(
             errors="backslashreplace"
         )  # its encoding may lack γ or a user's text
-    arguments = parse_arguments(argv)
+    options = vars(parse_arguments(argv))
+    command = options.pop("command")
+    # A job scheduler stops a command with SIGTERM. Only the main thread may handle a signal.
+    is_main = threading.current_thread() is threading.main_thread()
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler) if is_main else None
     try:
-        from svmrepro.cli.signals import sigterm_as_ctrl_c
-        from svmrepro.runtime.process import prepare_process
+        if argv is None:
+            from svmrepro.runtime.process import prepare_process
 
-        with sigterm_as_ctrl_c():
-            if argv is None:
-                prepare_process()
-            from svmrepro.cli import commands
-
-            return getattr(commands, arguments.command)(arguments)
+            prepare_process()
+        module = import_module(f"svmrepro.cli.{_MODULES.get(command, command)}")
+        return getattr(module, command)(**options)
     except (InputError, OSError) as error:
         return _stop(f"error: {error}", BAD_INPUT)
     except KeyboardInterrupt:
-        stored = arguments.command in ("run", "reproduce")
+        stored = command in ("run", "reproduce")
         advice = " Finished trials are stored, and resume=true reuses them." if stored else ""
         return _stop(f"interrupted.{advice}", INTERRUPTED)
+    finally:
+        if is_main:
+            signal.signal(signal.SIGTERM, before)
 
 
 def _stop(message: str, exit_code: int) -> int:

@@ -80,7 +80,13 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
         prog="svmrepro",
         description="Compare classifiers, check a paper's tables, and train and use a model.",
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="print the version and stop")
+    parser.add_argument(
+        "--version",
+        action=_Version,
+        nargs=0,
+        default=argparse.SUPPRESS,
+        help="print the version and stop",
+    )
     commands = parser.add_subparsers(dest="command", required=True)
 
     _add_training_command(

@@ -86,10 +86,6 @@ def write_output(path: Path, content: bytes) -> None:
         write_file(path.resolve() if path.is_symlink() else path, content)
 
 
-# The same function under names that say, at the call, which kind of file is written.
-write_text = write_csv = write_file
-
-
 def read_csv(path: Path, text_columns: Sequence[str] = ()) -> pd.DataFrame:
     """Read a frame that we wrote. Only an empty cell is missing, and `text_columns` stay text."""
     import pandas as pd

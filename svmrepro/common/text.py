@@ -21,7 +21,9 @@ def printable(text: str, keep: str = "") -> str:
 def suggest(word: object, known: Iterable[str], most: int | None = None) -> str:
     """The end of a message about an unknown word: the nearest known one, and the `most` first."""
     by_lower_case = {name.lower(): name for name in known}
-    nearest = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1)
+    nearest = difflib.get_close_matches(typed := str(word).lower(), by_lower_case)
+    # Swapped letters are a likelier slip than a wrong one.
+    nearest.sort(key=lambda name: sorted(name) != sorted(typed))
     guess = f"Did you mean {by_lower_case[nearest[0]]}? " if nearest else ""
     names = list(by_lower_case.values())
     rest = f" and {len(names) - most:,} more" if most and len(names) > most else ""

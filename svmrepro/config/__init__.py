@@ -14,7 +14,7 @@ from svmrepro.config.composition import add_config_dir, compose
 from svmrepro.config.folder_plan import FolderPlan, Kind
 from svmrepro.config.many_datasets import check_names, for_each_file, for_each_listed_dataset
 from svmrepro.config.overrides import Overrides, parse_overrides
-from svmrepro.config.paper import why_left_out
+from svmrepro.config.preset_changes import why_left_out
 from svmrepro.config.saved import find_files, require_trusted_classes
 from svmrepro.config.solvers import with_checked_solvers
 from svmrepro.config.validate import PLACEMENT_KEYS, Request, read_request, read_sweep_config

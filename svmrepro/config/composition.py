@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,6 +29,7 @@ from svmrepro.locations import CONF_DIR, GROUPS, group_options
 # OmegaConf reads ${...} and ??? in any text, so a value taken as typed travels as character codes.
 _AS_TYPED = "svmrepro.as_typed"
 OmegaConf.register_new_resolver(_AS_TYPED, lambda *codes: "".join(map(chr, codes)), replace=True)
+_hydra_lock = threading.Lock()  # its state is global
 
 
 def add_config_dir(config_dir: Path) -> None:
@@ -140,6 +142,7 @@ def _run_hydra(words: list[str], config_dir: Path | None) -> DictConfig:
         words = [*words, f"hydra.searchpath=[{location}]"]
     # `hydra.main` would own the exit code and the working folder, and fails on Python 3.14.
     with (
+        _hydra_lock,
         _apart_from_the_callers_hydra(),
         hydra.initialize_config_dir(str(CONF_DIR), version_base="1.3"),
         warnings.catch_warnings(action="ignore"),

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from svmrepro.cli import main
-from svmrepro.common.files import read_csv, write_csv
+from svmrepro.common.files import read_csv, write_file
 from svmrepro.config import PRESETS
 from svmrepro.locations import group_options
 
@@ -136,6 +136,6 @@ def test_reproduce_writes_the_papers_tables_above_the_presets_and_verifies(tmp_p
     assert main(["verify", "moved", "n_jobs=1"]) == 0
     table = read_csv(tmp_path / "moved" / "table4.csv")
     table.loc[1, "accuracy"] += 0.01
-    write_csv(tmp_path / "moved" / "table4.csv", table)
+    write_file(tmp_path / "moved" / "table4.csv", table)
     assert main(["verify", "moved", "n_jobs=1"]) == 1
     assert "table4.csv, line 3: accuracy is saved as" in capsys.readouterr().out

@@ -9,7 +9,7 @@ import yaml
 from sklearn.datasets import load_wine
 
 from svmrepro.cli import main
-from svmrepro.common.files import read_csv, write_csv
+from svmrepro.common.files import read_csv, write_file
 from svmrepro.harness.storage import tables
 from svmrepro.harness.storage.run_folder import read_run
 from svmrepro.workflow.reporting import run_tables
@@ -21,14 +21,14 @@ FILE = ["dataset=file", "~dataset.n_train", "~dataset.n_test", "solver=upsvm"]
 def write_tables(folder):
     """The tables of `svmrepro report`, without the seconds that its figures take."""
     for name, frame in run_tables(read_run(folder)).items():
-        write_csv(folder / name, frame)
+        write_file(folder / name, frame)
 
 
 def edit_cell(path, column, change, row=0):
     table = read_csv(path)
     cells = table[column].tolist()
     cells[row] = change(cells[row])
-    write_csv(path, table.assign(**{column: cells}))
+    write_file(path, table.assign(**{column: cells}))
 
 
 def edit_mapping(path, change):
@@ -139,8 +139,8 @@ def test_another_instruction_set_alone_allows_the_tolerance(saved, verify):
 def test_lost_and_doubled_trials_a_lost_table_and_a_moved_boundary_are_named(saved, verify):
     folder = saved()
     trials, lines = (read_csv(folder / name) for name in ("trials.csv", "boundaries.csv"))
-    write_csv(folder / "trials.csv", pd.concat([trials[1:], trials[-1:]]))
-    write_csv(folder / "boundaries.csv", lines.assign(x1=lines["x1"] + 1))
+    write_file(folder / "trials.csv", pd.concat([trials[1:], trials[-1:]]))
+    write_file(folder / "boundaries.csv", lines.assign(x1=lines["x1"] + 1))
     (folder / "summary.csv").unlink()
     as_if_from_elsewhere(folder)
     exit_code, printed = verify(folder)
@@ -222,7 +222,7 @@ def test_boundaries_beyond_those_that_are_drawn_are_checked(saved, verify, monke
     edit_cell(folder / "boundaries.csv", "x1", lambda x: x + 1, row=lines["C"].tolist().index(2))
     assert verify(folder)[0] == 1
     for lacking, exit_code in ((2, 0), (1, 1)):
-        write_csv(folder / "boundaries.csv", lines[lines["C"] != lacking])
+        write_file(folder / "boundaries.csv", lines[lines["C"] != lacking])
         assert verify(folder)[0] == exit_code
 
 

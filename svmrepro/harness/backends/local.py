@@ -142,7 +142,7 @@ class LocalWorkers(ExitStack):
             initializer=_prepare,
             initargs=(os.getpid(), self._uses_children),
         )
-        with _ctrl_c_blocked():
+        with _quiet(), _ctrl_c_blocked():
             return parallel(tasks)
 
     def _stop_pool(self) -> None:

@@ -35,6 +35,8 @@ def open_workers(placement: Placement) -> Iterator[Workers]:
     before = dict(os.environ)
     # A new Python process would import from the working folder first, which may be a stranger's.
     os.environ["PYTHONSAFEPATH"] = "1"
+    # If the command is killed, joblib's helper removes its shared memory, and need not say so.
+    os.environ["PYTHONWARNINGS"] = f"{before.get('PYTHONWARNINGS', '')},ignore:resource_tracker"
     try:
         with _open(placement) as workers:
             yield workers

@@ -22,6 +22,7 @@ from svmrepro.harness.storage.names import (
     CONFUSIONS,
     FORMAT_VERSION,
     MANIFEST,
+    PARTS,
     POINTS,
     PREDICTIONS,
     TABLE_RULES,
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 # The first lines of the tables that unlisted_files.py does not know.
 _LATER_HEADERS = {
     CONFUSIONS: rb"solver,C,sigma2,.*label,predicted,count",
+    PARTS: rb"solver,C,sigma2,.*part,",
     PREDICTIONS: rb"solver,repeat,row,label,prediction",
     "comparison.csv": rb".*paper,ours,low,high,verdict,draws",
 }
