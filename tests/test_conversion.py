@@ -133,6 +133,13 @@ def test_a_converted_model_has_every_attribute_that_prediction_may_read(name):
     assert ours.get_params() == theirs.get_params()
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_model_without_support_vectors(form, kernel):
+    X, y, new = problem(SVR())
+    assert_answers_alike(SVR(kernel=kernel, epsilon=99).fit(form(X), y), form(new))
+
+
 def test_what_has_no_equivalent_is_refused_by_name():
     class Mine(SVC):
         pass

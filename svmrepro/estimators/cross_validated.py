@@ -107,7 +107,7 @@ class UPSVMCV(KernelClassifier, KernelModel):
     def _search_on(self, folds: list, scoring: Any) -> FoldSearch:
         """The same search on folds, for rows that are not independent."""
         fixed = {k: value for k, value in self.get_params().items() if k not in ("Cs", "gammas")}
-        grid = {"C": self.Cs, "gamma": [self.gamma] if self.gammas is None else self.gammas}
+        grid: dict = {"C": self.Cs, "gamma": [self.gamma] if self.gammas is None else self.gammas}
         return FoldSearch(UPSVM(multi_class="ovr", **fixed), grid, scoring=scoring, cv=folds)
 
     def _strategy_for_many(self) -> str:

@@ -138,6 +138,9 @@ class LinearSVR(_LinearModel, svm.LinearSVR):
     )
     _powers: ClassVar = {"epsilon_insensitive": 1, "squared_epsilon_insensitive": 2}
 
+    def _is_left_to_liblinear(self) -> bool:
+        return self.epsilon < 0 or super()._is_left_to_liblinear()
+
     def _learn(self, X: Any, y: Any, sample_weight: Any) -> None:
         data = check_regression_set(self, X, y, sample_weight, several=False)
         weights = np.ones(len(data.targets)) if data.weights is None else data.weights

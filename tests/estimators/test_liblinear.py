@@ -99,6 +99,12 @@ def test_a_missing_value_is_refused(kind, form):
         kind().fit(form([[0.0], [np.nan]]), np.arange(2))
 
 
+@pytest.mark.parametrize("model", [LinearSVR(epsilon=-1), LinearSVC(loss="hinge", dual=False)])
+def test_what_scikit_learn_refuses_is_refused(model):
+    with pytest.raises(ValueError, match=r"p < 0|not supported"):
+        model.fit(*load_iris(return_X_y=True))
+
+
 def test_the_module_has_every_name_of_scikit_learns():
     assert sorted(svmrepro.svm.__all__) == sorted(svm.__all__)
     assert svmrepro.svm.LinearSVC is LinearSVC
