@@ -82,9 +82,11 @@ def _protocol(study: StudyAnalysis) -> str:
         tests[protocol.describe_tests(sweep)].append(name)
         scales[sweep.run.config.dataset.get("scale", "none")].append(name)
     first, config = study.first, study.first.run.config
+    share = max(config.train_size or [1])
     sentences = [
         f"Tested on {_by_dataset(tests)}. Seed: {config.seed}. Scaling: {_by_dataset(scales)}.",
         f"Class weights: {config.class_weight}." * bool(config.class_weight),
+        f"Trained on {share:.0%} of the training rows." * (share < 1),
         protocol.describe_kernels(first),
         protocol.describe_grids(first),
         protocol.describe_choice(first),
