@@ -54,6 +54,8 @@ class Setting:
     candidates, inner_folds
         With the key `tune`, a solver has one setting, without any axis. Each of its trials
         chooses among `candidates` by cross-validation on this many folds of its training set.
+    takes_first_tie : bool
+        Whether the first of equally good candidates is taken even if its fit is degenerate.
     trains_once : bool
         Whether every repeat would equal the first: a solver without randomness on a test file.
     raw : bool
@@ -70,6 +72,7 @@ class Setting:
     metrics: tuple[Metric, ...]
     candidates: tuple["Setting", ...] = ()
     inner_folds: int = 0
+    takes_first_tie: bool = False
     trains_once: bool = False
     raw: bool = False
 
@@ -137,7 +140,7 @@ class Setting:
             ]
             for one in self.candidates
         ]
-        training = [self.train_size, self.inner_folds, grid, self.raw]
+        training = [self.train_size, self.inner_folds, self.takes_first_tie, grid, self.raw]
         return [self.solver, self.recipe, self.from_sweep, self.computes_gamma, metrics, training]
 
     def recipes(self) -> list:
@@ -179,9 +182,8 @@ def _rows(grid: list[Setting], config: SweepConfig) -> list[Setting]:
     """With `tune`, a solver's whole grid is one row of the tables."""
     if not config.tune:
         return grid
-    return [
-        replace(grid[0], params={}, from_sweep={}, candidates=tuple(grid), inner_folds=config.tune)
-    ]
+    row = replace(grid[0], params={}, from_sweep={}, candidates=tuple(grid))
+    return [replace(row, inner_folds=config.tune, takes_first_tie=config.tune_ties == "first")]
 
 
 def _at_size(setting: Setting, size: float | None) -> Setting:

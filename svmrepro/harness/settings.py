@@ -115,6 +115,7 @@ class SweepConfig(Record):
     control: str | None = None
     raw: OneOrMore[str] | None = None  # the solvers that take the rows as they were read
     tune: Annotated[int, at_least(2)] | None = None
+    tune_ties: Literal["first"] | None = None  # how `tune` settles equal scores, if not as usual
     train_size: Annotated[OneOrMore[_Share], _SORTED_WITHOUT_DUPLICATES] | None = None
 
     @field_validator("grid", mode="before")

@@ -172,3 +172,23 @@ def test_a_saturated_choice_keeps_its_score(sweep):
     analysis = analyse(sweep("solver=svm", "C=[0.0001,0.001]", "tune=3")[0])
     assert analysis.best["status"].tolist() == ["saturated"]
     assert analysis.best["accuracy"].tolist() == [analysis.trials["accuracy"].mean()]
+
+
+@pytest.mark.parametrize(("words", "chosen"), [([], 10), (["tune_ties=first"], 0.001)])
+def test_among_equal_scores_a_sound_fit_beats_a_saturated_one(sweep, tmp_path, words, chosen):
+    y = np.resize([0, 1], 48)
+    X = 10 * y[:, None] + np.random.default_rng(0).normal(size=(48, 3))
+    words = [*table(tmp_path, X, y), "solver=svm", "C=[0.001,10,100]", "tune=3", *words]
+    trials = sweep(*words, generated=False)[0].trials
+    assert set(trials["accuracy"]) == {100}
+    assert set(trials["chosen_C"]) == {chosen}
+
+
+def test_where_every_fit_predicts_one_class_the_largest_roc_area_wins(sweep, tmp_path):
+    y = (np.arange(120) % 10 == 0).astype(int)
+    X = 2 * y[:, None] + np.random.default_rng(0).normal(size=(120, 3))
+    # The first width is so small that every kernel value rounds to 1, which ranks no rows.
+    words = ["solver=upsvm", "kernel=rbf", "kernel.gamma=[1e-30,0.1]", "C=0.001", "tune=3"]
+    trials = sweep(*table(tmp_path, X, y), *words, generated=False)[0].trials
+    assert set(trials["status"]) == {"one_class"}
+    assert set(trials["chosen_gamma"]) == {0.1}

@@ -8,6 +8,7 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmrepro.columns.axes import CHOSEN_PREFIX, GAMMA, PENALTY, SIGMA2, axis
+from svmrepro.columns.metrics import Metric
 from svmrepro.columns.ranking import winners
 from svmrepro.common.hashing import digest
 from svmrepro.datasets import Split
@@ -34,7 +36,8 @@ class Choice(NamedTuple):
 def choose(trial: Trial, splits: Iterable[Split]) -> Choice:
     """Take the candidate with the highest mean score over `splits`.
 
-    A tie goes to the smallest C, then to the smallest γ, then to the other axes' first values.
+    A tie goes to a sound fit. Then it goes to the smallest C, to the smallest γ, and to the other
+    axes' first values.
     """
     candidates = trial.setting.candidates
     if len(candidates) == 1:
@@ -48,8 +51,11 @@ def choose(trial: Trial, splits: Iterable[Split]) -> Choice:
     if not (scored := np.isfinite(means)).any():
         reason = f"{type(errors[0]).__name__}: {errors[0]}" if errors else "It had no finite score."
         raise ValueError(f"Every setting failed on some inner fold. {reason}")
-    tied = [candidates[index] for index in winners(means)]
-    return Choice(min(tied, key=_flexibility), seconds, int((~scored).sum()))
+    tied = sorted((candidates[index] for index in winners(means)), key=_flexibility)
+    start = time.perf_counter()
+    is_settled = len(tied) == 1 or trial.setting.takes_first_tie
+    best = tied[0] if is_settled else _soundest(tied, trial, split)
+    return Choice(best, seconds + time.perf_counter() - start, int((~scored).sum()))
 
 
 def warm_up_search(trial: Trial, split: Split) -> None:
@@ -82,6 +88,22 @@ def chosen_by_model(model: Any) -> dict[str, Any]:
 def _flexibility(setting: Setting) -> list[float]:
     cells = chosen_cells(setting)
     return [cells[c] if isinstance(cells[c], Real) else 0 for c in (_CHOSEN_C, _CHOSEN_GAMMA)]
+
+
+def _soundest(tied: Sequence[Setting], trial: Trial, split: Split) -> Setting:
+    """As in SVMCV: the first whose fit is sound, or else the one with the largest ROC area."""
+    from svmrepro.harness.measure.scoring import Scorer
+
+    areas = np.zeros(len(tied))
+    for place, setting in enumerate(tied):
+        # Any error leaves the area at zero, as for a regressor, which has none.
+        with suppress(Exception):
+            model = _fitted(setting, trial, split)
+            is_constant = len(np.unique(model.predict(split.X_train.copy()))) == 1
+            if getattr(model, "status_", "ok") == "ok" and not is_constant:
+                return setting
+            areas[place] = Scorer.of(Metric("roc_auc"))(model, split.X_test.copy(), split.y_test)
+    return tied[winners(areas)[0]]
 
 
 def _score_candidates(trial: Trial, split: Split, errors: list[Exception]) -> list[float]:
@@ -123,12 +145,16 @@ def _search_quickly(group: Sequence[Setting], trial: Trial, split: Split) -> dic
     }
 
 
+def _fitted(setting: Setting, trial: Trial, split: Split) -> Any:
+    model = setting.model(trial.random_state, split)
+    # Copies, so that a solver cannot spoil the data of the next.
+    model.fit(split.X_train.copy(), split.y_train.copy())
+    return model
+
+
 def _fit_and_score(setting: Setting, trial: Trial, split: Split, errors: list[Exception]) -> float:
     try:
-        model = setting.model(trial.random_state, split)
-        # Copies, so that a solver cannot spoil the data of the next.
-        model.fit(split.X_train.copy(), split.y_train.copy())
-        return setting.scorer()(model, split.X_test.copy(), split.y_test)
+        return setting.scorer()(_fitted(setting, trial, split), split.X_test.copy(), split.y_test)
     except Exception as error:
         # Without its traceback, the error holds no model or data.
         errors.append(error.with_traceback(None))

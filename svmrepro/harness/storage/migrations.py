@@ -31,7 +31,7 @@ _CHANGED_COLUMNS = {
 
 
 def with_recorded_searches(config: SweepConfig, manifest: Manifest) -> SweepConfig:
-    """In a run without `grids`, SVMCV took the first of equal scores.
+    """In a run without `grids`, SVMCV and `tune` took the first of equal scores.
 
     UPSVMCV kept its own grid there, unless `kernel.gamma` was given.
     """
@@ -44,7 +44,7 @@ def with_recorded_searches(config: SweepConfig, manifest: Manifest) -> SweepConf
         name: implied.get(str(recipe.get(TARGET)).rpartition(".")[2], {}) | recipe
         for name, recipe in config.solver.items()
     }
-    return config.model_copy(update={"solver": solvers})
+    return config.model_copy(update={"solver": solvers, "tune_ties": config.tune and "first"})
 
 
 def unrecorded_positive(data: DataSummary) -> str | None:
