@@ -84,7 +84,7 @@ class KernelClassifier(ClassifierMixin):
 
     def _diagnose(self, data: TrainingSet, solution: Solution) -> Diagnosis:
         diagnosis = super()._diagnose(data, solution)
-        if diagnosis != OK or getattr(solution, "winning_classes", 0) > 1:
+        if diagnosis != OK or (solution.certificate and solution.certificate.winning_classes > 1):
             return diagnosis
         return ONE_CLASS if self._predicts_one_class(data, solution) else OK
 

@@ -4,10 +4,15 @@ from abc import abstractmethod
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 from scipy import sparse
 
 from svmrepro.estimators.base import Diagnosis, KernelModel
-from svmrepro.solvers.smo.solve import Options
+from svmrepro.estimators.multiclass import coef_is_large
+from svmrepro.estimators.validation import RegressionSet, TrainingSet
+from svmrepro.solvers.smo.control import Options
+from svmrepro.solvers.smo.formulations import Formulation
+from svmrepro.solvers.smo.train import train_classifier
 from svmrepro.solvers.solution import Certificate, Solution
 
 
@@ -22,10 +27,30 @@ class MarginModel(KernelModel):
     @abstractmethod
     def _options(self) -> Options: ...
 
+    def _costs(self, data: TrainingSet | RegressionSet) -> ndarray:
+        """Each sample's weight, times C if the model has one."""
+        C = float(getattr(self, "C", 1.0))
+        return np.full(data.X.shape[0], C) if data.weights is None else C * data.weights
+
+    def _solve_classes(
+        self, formulation: Formulation, data: TrainingSet, earlier: ndarray | None = None
+    ) -> Solution:
+        return train_classifier(
+            formulation,
+            self._kernel,
+            data.X,
+            data.codes,
+            self._costs(data),
+            self._options(),
+            pairwise=self._is_pairwise,
+            earlier=earlier,
+            keep_coef=not coef_is_large(data),
+        )
+
     def _store(self, data: Any, solution: Solution) -> None:
         super()._store(data, solution)
         certificate = certificate_of(solution)
-        self.n_iter_ = int(certificate.steps)
+        self.n_iter_ = int(certificate.steps.sum())
         self.n_kernel_evaluations_ = certificate.kernel_evaluations
         self.kkt_gap_, self.duality_gap_ = certificate.kkt_gap, certificate.duality_gap
         self.dual_objective_ = certificate.dual_objective
@@ -42,7 +67,8 @@ class MarginModel(KernelModel):
 
     def _diagnose(self, data: Any, solution: Solution) -> Diagnosis:
         certificate = certificate_of(solution)
-        if not solution.warning and certificate.kkt_gap > self.tol:
+        is_short = certificate.out_of_steps or certificate.kkt_gap > self.tol
+        if not solution.warning and is_short:
             return self._not_converged(certificate)
         if not solution.warning and certificate.saturated:
             return Diagnosis(
@@ -57,7 +83,7 @@ class MarginModel(KernelModel):
         cause = "" if certificate.out_of_steps else ", because of rounding errors"
         return Diagnosis(
             "not_converged",
-            f"stopped after {certificate.steps:,} steps with a KKT gap of "
+            f"stopped after {certificate.steps.sum():,} steps with a KKT gap of "
             f"{certificate.kkt_gap:.3g}, above tol={self.tol:g}{cause}. Scale the features (with "
             "StandardScaler, for example), remove samples that lie far from the rest, "
             f"{'lower C ' if hasattr(self, 'C') else ''}or raise {'tol' if cause else 'max_iter'}.",

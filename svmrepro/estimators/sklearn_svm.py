@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from svmrepro.errors import InputError
 from svmrepro.estimators import parameters, probabilities
 from svmrepro.estimators.base import Diagnosis
 from svmrepro.estimators.classifier import KernelClassifier
-from svmrepro.estimators.margin_routes import Formulation, solve_classes
+from svmrepro.estimators.margin import certificate_of
 from svmrepro.estimators.parameters import FLAG, NU, Rule
 from svmrepro.estimators.sklearn_svm_base import (
     RULES,
@@ -30,7 +31,13 @@ from svmrepro.estimators.validation import (
     weighted_set,
 )
 from svmrepro.solvers import coupling, voting
-from svmrepro.solvers.smo.nu import largest_nu, require_feasible_nu
+from svmrepro.solvers.smo.formulations import (
+    Formulation,
+    c_svc,
+    largest_nu,
+    nu_svc,
+    require_feasible_nu,
+)
 from svmrepro.solvers.solution import Solution
 
 _RULES: dict[str, Rule] = RULES | {
@@ -172,16 +179,14 @@ class _DropInClassifier(KernelClassifier, DropInModel):
         return "ovo"
 
     def _solve(self, data: TrainingSet) -> Solution:
-        form, options = self._formulation(), self._options()
-        return solve_classes(self._kernel, data, form, options, pairwise=self._is_pairwise)
+        return self._solve_classes(self._formulation(), data)
 
     def _solve_fold(self, fold: TrainingSet) -> Solution:
-        form, options = self._formulation(fold), self._options()
-        return solve_classes(self._kernel, fold, form, options, pairwise=self._is_pairwise)
+        return self._solve_classes(self._formulation(fold), fold)
 
-    def _store(self, data: TrainingSet, solution: Any) -> None:
+    def _store(self, data: TrainingSet, solution: Solution) -> None:
         super()._store(data, solution)
-        self.n_iter_ = solution.steps.astype(np.int32)
+        self.n_iter_ = certificate_of(solution).steps.astype(np.int32)
 
     def _winners(self, values: ndarray) -> ndarray:
         """LIBSVM gives a value of zero to a pair's second class, and a tied vote to the first."""
@@ -249,7 +254,7 @@ class SVC(_DropInClassifier):
         self.random_state = random_state
 
     def _formulation(self, fold: TrainingSet | None = None) -> Formulation:
-        return Formulation(C=float(self.C), as_libsvm=True)
+        return c_svc
 
 
 class NuSVC(_DropInClassifier):
@@ -317,4 +322,4 @@ class NuSVC(_DropInClassifier):
         if fold is not None:  # whose classes may be less even than the whole's, and allow less
             totals = np.bincount(fold.codes, fold.weights)
             nu = min(nu, largest_nu(totals.min(), totals.max()))
-        return Formulation(nu=nu, as_libsvm=True)
+        return partial(nu_svc, nu=nu)

@@ -15,7 +15,6 @@ from svmrepro.errors import InputError
 from svmrepro.estimators import parameters
 from svmrepro.estimators.base import Diagnosis, warn_caller
 from svmrepro.estimators.margin import MarginModel, certificate_of
-from svmrepro.estimators.margin_routes import solve_function
 from svmrepro.estimators.parameters import FLAG, NOT_NEGATIVE, Rule
 from svmrepro.estimators.validation import (
     RegressionSet,
@@ -23,10 +22,11 @@ from svmrepro.estimators.validation import (
     check_weights,
     regression_set,
 )
-from svmrepro.kernels import Kernel, Points
-from svmrepro.solvers.smo.accuracy import LOCAL_OPTIMUM
-from svmrepro.solvers.smo.solve import Options
-from svmrepro.solvers.smo.split import LibsvmOptions
+from svmrepro.kernels import Kernel
+from svmrepro.solvers.smo.certificate import LOCAL_OPTIMUM
+from svmrepro.solvers.smo.control import Options
+from svmrepro.solvers.smo.formulations import Formulation
+from svmrepro.solvers.smo.train import train_function
 from svmrepro.solvers.solution import Solution
 
 # A sparse matrix is solved as an array if that has at most this many entries for each non-zero,
@@ -84,10 +84,11 @@ class DropInModel(MarginModel):
 
     def _options(self) -> Options:
         max_steps = None if self.max_iter == -1 else int(self.max_iter)
-        return LibsvmOptions(
+        return Options(
             tol=float(self.tol),
             max_steps=max_steps,
             cache_megabytes=self.cache_size,
+            libsvm_path=True,
             shrinking=self.shrinking,
         )
 
@@ -123,7 +124,7 @@ class DropInModel(MarginModel):
     def _store(self, data: Any, solution: Solution) -> None:
         """Give the fitted attributes scikit-learn's types."""
         super()._store(data, solution)
-        self.fit_status_ = int(self.kkt_gap_ > self.tol and certificate_of(solution).out_of_steps)
+        self.fit_status_ = int(certificate_of(solution).out_of_steps)
         self.support_ = self.support_.astype(np.int32)
         self.n_support_ = self.n_support_.astype(np.int32)
         self.dual_coef_ = np.ascontiguousarray(self.dual_coef_)
@@ -167,21 +168,14 @@ class SingleFunctionModel(DropInModel):
     """What `SVR`, `NuSVR` and `OneClassSVM` share: one function, from one solve."""
 
     @abstractmethod
-    def _solve_points(self, points: Points, data: RegressionSet, weights: ndarray) -> Solution:
-        """Solve for the samples as `prepare` gives them, so centred if the kernel is linear."""
+    def _formulation(self) -> Formulation: ...
 
     def _learn(self, X: Any, y: Any, sample_weight: Any) -> Diagnosis:
         return self._train(regression_set(self, *self._read(X, y, sample_weight)))
 
     def _solve(self, data: RegressionSet) -> Solution:
-        weights = np.ones(len(data.targets)) if data.weights is None else data.weights
-        return solve_function(
-            self._kernel,
-            data.X,
-            lambda points: self._solve_points(points, data, weights),
-            self.tol,
-            multipliers_cancel=self._multipliers_cancel,
-        )
+        given = self._kernel, data.X, data.targets[:, 0], self._costs(data)
+        return train_function(self._formulation(), *given, self._options())
 
     def _store(self, data: RegressionSet, solution: Solution) -> None:
         self.n_support_ = np.array([len(certificate_of(solution).bounded)])

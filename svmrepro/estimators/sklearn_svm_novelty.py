@@ -1,5 +1,6 @@
 """`OneClassSVM`, with the interface of scikit-learn's class of that name."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,8 +15,7 @@ from svmrepro.estimators.sklearn_svm_base import (
     SingleFunctionModel,
 )
 from svmrepro.estimators.validation import RegressionSet, count_samples
-from svmrepro.kernels import Points, offset_of, shifted
-from svmrepro.solvers.smo.nu import solve_one_class
+from svmrepro.solvers.smo.formulations import Formulation, one_class
 from svmrepro.solvers.solution import Solution
 
 _ON_THE_BOUNDARY = 1e-12  # as a share of the intercept
@@ -108,10 +108,5 @@ class OneClassSVM(OutlierMixin, SingleFunctionModel):
         super()._store(data, solution)
         self.offset_ = -self.intercept_
 
-    def _solve_points(self, points: Points, data: RegressionSet, weights: ndarray) -> Solution:
-        linear = np.zeros(len(points))
-        if self._kernel.is_linear:
-            # The origin matters here, so centring the samples leaves a linear term.
-            offset = offset_of(data.X)
-            linear -= self.nu * weights.sum() * (shifted(data.X, offset) @ offset)
-        return solve_one_class(points, linear, weights, float(self.nu), self._options())
+    def _formulation(self) -> Formulation:
+        return partial(one_class, nu=float(self.nu))

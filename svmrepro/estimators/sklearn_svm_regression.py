@@ -1,5 +1,6 @@
 """`SVR` and `NuSVR`, with the interface of scikit-learn's classes of those names."""
 
+from functools import partial
 from typing import Any
 
 from numpy import ndarray
@@ -13,11 +14,7 @@ from svmrepro.estimators.sklearn_svm_base import (
     SHARED_PARAMETERS,
     SingleFunctionModel,
 )
-from svmrepro.estimators.validation import RegressionSet
-from svmrepro.kernels import Points
-from svmrepro.solvers.smo.nu import solve_nu_svr
-from svmrepro.solvers.smo.split_formulations import solve_svr
-from svmrepro.solvers.solution import Solution
+from svmrepro.solvers.smo.formulations import Formulation, epsilon_svr, nu_svr
 
 _DOCSTRING = """{summary}
 
@@ -95,9 +92,8 @@ class SVR(_DropInRegressor):
         self.verbose = verbose
         self.max_iter = max_iter
 
-    def _solve_points(self, points: Points, data: RegressionSet, weights: ndarray) -> Solution:
-        costs, epsilon = float(self.C) * weights, float(self.epsilon)
-        return solve_svr(points, data.targets[:, 0], costs, epsilon, self._options())
+    def _formulation(self) -> Formulation:
+        return partial(epsilon_svr, epsilon=float(self.epsilon))
 
 
 class NuSVR(_DropInRegressor):
@@ -140,6 +136,5 @@ class NuSVR(_DropInRegressor):
         self.verbose = verbose
         self.max_iter = max_iter
 
-    def _solve_points(self, points: Points, data: RegressionSet, weights: ndarray) -> Solution:
-        costs = float(self.C) * weights
-        return solve_nu_svr(points, data.targets[:, 0], costs, float(self.nu), self._options())
+    def _formulation(self) -> Formulation:
+        return partial(nu_svr, nu=float(self.nu))

@@ -1,6 +1,7 @@
 """The large-margin classifier."""
 
 import sys
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,10 @@ from numpy import ndarray
 from svmrepro.estimators import parameters
 from svmrepro.estimators.classifier import KernelClassifier
 from svmrepro.estimators.margin import MarginModel
-from svmrepro.estimators.margin_routes import Formulation, solve_classes
 from svmrepro.estimators.validation import TrainingSet
 from svmrepro.estimators.warm_start import LastFit
-from svmrepro.solvers.smo.solve import Options
+from svmrepro.solvers.smo.control import Options
+from svmrepro.solvers.smo.formulations import c_svc
 from svmrepro.solvers.solution import Solution
 
 
@@ -163,10 +164,8 @@ class SVM(KernelClassifier, MarginModel):
         )
 
     def _solve(self, data: TrainingSet) -> Solution:
-        form, earlier = Formulation(float(self.C), self.p), self._earlier_multipliers(data)
-        return solve_classes(
-            self._kernel, data, form, self._options(), pairwise=self._is_pairwise, earlier=earlier
-        )
+        earlier = self._earlier_multipliers(data)
+        return self._solve_classes(partial(c_svc, p=self.p), data, earlier)
 
     def _earlier_multipliers(self, data: TrainingSet) -> ndarray | None:
         last, self._last, self._fitted_C = self._last, None, float(self.C)

@@ -11,7 +11,6 @@ import numpy as np
 from numpy import ndarray
 from scipy import sparse
 
-from svmrepro.estimators.multiclass import Problem
 from svmrepro.estimators.validation import TrainingSet
 
 
@@ -47,14 +46,6 @@ class LastFit:
         if self.has_bounded and 0 < ratio < np.inf:
             multipliers *= ratio
         return multipliers
-
-
-def multipliers_of(earlier: ndarray, problem: Problem, number: int, codes: ndarray) -> ndarray:
-    """The entries of `LastFit.multipliers` for the problem's binary classifier of that number."""
-    if problem.rows is None:
-        return earlier[number]
-    own = codes[problem.rows]
-    return earlier[np.where(own == own.min(), own.max() - 1, own.min()), problem.rows]
 
 
 def _same_rows(first: Any, second: Any) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from svmrepro.kernels.formulas import Kernel
-from svmrepro.kernels.points import ColumnSource, Points
+from svmrepro.kernels.points import LINEAR, NO_SOURCE, POLYNOMIAL, RBF, Points, RowSource
 from svmrepro.kernels.vectors import (
     BLOCK_WIDTH,
     CUTOFF,
@@ -16,12 +16,14 @@ from svmrepro.kernels.vectors import (
     add_four,
     add_one,
     lost_accuracy,
+    row_to_polynomial,
     row_to_rbf,
 )
-from svmrepro.runtime.compiled import compiled, compiled_sum, compiled_with_arrays
+from svmrepro.runtime.compiled import compiled, compiled_inner, compiled_sum, compiled_with_arrays
 
-# A single column reads all of X. With more features than this, blocks through BLAS win.
-_MOST_FEATURES_BY_COLUMN = 128
+# A single row of K reads all of X. With more features than this, blocks through BLAS win.
+_MOST_FEATURES_BY_ROW = 128
+_ROW_KINDS = {"linear": LINEAR, "rbf": RBF, "poly": POLYNOMIAL}
 _FEW_FEATURES = 8
 
 
@@ -47,16 +49,17 @@ class DensePoints(Points):
     def is_costly(self) -> bool:
         return not self.kernel.is_linear and self.rows.shape[1] > _FEW_FEATURES
 
-    def has_column_source(self) -> bool:
-        has_loop = self.kernel.is_linear or self.kernel.is_rbf
-        return has_loop and self.rows.shape[1] <= _MOST_FEATURES_BY_COLUMN
+    def row_kind(self) -> int:
+        is_narrow = self.rows.shape[1] <= _MOST_FEATURES_BY_ROW
+        return _ROW_KINDS.get(self.kernel.name, NO_SOURCE) if is_narrow else NO_SOURCE
 
-    def column_source(self) -> ColumnSource:
-        if not self.has_column_source():
-            return Points.column_source(self)
-        gamma = self.kernel.gamma if self.kernel.is_rbf else 0.0
-        original = np.empty((0, 0)) if self.original is None else self.original
-        return ColumnSource(self.rows.T.copy(), self.norms, gamma, original)
+    def row_source(self) -> RowSource:
+        source, kernel = RowSource(), self.kernel
+        if not (kind := self.row_kind()):
+            return source
+        original = source.original if self.original is None else self.original
+        formula = float(kernel.gamma), float(kernel.coef0), int(kernel.degree)
+        return RowSource(kind, self.rows.T.copy(), source.positions, self.norms, original, *formula)
 
     def _fill(self, other: Self, out: ndarray) -> None:
         # With few features, BLAS is twice as quick if it need not transpose.
@@ -81,15 +84,18 @@ class DensePoints(Points):
             _add_rbf(self.rows, self.norms, other.rows, other.norms, gamma, coefficients, total)
 
 
-@compiled
-def dense_column(source: ColumnSource, index: int, out: ndarray) -> None:
-    """Write one column of the kernel matrix into `out`."""
-    features, norms, gamma, original, _ = source
-    _products(features, features[:, index], out)
-    if gamma:
-        row_to_rbf(out, norms[index], norms, gamma)
+@compiled_inner
+def dense_row(source: RowSource, sample: int, start: int, out: ndarray) -> None:
+    """Write K between one sample and those from `start` on into `out`."""
+    kind, features, _, norms, original, gamma, coef0, degree = source
+    _products(features, features[:, sample], start, out)
+    if kind == RBF:
+        row_to_rbf(out, norms[sample], norms[start:], gamma)
         if len(original):
-            _correct_row(out, original[index], norms[index], original, norms, gamma)
+            own, others = original[sample], original[start:]
+            _correct_row(out, own, norms[sample], others, norms[start:], gamma)
+    elif kind == POLYNOMIAL:
+        row_to_polynomial(out, gamma, coef0, degree)
 
 
 @compiled
@@ -132,18 +138,26 @@ def _add_rbf(
             for f in range(rows.shape[1]):
                 features[f, k] = rows[first + k, f]
         for center in range(len(centers)):
-            _products(features, centers[center], values)
+            _products(features, centers[center], 0 * first, values)
             row_to_rbf(values, center_norms[center], norms[first:last], gamma)
             add_one(out[first:last], values, weights[center])
 
 
-@compiled
-def _products(features: ndarray, sample: ndarray, out: ndarray) -> None:
+@compiled_inner
+def _products(features: ndarray, sample: ndarray, start: int, out: ndarray) -> None:
+    """The inner products of a sample with the columns of `features` from `start` on."""
     for k in range(len(out)):
         out[k] = 0.0
-    in_fours = len(features) // 4 * 4
-    for f in range(0, in_fours, 4):
-        rows = features[f], features[f + 1], features[f + 2], features[f + 3]
-        add_four(out, rows, (sample[f], sample[f + 1], sample[f + 2], sample[f + 3]))
-    for f in range(in_fours, len(features)):
-        add_one(out, features[f], sample[f])
+    a = b = c = d = waiting = 0
+    for f in range(len(features)):
+        # Centred pixels and counts are often zero, and then add nothing.
+        if sample[f]:
+            a, b, c, d, waiting = b, c, d, f, waiting + 1
+        if waiting == 4:
+            ra, rb = features[a][start:], features[b][start:]
+            rc, rd = features[c][start:], features[d][start:]
+            add_four(out, (ra, rb, rc, rd), (sample[a], sample[b], sample[c], sample[d]))
+            waiting = 0
+    for index in range(3 - waiting, 3):
+        f = (b, c, d)[index]
+        add_one(out, features[f][start:], sample[f])

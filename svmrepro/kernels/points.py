@@ -18,15 +18,26 @@ _TILE_SIDE = 256
 _WORTH_THREADS = 2**19
 
 
-class ColumnSource(NamedTuple):
-    """Samples in the form from which compiled code computes, or copies, single kernel columns."""
+# The kinds of `RowSource`.
+NO_SOURCE, LINEAR, RBF, POLYNOMIAL, MATRIX, BLOCK = range(6)
 
-    features: ndarray  # the centred samples, a row for each feature
-    norms: ndarray  # their squared norms
-    gamma: float  # 0 stands for the linear kernel
-    original: ndarray  # as in DensePoints, or else empty
-    # If there are any, `features` is a stored kernel matrix, and these are the samples' rows in it.
+
+class RowSource(NamedTuple):
+    """What compiled code needs to compute, or to copy, a row of a kernel matrix.
+
+    `values` holds the centred samples with a row for each feature, unless the kind is one of these:
+    MATRIX: a kernel matrix, in which the samples have these `positions`.
+    BLOCK: a block of one, whose first row and first column are the two `positions`.
+    """
+
+    kind: int = NO_SOURCE
+    values: ndarray = np.empty((0, 0))
     positions: ndarray = np.empty(0, np.int64)
+    norms: ndarray = np.empty(0)  # squared
+    original: ndarray = np.empty((0, 0))  # as in DensePoints
+    gamma: float = 0.0
+    coef0: float = 0.0
+    degree: int = 0
 
 
 class Points(ABC):
@@ -50,13 +61,12 @@ class Points(ABC):
         """Whether computing an entry of K takes much longer than reading it from memory."""
         return False
 
-    def has_column_source(self) -> bool:
-        """Whether compiled code can compute single columns, from `column_source`."""
-        return False
+    def row_kind(self) -> int:
+        """The kind of `row_source`, which is zero if compiled code cannot compute single rows."""
+        return NO_SOURCE
 
-    def column_source(self) -> ColumnSource:
-        """What compiled code needs. It has no features unless `has_column_source` is true."""
-        return ColumnSource(np.empty((0, 0)), np.empty(0), 0.0, np.empty((0, 0)))
+    def row_source(self) -> RowSource:
+        return RowSource()
 
     def block(self, other: Self, out: ndarray | None = None) -> ndarray:
         """The matrix K(self, other), written into a C-contiguous `out` if there is one."""

@@ -7,8 +7,8 @@ import numpy as np
 from numpy import ndarray
 
 from svmrepro.errors import InputError
-from svmrepro.kernels.points import ColumnSource, Points
-from svmrepro.kernels.vectors import add_four, add_one
+from svmrepro.kernels.points import MATRIX, NO_SOURCE, Points, RowSource
+from svmrepro.kernels.vectors import add_rows
 from svmrepro.runtime.compiled import compiled, compiled_sum
 from svmrepro.runtime.threads import parallel_map, spans
 
@@ -55,20 +55,20 @@ class PrecomputedPoints(Points):
     def diagonal(self) -> ndarray:
         return self.matrix[self.positions, self.positions].astype(float)
 
-    def has_column_source(self) -> bool:
+    def row_kind(self) -> int:
         # Any other type of array would have the solvers compiled again.
-        return self.matrix.dtype == np.float64 and self.matrix.flags.carray
+        is_usual = self.matrix.dtype == np.float64 and self.matrix.flags.carray
+        return MATRIX if is_usual else NO_SOURCE
 
-    def column_source(self) -> ColumnSource:
-        empty = Points.column_source(self)
-        if not self.has_column_source():
-            return empty
-        return empty._replace(features=self.matrix, positions=np.ascontiguousarray(self.positions))
+    def row_source(self) -> RowSource:
+        if not self.row_kind():
+            return RowSource()
+        return RowSource(MATRIX, self.matrix, np.ascontiguousarray(self.positions))
 
     def is_whole(self) -> bool:
         """Whether compiled code can read `matrix` itself, as a symmetric K(self, self)."""
-        in_order = np.array_equal(self.positions, np.arange(len(self.matrix)))
-        return in_order and self.rows_are_columns and self.has_column_source()
+        is_readable = self.rows_are_columns and self.row_kind() == MATRIX
+        return is_readable and np.array_equal(self.positions, np.arange(len(self.matrix)))
 
     def _fill(self, other: Self, out: ndarray) -> None:
         _gather(self.matrix, self.positions, other.positions, out)
@@ -78,7 +78,7 @@ class PrecomputedPoints(Points):
         if not (self.rows_are_columns and wide and coefficients.ndim == 1):
             return Points.apply(self, other, coefficients)
         total = np.zeros(len(self.matrix))
-        _add_rows(self.matrix, other.positions, np.ascontiguousarray(coefficients, float), total)
+        add_rows(self.matrix, other.positions, np.ascontiguousarray(coefficients, float), 0, total)
         return total[self.positions]
 
 
@@ -129,12 +129,3 @@ def pick(row: ndarray, columns: ndarray, out: ndarray) -> None:
     """Copy these entries of one row of the matrix."""
     for b in range(len(columns)):
         out[b] = row[np.uint64(columns[b])]
-
-
-@compiled
-def _add_rows(matrix: ndarray, rows: ndarray, factors: ndarray, total: ndarray) -> None:
-    for a in range(0, len(rows) - 3, 4):
-        four = matrix[rows[a]], matrix[rows[a + 1]], matrix[rows[a + 2]], matrix[rows[a + 3]]
-        add_four(total, four, (factors[a], factors[a + 1], factors[a + 2], factors[a + 3]))
-    for a in range(len(rows) - len(rows) % 4, len(rows)):
-        add_one(total, matrix[rows[a]], factors[a])

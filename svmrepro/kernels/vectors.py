@@ -59,6 +59,20 @@ def row_to_rbf(values: ndarray, own_norm: float, norms: ndarray, gamma: float) -
 
 
 @compiled
+def row_to_polynomial(values: ndarray, gamma: float, coef0: float, degree: int) -> None:
+    """Turn inner products into (γ x·z + coef0) to the power `degree` in place."""
+    if degree < 8:  # a loop over the degree inside this one would not vectorise
+        for k in range(len(values)):
+            base = gamma * values[k] + coef0
+            square = base * base
+            low = (base if degree & 1 else 1.0) * (square if degree & 2 else 1.0)
+            values[k] = low * (square * square if degree & 4 else 1.0)
+    else:
+        for k in range(len(values)):
+            values[k] = (gamma * values[k] + coef0) ** degree
+
+
+@compiled
 def lost_accuracy(rbf_value: float, scaled_norms: float) -> bool:
     """Whether cancellation has spoilt an RBF value, given γ(‖x‖² + ‖z‖²)."""
     return rbf_value * scaled_norms > _LARGEST_AMPLIFICATION or scaled_norms > _NO_DIGITS_LEFT
@@ -78,6 +92,18 @@ def add_one(out: ndarray, row: ndarray, factor: float) -> None:
     """Add a multiple of `row` to `out`."""
     for k in range(len(out)):
         out[k] += factor * row[k]
+
+
+@compiled
+def add_rows(matrix: ndarray, rows: ndarray, factors: ndarray, start: int, total: ndarray) -> None:
+    """Add multiples of these rows of a matrix, from the column `start` on, to `total`."""
+    for at in range(0, len(rows) - 3, 4):
+        a, b = matrix[rows[at]][start:], matrix[rows[at + 1]][start:]
+        c, d = matrix[rows[at + 2]][start:], matrix[rows[at + 3]][start:]
+        four = factors[at], factors[at + 1], factors[at + 2], factors[at + 3]
+        add_four(total, (a, b, c, d), four)
+    for at in range(len(rows) - len(rows) % 4, len(rows)):
+        add_one(total, matrix[rows[at]][start:], factors[at])
 
 
 @compiled

@@ -39,6 +39,13 @@ def _cgroup_limits() -> Iterator[int]:
                 yield int(limit)
 
 
+def affordable(n_floats: int, share: float) -> int:
+    """`n_floats`, or as many float64 values as fill this share of the available memory if fewer."""
+    if 8 * n_floats <= _ALWAYS_FITS:
+        return n_floats
+    return min(n_floats, int(share * available_bytes() / 8))
+
+
 def require_memory(n_floats: float, purpose: str, way_out: str) -> None:
     """Raise `TooLargeError` unless `n_floats` more float64 values fit."""
     needed = 8 * n_floats

@@ -10,13 +10,14 @@ class Certificate:
     """How near to optimal a large-margin solution is, and what it cost."""
 
     out_of_steps: bool
-    saturated: bool  # whether every multiplier of one class is at its upper bound
     kkt_gap: float
     duality_gap: float
     dual_objective: float
     bounded: ndarray  # for each support vector, whether its multiplier is at the upper bound
-    steps: int
+    steps: ndarray  # for each function
     kernel_evaluations: int
+    saturated: bool = False  # whether every multiplier of one class is at its upper bound
+    winning_classes: int = 0  # how many classes have a sample that clearly wins against all others
 
 
 @dataclass(frozen=True)

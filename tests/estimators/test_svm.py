@@ -124,6 +124,7 @@ def test_the_duality_gap_of_a_loose_hard_margin_is_what_its_definition_gives():
 @pytest.mark.parametrize("size", ["auto", 2])
 def test_every_computed_kernel_entry_is_counted(monkeypatch, size):
     sizes, fill = [], DensePoints._fill
+    monkeypatch.setattr(DensePoints, "row_kind", lambda _: 0)  # so that every entry passes `_fill`
     monkeypatch.setattr(
         DensePoints, "_fill", lambda *args: (sizes.append(args[2].size), fill(*args))
     )

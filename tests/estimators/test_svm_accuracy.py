@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 
 from svmrepro import SVM
 from svmrepro.errors import IllConditionedError, NotSeparableError
-from svmrepro.solvers.smo.dual import Control
+from svmrepro.solvers.smo.control import Control
 from tests.estimators.hard_problems import hard_problem, true_violation
 from tests.reference import kernel_matrix, random_problem, svm_dual
 

@@ -8,8 +8,9 @@ from scipy.spatial.distance import cdist
 
 from svmrepro.errors import InputError
 from svmrepro.kernels import Centers, Kernel, prepare
-from svmrepro.kernels.dense import dense_column
+from svmrepro.kernels.rows import compute_row
 from svmrepro.kernels.vectors import products_to_rbf
+from svmrepro.runtime.compiled import compiled
 from tests.reference import kernel_matrix
 
 
@@ -71,11 +72,27 @@ def test_rbf_values_are_accurate_in_groups_any_distance_apart(form, n_features, 
     assert_allclose(points[5:].apply(points, weights), K[5:] @ weights, rtol=0, atol=1e-11)
     new = expansion(kernel, form(X[:9]), form(X[20:]), weights[20:])
     assert_allclose(new, K[:9, 20:] @ weights[20:], rtol=0, atol=1e-11)
-    if points.has_column_source():
-        columns = np.empty_like(K)
-        for index, column in enumerate(columns):
-            dense_column(points.column_source(), index, column)
-        assert_allclose(columns, K, rtol=0, atol=1e-12)
+    if points.row_kind():
+        assert_allclose(rows_by_compiled_code(points), K, rtol=0, atol=1e-12)
+
+
+@compiled
+def fill_row(source, sample, out):
+    compute_row(source, sample, 0 * sample, out)
+
+
+def rows_by_compiled_code(points):
+    rows = np.empty((len(points),) * 2)
+    for sample, row in enumerate(rows):
+        fill_row(tuple(points.row_source()), sample, row)
+    return rows
+
+
+@pytest.mark.parametrize("degree", [0, 1, 2, 3, 7, 9])
+def test_single_rows_of_a_polynomial_kernel_follow_its_formula(degree):
+    X = np.random.default_rng(degree).integers(-1, 2, (20, 11)) / 2
+    rows = rows_by_compiled_code(prepare(Kernel("poly", 0.3, degree, -0.5), X))
+    assert_allclose(rows, kernel_matrix(X, X, "poly", 0.3, degree, -0.5), atol=1e-13)
 
 
 def test_an_unknown_kernel_is_refused():

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from svmrepro import SVM
 from svmrepro.errors import DegenerateFitWarning, NotSeparableError
-from svmrepro.estimators import margin_routes
+from svmrepro.solvers.smo.classes import Classifiers
 from tests.reference import kernel_matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWarning")
@@ -23,13 +23,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWa
 
 class Together(SVM):
     def _solve(self, data):
-        with patch.object(margin_routes, "_solve_one_by_one", side_effect=AssertionError):
+        with patch.object(Classifiers, "_solve", side_effect=AssertionError):
             return super()._solve(data)
 
 
 class InTurn(SVM):
     def _solve(self, data):
-        with patch.object(margin_routes, "_suits_all_pairs", return_value=False):
+        with patch.object(Classifiers, "_solve_together"):
             return super()._solve(data)
 
 

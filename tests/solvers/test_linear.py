@@ -12,7 +12,7 @@ from svmrepro.solvers.linear.coordinate import solve_by_coordinates
 from svmrepro.solvers.linear.newton import solve_by_newton
 from svmrepro.solvers.linear.routes import Route, choose_route
 from svmrepro.solvers.linear.task import Task
-from svmrepro.solvers.smo.solve import Options
+from svmrepro.solvers.smo.control import Options
 from tests.estimators.hard_problems import hard_problem, true_violation
 from tests.estimators.test_svm_accuracy import fits_without_doubt
 from tests.reference import random_problem, svm_dual

@@ -10,23 +10,21 @@ from sklearn.metrics.pairwise import rbf_kernel
 from svmrepro.kernels import Kernel, prepare
 from svmrepro.kernels.widths import fill_symmetric, powers, raise_entries
 from svmrepro.runtime.compiled import compiled
-from svmrepro.solvers.smo.accuracy import inspect_kernel
-from svmrepro.solvers.smo.path.along_c import STALLED, advance
-from svmrepro.solvers.smo.path.factor import (
+from svmrepro.solvers.smo import path_solver
+from svmrepro.solvers.smo.block.workspace import IN_USE, LARGEST_SINGLE_C, Scratch
+from svmrepro.solvers.smo.certificate import inspect_kernel
+from svmrepro.solvers.smo.control import Options
+from svmrepro.solvers.smo.newton import (
     GAPS,
     LENGTH,
     PIVOTS,
-    Factor,
     append,
     close_gaps,
+    empty_factor,
     remove,
 )
-from svmrepro.solvers.smo.path.solve import STATUSES, PathSolver
-from svmrepro.solvers.smo.path.workspace import (
-    LARGEST_SINGLE_C,
-    Scratch,
-)
-from svmrepro.solvers.smo.solve import Options
+from svmrepro.solvers.smo.path import advance
+from svmrepro.solvers.smo.path_solver import STATUSES, PathSolver
 
 
 def problem(n, d, seed):
@@ -117,14 +115,14 @@ def test_single_precision_gives_way_if_it_makes_no_progress(unaided, monkeypatch
     solver, K = solver_for(Kernel("linear"), X, [1.0, 1e9], tol=0.1)
     reached = []
 
-    def overconfident(path, index, resume, matrix, space, tol, max_steps):
-        if not resume:  # prepare the workspace without solving, and lift its limit on C
-            advance(path._replace(Cs=path.Cs[:0]), 0, False, matrix, space, tol, max_steps)
+    def overconfident(path, index, resume, rows, space, tol, max_steps):
+        if not space.meters[IN_USE]:  # prepare the workspace without a step, and lift its limit
+            advance(path._replace(Cs=path.Cs[:1]), 0, False, rows, space, tol, 0)
             space.meters[LARGEST_SINGLE_C] = np.inf
         reached.append(space.gradient.dtype)
-        return advance(path, index, resume, matrix, space, tol, max_steps)
+        return advance(path, index, resume, rows, space, tol, max_steps)
 
-    monkeypatch.setattr("svmrepro.solvers.smo.path.solve.advance", overconfident)
+    monkeypatch.setattr(path_solver, "advance", overconfident)
     assert_optimal(solver, K, y, weights, solver.solve(np.arange(200), y, weights, K))
     assert (reached[0], reached[-1]) == (np.float32, np.float64)
 
@@ -133,12 +131,10 @@ def test_a_solve_that_stalls_in_double_precision_is_handed_on(monkeypatch):
     X, y, weights = problem(200, 3, 0)
     solver, K = solver_for(Kernel("rbf", 0.5), X, [1.0, 10.0])
 
-    def stalling(path, index, resume, matrix, space, tol, max_steps):
-        index = advance(path, index, resume, matrix, space, 500 * tol, max_steps)
-        path.summary[:, STALLED] = True
-        return index
+    def stalling(path, index, resume, rows, space, tol, max_steps):
+        return advance(path, index, resume, rows, space, 500 * tol, max_steps)
 
-    monkeypatch.setattr("svmrepro.solvers.smo.path.solve.advance", stalling)
+    monkeypatch.setattr(path_solver, "advance", stalling)
     assert_optimal(solver, K, y, weights, solver.solve(np.arange(200), y, weights, K))
 
 
@@ -166,7 +162,7 @@ def test_a_step_limit_is_reported():
 def change_factor(factor, matrix, added, removed, room):
     """Add a sample, or remove a position, or if both are −1 close the gaps."""
     if added >= 0:
-        append(factor, added, matrix[added], matrix[added, added])
+        append(factor, added, matrix[added], matrix[added, added], 1.0)
     elif removed >= 0:
         remove(factor, removed)
     else:
@@ -176,7 +172,7 @@ def change_factor(factor, matrix, added, removed, room):
 def test_the_factor_follows_its_members():
     rng = np.random.default_rng(0)
     K = prepare(Kernel("rbf", 0.3), rng.normal(size=(40, 4))).square()
-    factor = Factor.of(40, 10**4)
+    factor = empty_factor(43)
     for _ in range(400):
         length = factor.counts[LENGTH]
         pivots = factor.vectors[PIVOTS, :length]

@@ -1,14 +1,13 @@
 """The choice of solver for a binary SVM with the linear kernel.
 
-Newton's method and coordinate descent only supply a start. `solve_svm` computes its gradient
-afresh, checks it for rounding errors and issues the certificate, and takes steps of its own if the
-start falls short of `tol`.
+Newton's method and coordinate descent only supply a start. The route "linear" of `smo/solve.py`
+computes its gradient afresh, takes steps of its own if the start falls short of `tol`, and issues
+the certificate.
 """
 
 import math
 from contextlib import nullcontext
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -21,9 +20,8 @@ from svmrepro.solvers.linear.coordinate import solve_by_coordinates
 from svmrepro.solvers.linear.newton import solve_by_newton
 from svmrepro.solvers.linear.rows import times
 from svmrepro.solvers.linear.task import Point, Task, shape_of
-from svmrepro.solvers.smo.formulations import solve_svm
-from svmrepro.solvers.smo.solve import Options
-from svmrepro.solvers.solution import Solution
+from svmrepro.solvers.smo.control import Options
+from svmrepro.solvers.smo.problem import Problem
 
 # For each p, the number of samples up to which SMO is as quick.
 _FEW_SAMPLES = {1: 700, 2: 250}
@@ -90,44 +88,46 @@ def _newton_cost(points: DensePoints | SparsePoints, p: int) -> float:
     return gram + _USUAL_NEWTON_STEPS[p] * (factor + n_entries / 2)
 
 
-def solve_linear(
-    points: Points,
-    y: ndarray,
-    costs: ndarray,
-    p: int,
-    options: Options,
-    start: ndarray | None = None,
-) -> Solution:
-    """Solve the problem of `solve_svm`, by a quicker route where there is one.
+def can_solve(problem: Problem) -> bool:
+    """Whether this is a soft-margin classifier with the linear kernel."""
+    points = problem.points
+    if not (isinstance(points, DensePoints | SparsePoints) and points.kernel.is_linear):
+        return False
+    if problem.is_two_sided or problem.share or problem.is_hard_margin:
+        return False
+    costs, _ = _costs_and_power(problem)
+    # Costs near the ends of the floating-point range are left to SMO.
+    return bool(1e-100 < costs.min() <= costs.max() < 1e100)
 
-    Such a route also returns `coef`, for the samples as `points` holds them, which is centred.
-    """
-    route = choose_route(points, p, options)
-    # The hard margin and costs near the ends of the floating-point range are left to SMO.
-    if route is None or not 1e-100 < costs.min() <= costs.max() < 1e100:
-        return solve_svm(points, y, costs, p, options, start)
-    assert isinstance(points, DensePoints | SparsePoints)
-    limit, steps = options.step_limit(len(y)), 0
-    task = Task(points, y, costs, p, options.tol)
-    if not route.coordinate_entries and _is_small_and_easy(task):
-        brief = replace(options, max_steps=min(limit, _STEPS_TO_TRY))
-        solution = solve_svm(points, y, costs, p, brief, start)
-        assert solution.certificate is not None
-        steps = solution.certificate.steps
-        if solution.certificate.kkt_gap <= options.tol or steps >= limit:
-            return solution
-    threaded = task.n_entries > _ENTRIES_WORTH_THREADS
-    with nullcontext() if threaded else serial_blas(), np.errstate(all="ignore"):
-        start, more = _follow(route, task, start, limit - steps)
-    steps += more
-    solution = solve_svm(points, y, costs, p, replace(options, max_steps=limit - steps), start)
-    assert solution.certificate is not None
-    assert solution.dual_coef is not None
-    certificate = replace(solution.certificate, steps=solution.certificate.steps + steps)
-    if solution.certificate.steps:
-        start[:] = 0.0
-        start[solution.support] = solution.dual_coef[:, 0]
-    return replace(solution, coef=task.weights(start)[:, None], certificate=certificate)
+
+def is_quicker(problem: Problem, options: Options) -> bool:
+    """Whether a route here is likely to beat SMO alone."""
+    return choose_route(problem.points, 1 if problem.ridge is None else 2, options) is not None
+
+
+def steps_to_try_first(problem: Problem, options: Options) -> int:
+    """How many steps of SMO to try before `find_start`."""
+    task, route = _task_and_route(problem, options)
+    return _STEPS_TO_TRY if not route.coordinate_entries and _is_small_and_easy(task) else 0
+
+
+def find_start(problem: Problem, options: Options, max_steps: int) -> tuple[ndarray, int]:
+    """Multipliers that are usually optimal, found from the problem's own, and the steps taken."""
+    task, route = _task_and_route(problem, options)
+    return _follow(route, task, problem.beta.copy() if problem.beta.any() else None, max_steps)
+
+
+def _costs_and_power(problem: Problem) -> tuple[ndarray, int]:
+    if problem.ridge is None:
+        return problem.limits(), 1
+    return np.divide(1, problem.ridge, np.zeros(len(problem)), where=problem.ridge > 0), 2
+
+
+def _task_and_route(problem: Problem, options: Options) -> tuple[Task, Route]:
+    points: Any = problem.points
+    costs, p = _costs_and_power(problem)
+    route = choose_route(points, p, options) or Route(0, True)  # which is for `Options.route`
+    return Task(points, problem.linear, costs, p, options.tol), route
 
 
 def _is_small_and_easy(task: Task) -> bool:

@@ -1,4 +1,4 @@
-"""One binary problem of the linear SVM, in the signed multipliers β of `solve_qp`."""
+"""One binary problem of the linear SVM, in the signed multipliers β of `smo/problem.py`."""
 
 from typing import NamedTuple
 

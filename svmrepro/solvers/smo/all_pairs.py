@@ -1,254 +1,406 @@
-"""One against one: every pair of classes in one computation, with no Python for each pair.
+"""The route "all_pairs": every pair of classes in one computation, with no Python for each pair.
 
-The samples are sorted by class, and small classes are joined into groups. K within a group is
-computed once and kept. A task computes K between two groups and solves all their pairs of classes.
+The samples are sorted by class, and small classes are joined into groups. A task solves the pairs
+of classes between two groups. A sample's K with its own class is computed once for all its pairs.
+Where compiled code can compute rows and the classes are large, only the rows that the steps need
+are computed. Otherwise BLAS computes K within each group, and between the two groups of a task.
 """
 
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from queue import SimpleQueue
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
 from svmrepro.kernels import Points
-from svmrepro.runtime.compiled import compiled
+from svmrepro.kernels.points import BLOCK, MATRIX, RowSource
+from svmrepro.runtime.compiled import compiled, compiled_inner, inlined
 from svmrepro.runtime.threads import parallel_map, serial_blas
-from svmrepro.solvers.smo import accuracy, growing
-from svmrepro.solvers.smo.class_groups import GROUP_SIZE, ClassGroups
-from svmrepro.solvers.smo.class_pair import Blocks, Pair, Workspace, solve_pair, workspace
-from svmrepro.solvers.smo.light_samples import with_floor
-from svmrepro.solvers.smo.pairs import State, violating_pair
-from svmrepro.solvers.smo.solve import Options
-from svmrepro.solvers.smo.starts import balance
-from svmrepro.solvers.solution import Certificate, Solution
+from svmrepro.solvers.smo import certificate, whole
+from svmrepro.solvers.smo.certificate import (
+    GAP,
+    INTERCEPT,
+    LENGTH,
+    MARGIN,
+    NO_RIDGE,
+    OUT_OF_STEPS,
+    STEPS,
+    KernelQuality,
+    carried_by,
+    certify,
+    has_vague_margin,
+    is_trusted,
+    scaled_tolerance,
+)
+from svmrepro.solvers.smo.control import Control
+from svmrepro.solvers.smo.indefinite import begin_path, libsvm_steps
+from svmrepro.solvers.smo.pairs import State, Terms
+from svmrepro.solvers.smo.problem import Problem
+from svmrepro.solvers.smo.rows import (
+    FINISHED,
+    LEAST_CAPACITY,
+    NOTHING_SHARED,
+    Cache,
+    Rows,
+    subtract_rows,
+    turn_to,
+)
+from svmrepro.solvers.smo.starts import fill_sums, make_feasible, shrink_to_best
+from svmrepro.solvers.smo.steps import first_turn, take_steps
+from svmrepro.solvers.smo.whole import LEAST_FOR_BLOCK, hand_over
 
-# Beyond this many samples in a pair, shrinking saves more than the shared blocks do.
-_LARGEST_PAIR = 2560
-# Steps times samples. A task that needs more gives up, which also lets Ctrl-C through in time.
-_WORK_PER_TASK = 2**28
-_STEP_OVERHEAD = 100  # what a step costs beyond its passes, in samples
-# The columns of the table that has a row for each pair.
-_INTERCEPT, _GAP, _OBJECTIVE, _DUALITY_GAP, _STEPS, _SATURATED = range(6)
+_GROUP_SIZE = 256
+# From this size of class, it is quicker to compute only the rows of K that a pair needs.
+_LEAST_CLASS_FOR_ROWS = 64
+# Steps times samples: for a pair too large to finish here, unless it is easy, and for any pair.
+_WORK_TO_TRY, _MOST_WORK = 2**20, 2**26
+# The entries of `_Space.notes`, on the pair under way.
+_TOL, _START_NORM, _STEPS = range(3)
+# A sample clearly wins if its decision value, times its label, is above this.
+CLEAR_WIN = 0.01
 
 
-@dataclass(frozen=True, kw_only=True)
-class AllPairsSolution(Solution):
-    """All the binary classifiers. `support` and `dual_coef.T` are laid out as in `SVC`."""
+class Machines(NamedTuple):
+    """The binary classifiers of one model, which are filled in as they are solved."""
 
-    support: ndarray
-    dual_coef: ndarray
-    steps: ndarray  # for each pair
-    winning_classes: int  # how many classes have a sample that clearly wins against all others
+    multipliers: ndarray  # laid out as `dual_coef_`, with a column for every sample
+    summaries: ndarray  # for each classifier, as in `certificate.py`
+    is_solved: ndarray  # likewise
+    is_bounded: ndarray  # for each sample, whether any of its multipliers is at its limit
+    may_lose: ndarray  # for each sample, whether any classifier is not clearly right about it
+
+    @classmethod
+    def unsolved(cls, multipliers: ndarray, count: int) -> "Machines":
+        is_bounded, may_lose = np.zeros((2, multipliers.shape[1]), bool)
+        summaries = np.zeros((count, certificate.SUMMARY_SIZE))
+        return cls(multipliers, summaries, np.zeros(count, bool), is_bounded, may_lose)
 
 
 class _Job(NamedTuple):
-    """What the tasks share. Samples are sorted by class, and each task writes its own entries."""
+    """What the tasks share. The first three have a row for a pair's first class and its second."""
 
-    edges: ndarray  # class c has the samples from edges[c] to edges[c + 1]
-    diagonal: ndarray
-    limits: ndarray  # on α
+    linear: ndarray
+    lower: ndarray
+    upper: ndarray
     ridge: ndarray
-    multipliers: ndarray  # a row for each opposing class: α at the start, and β at the end
-    wins: ndarray  # in the same layout, whether the sample is classified correctly
-    table: ndarray
+    diagonal: ndarray
+    edges: ndarray  # class c has the samples from edges[c] to edges[c + 1]
+    terms: Terms
+    share: float
+    unit: float
+    ceiling: float
+    is_hard_margin: bool
+    by_margin: bool
+    is_warm: bool
+    follows_libsvm: bool
+    shrinking: bool
     tol: float
     max_steps: int
-    error_per_multiplier: float  # a bound on the gradient's rounding error, for Σ|β| = 1
+    largest_pair: int  # a larger one is only tried briefly
+    most_before_block: int
+    errors: tuple
 
 
-def suits(class_sizes: ndarray, options: Options) -> bool:
-    """Whether the default solver is wanted, and the largest pair fits into half the cache."""
-    fits = 2 * _floats_per_task(class_sizes) <= options.cache_floats()
-    return options.is_default() and fits and _largest_pair(class_sizes) <= _LARGEST_PAIR
+class _Space(NamedTuple):
+    """Memory that one pair after another uses."""
+
+    vectors: ndarray  # a pair's `State`, its linear term, its ridge and its diagonal
+    active: ndarray  # as in `libsvm_steps`
+    progress: ndarray  # likewise, or the schedule of `take_steps`
+    moved: ndarray
+    notes: ndarray
+    matrix: ndarray
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """How K is divided and computed."""
+
+    points: Points
+    edges: ndarray
+    groups: list[tuple[int, int]]  # runs of classes, as the first and one past the last
+    by_rows: bool
+
+    def samples(self, group: int) -> slice:
+        return slice(*self.edges[list(self.groups[group])])
+
+
+def plan_for(points: Points, sizes: ndarray, largest_pair: int, cache_floats: int) -> _Plan | None:
+    """How to solve classes of these sizes, with `points` sorted by class; None if it cannot."""
+    edges, groups, first = np.concatenate([[0], sizes.cumsum()]), [], 0
+    while first < len(sizes):
+        stop = max(first + 1, int(edges.searchsorted(edges[first] + _GROUP_SIZE, "right")) - 1)
+        groups.append((first, stop))
+        first = stop
+    within = sum(int(edges[stop] - edges[first]) ** 2 for first, stop in groups)
+    has_room = 2 * within <= cache_floats and np.sort(sizes)[-2:].sum() <= largest_pair
+    kind = points.row_kind()
+    if (
+        has_room
+        and kind != MATRIX
+        and (not kind or len(points) < _LEAST_CLASS_FOR_ROWS * len(sizes))
+    ):
+        return _Plan(points, edges, groups, by_rows=False)
+    return _Plan(points, edges, groups, by_rows=True) if kind else None
 
 
 def solve_all_pairs(
-    points: Points,
-    codes: ndarray,
-    costs: ndarray,
-    p: int,
-    options: Options,
-    earlier: ndarray | None = None,
-) -> AllPairsSolution | None:
-    """Solve every pair, with its first class as +1, from the unsigned multipliers `earlier`.
+    plan: _Plan,
+    roles: tuple[Problem, Problem],
+    machines: Machines,
+    quality: KernelQuality,
+    largest_pair: int,
+    control: Control,
+) -> None:
+    """Solve the pairs, from the unsigned `machines.multipliers` if any is not zero.
 
-    Returns None unless every pair reaches `tol` with negligible rounding errors and K seems
-    semi-definite. `solve_svm` deals with the other cases and names their causes. It is also left
-    the large pairs of samples with many features, for which it has a quicker route.
+    `roles` pose all samples as a first class and as a second. A pair that would need more care
+    than `certificate.is_trusted` gives is left unsolved, with its start as it was.
     """
-    order, sizes = codes.argsort(kind="stable"), np.bincount(codes)
-    if growing.suits(points, int(2 * sizes.mean()), options.cache_floats()):
-        return None
-    points, costs, n_classes = points[order], costs[order], len(sizes)
-    with serial_blas():
-        magnitudes, asymmetry, indefinite = accuracy.inspect_kernel(points)
-    if indefinite or (np.isinf(costs).any() and np.isfinite(costs).any()) or costs.min() < 1e-280:
-        return None
-    ridge = 1 / with_floor(costs, codes[order], points) if p == 2 else np.zeros(len(costs))
-    shape = (n_classes - 1, len(codes))
+    first, options = roles[0], control.options
+    is_libsvm = control.is_indefinite and options.libsvm_path
+    roles = (first.with_two_sides(), roles[1].with_two_sides()) if is_libsvm else roles
     job = _Job(
-        edges=np.concatenate([[0], sizes.cumsum()]),
-        diagonal=points.diagonal() + ridge,
-        limits=costs if p == 1 else np.full(len(costs), np.inf),
-        ridge=ridge,
-        multipliers=np.zeros(shape) if earlier is None else earlier.take(order, axis=1),
-        wins=np.zeros(shape, dtype=bool),
-        table=np.empty((n_classes * (n_classes - 1) // 2, 6)),
+        linear=np.array([role.linear for role in roles]),
+        lower=np.array([role.lower for role in roles]),
+        upper=np.array([role.upper for role in roles]),
+        ridge=NO_RIDGE if first.ridge is None else first.ridge,
+        diagonal=first.diagonal,
+        edges=plan.edges,
+        terms=first.terms,
+        share=first.share,
+        unit=float(first.unit),
+        ceiling=float(first.ceiling),
+        is_hard_margin=first.is_hard_margin,
+        by_margin=first.by_margin,
+        is_warm=bool(machines.multipliers.any()),
+        follows_libsvm=is_libsvm,
+        shrinking=bool(options.shrinking),
         tol=options.tol,
-        max_steps=options.step_limit(_largest_pair(sizes)),
-        error_per_multiplier=float(accuracy.EPSILON * magnitudes.max() + asymmetry),
+        max_steps=control.max_steps,
+        largest_pair=largest_pair,
+        most_before_block=whole.MOST_BEFORE_BLOCK,
+        errors=quality.errors(in_single=is_libsvm),
     )
-    with serial_blas() as threads:
-        evaluations = _run_tasks(points, job, options.cache_floats(), threads)
-    return None if evaluations is None else _solution(job, order, evaluations)
+    _Tasks(plan, job, machines, control).run()
 
 
-def _largest_pair(class_sizes: ndarray) -> int:
-    return int(np.sort(class_sizes)[-2:].sum())
+class _Tasks:
+    """Half of the cache keeps K within the classes, and the tasks under way share the rest."""
 
+    def __init__(self, plan: _Plan, job: _Job, machines: Machines, control: Control) -> None:
+        self._plan, self._job, self._machines, self._control = plan, job, machines, control
+        self._size = int(np.sort(np.diff(plan.edges))[-2:].sum())
+        # A task's memory must not depend on the number of threads, since its steps can.
+        self._floats = min(self._size**2, control.cache_floats // 8)
+        self._source = plan.points.row_source() if plan.by_rows else RowSource()
+        self._squares: list[ndarray] = []
+        self._shared = NOTHING_SHARED if plan.by_rows else self._fill_squares()
+        self._workers: SimpleQueue[tuple] = SimpleQueue()
+        self._cancelled = Event()
 
-def _floats_per_task(class_sizes: ndarray) -> int:
-    """Room for what `solve_pair` needs, and for the three blocks of two groups."""
-    group = max(int(class_sizes.max()), min(GROUP_SIZE, int(class_sizes.sum())))
-    return _largest_pair(class_sizes) ** 2 + 5 * group**2
+    def run(self) -> None:
+        groups, half = self._plan.groups, self._control.cache_floats // 2
+        pairs = combinations_with_replacement(range(len(groups)), 2)
+        tasks = [(g, h) for g, h in pairs if groups[h][1] - groups[g][0] > 1]
+        with serial_blas() as threads:
+            count = max(1, min(threads, len(tasks), half // max(1, 2 * self._floats)))
+            for _ in range(count):
+                self._workers.put(self._new_worker(half // count))
+            try:
+                self._control.evaluations += sum(parallel_map(self._solve, tasks))
+            finally:
+                self._cancelled.set()
 
+    def _fill_squares(self) -> tuple[ndarray, ndarray]:
+        """Compute K within each group. Returns it in the form that a cache shares."""
+        plan = self._plan
+        parts = [plan.samples(group) for group in range(len(plan.groups))]
+        sizes = [part.stop - part.start for part in parts]
+        memory, top = np.empty(sum(size**2 for size in sizes)), 0
+        starts = np.repeat(plan.edges[:-1], np.diff(plan.edges))
+        for part, size in zip(parts, sizes, strict=True):
+            self._squares.append(memory[top : top + size**2].reshape(size, size))
+            starts[part] += top - part.start + size * np.arange(size)
+            top += size**2
+        list(
+            parallel_map(
+                lambda g: plan.points[parts[g]].square(self._squares[g]), range(len(parts))
+            )
+        )
+        self._control.evaluations += len(memory)
+        return memory, np.append(starts, top)
 
-def _run_tasks(points: Points, job: _Job, cache_floats: int, threads: int) -> int | None:
-    """Returns the entries of K computed, or None as soon as a pair cannot be certified."""
-    # Half of the cache keeps the groups' own blocks, and the tasks under way share the other half.
-    groups, sizes = ClassGroups(points, job.edges, cache_floats // 2), np.diff(job.edges)
-    spaces: SimpleQueue[tuple] = SimpleQueue()
-    for _ in range(min(threads, cache_floats // 2 // _floats_per_task(sizes))):
-        size = _largest_pair(sizes)
-        spaces.put((tuple(workspace(int(sizes.max()), size)), np.empty((5, size))))
+    def _new_worker(self, most_shared: int) -> tuple[_Space, tuple[ndarray, ndarray]]:
+        size, shared, edges = self._size, self._shared, self._plan.edges
+        if self._plan.by_rows and self._source.kind != MATRIX:
+            within = int((np.diff(edges) ** 2).sum())
+            shared = np.empty(min(within, most_shared)), np.append(np.full(edges[-1], -1), 0)
+        matrix = np.empty((max(LEAST_CAPACITY, self._floats // size), size))
+        vectors, active = np.empty((7, 2 * size)), np.empty((2, 2 * size))
+        moved = np.empty(2 * size, int)
+        return _Space(vectors, active, np.empty(4, int), moved, np.empty(3), matrix), shared
 
-    def run(task: tuple[int, int]) -> int | None:
-        (g, h), space = task, spaces.get()
+    def _solve(self, task: tuple[int, int]) -> int:
+        """Solve the pairs of classes between two groups. Returns the entries of K computed."""
+        plan, job, (g, h), evaluations = self._plan, self._job, task, np.zeros(1, int)
+        space, shared = worker = self._workers.get()
         try:
-            blocks, evaluations = groups.blocks(g, h)
-            classes = groups.classes[g], groups.classes[h]
-            more = _solve_groups(tuple(job), *classes, tuple(blocks), space)
-            return evaluations + more if more >= 0 else None
+            source, computed = self._source, 0
+            if not plan.by_rows:
+                left, right = plan.samples(g), plan.samples(h)
+                block = self._squares[g] if g == h else plan.points[left].block(plan.points[right])
+                source = RowSource(BLOCK, block, np.array([left.start, right.start]))
+                computed = block.size * (g != h)
+            memory = space.matrix, space.vectors[6, : self._size]
+            cache = Cache(*memory, source, evaluations, in_single=job.follows_libsvm, shared=shared)
+            given = tuple(job), tuple(self._machines), tuple(space), cache.table
+            pair = -1, -1
+            with suppress(CancelledError):
+                while (pair := _solve_pairs(*given, plan.groups[g], plan.groups[h], pair))[0] >= 0:
+                    state, rows = _views.py_func(job, space, cache.table, *pair)
+                    self._hand_over(state, rows, space.notes)
+            return int(evaluations[0]) if plan.by_rows else computed
         finally:
-            spaces.put(space)
+            self._workers.put(worker)
 
-    total = groups.n_kept_entries
-    for evaluations in parallel_map(run, groups.tasks()):
-        if evaluations is None:
-            return None
-        total += evaluations
-    return total
-
-
-def _solution(job: _Job, order: ndarray, evaluations: int) -> AllPairsSolution:
-    largest = np.abs(job.multipliers).max(axis=0)
-    used, table = np.flatnonzero(largest), job.table
-    certificate = Certificate(
-        out_of_steps=False,
-        saturated=bool(table[:, _SATURATED].any()),
-        kkt_gap=float(table[:, _GAP].max()),
-        duality_gap=float(table[:, _DUALITY_GAP].sum()),
-        dual_objective=float(table[:, _OBJECTIVE].sum()),
-        bounded=largest[used] >= job.limits[used] * (1 - 1e-12),
-        steps=int(table[:, _STEPS].sum()),
-        kernel_evaluations=evaluations,
-    )
-    return AllPairsSolution(
-        intercept=table[:, _INTERCEPT].copy(),
-        support=order[used],
-        dual_coef=job.multipliers.take(used, axis=1).T,
-        certificate=certificate,
-        steps=table[:, _STEPS].astype(int),
-        winning_classes=int(np.logical_or.reduceat(job.wins.all(axis=0), job.edges[:-1]).sum()),
-    )
+    def _hand_over(self, state: State, rows: Rows, notes: ndarray) -> None:
+        outer, job = self._control, self._job
+        limits = self._floats, job.max_steps, job.ceiling, outer.is_indefinite
+        control = Control(outer.options, *limits, self._cancelled, int(notes[_STEPS]))
+        hand_over(state, rows, job.terms, outer.cache_floats // 8, notes[_TOL], control)
+        notes[_STEPS] = control.steps
 
 
 @compiled
-def _solve_groups(
-    fields: tuple, firsts: tuple[int, int], seconds: tuple[int, int], arrays: tuple, memory: tuple
-) -> int:
-    """Solve the pairs of a class in `firsts` with a later one in `seconds`.
+def _solve_pairs(
+    job_fields: tuple,
+    machine_fields: tuple,
+    space_fields: tuple,
+    table: ndarray,
+    firsts: tuple[int, int],
+    seconds: tuple[int, int],
+    resumed: tuple[int, int],
+) -> tuple[int, int]:
+    """Solve the pairs of a class in `firsts` with a later one in `seconds`. Returns (−1, −1).
 
-    The plain tuples hold a `_Job`, `Blocks` and a `Workspace` with room for a pair's vectors.
-    Returns the entries of K computed, or −1 if a pair fails.
+    It returns a pair that needs many steps instead. The caller finishes that, and calls again with
+    it as `resumed`.
     """
-    job, blocks, space, vectors = _Job(*fields), Blocks(*arrays), Workspace(*memory[0]), memory[1]
-    edges, work, evaluations = job.edges, _WORK_PER_TASK, 0
-    for a in range(firsts[0], firsts[1]):
-        for b in range(max(a + 1, seconds[0]), seconds[1]):
-            n_first = edges[a + 1] - edges[a]
-            size = n_first + edges[b + 1] - edges[b]
-            beta, gradient = vectors[0][:size], vectors[1][:size]
-            state = State(beta, gradient, vectors[2][:size], vectors[3][:size])
-            starts = edges[a] - edges[firsts[0]], edges[b] - edges[seconds[0]]
-            pair = Pair(starts, (0 * size, n_first, size), vectors[4])
-            start_norm = _pose(job, a, b, state, pair.diagonal)
-            allowed = min(job.max_steps, work // (size + _STEP_OVERHEAD))
-            steps, computed = solve_pair(state, blocks, pair, space, job.tol, allowed)
-            work, evaluations = work - steps * (size + _STEP_OVERHEAD), evaluations + computed
-            if not _finish(job, a, b, state, start_norm, steps):
-                return -1
-    return evaluations
+    job, machines, space = _Job(*job_fields), Machines(*machine_fields), _Space(*space_fields)
+    for a in range(max(firsts[0], resumed[0]), firsts[1]):
+        for b in range(resumed[1] if a == resumed[0] else max(a + 1, seconds[0]), seconds[1]):
+            state, rows = _views(job, space, table, a, b)
+            if (a, b) != resumed:
+                if not _pose(job, machines, space, state, rows, a, b):
+                    continue
+                n, tol, limit = len(state.gradient), space.notes[_TOL], job.max_steps
+                count, progress = min(_steps_at_first(job, n), limit), space.progress
+                if job.follows_libsvm:
+                    begin_path(state, space.active, progress)
+                    given = state, rows, job.terms, space.active, progress, job.shrinking
+                    steps, outcome = libsvm_steps(*given, tol, count)
+                else:
+                    progress[0] = progress[1] = first_turn(n)
+                    steps, outcome = take_steps(state, rows, job.terms, progress, tol, limit, count)
+                space.notes[_STEPS] = steps
+                if outcome != FINISHED and steps < limit:
+                    if job.follows_libsvm or n > job.largest_pair:
+                        continue
+                    return a, b
+            _record(job, machines, space, state, a, b)
+    return -1, -1
 
 
-@compiled
-def _place(edges: ndarray, a: int, b: int, k: int) -> tuple[int, int, float]:
-    """For sample k of the pair, its row and column in `multipliers`, and its label."""
-    n_first = edges[a + 1] - edges[a]
-    return (b - 1, edges[a] + k, 1.0) if k < n_first else (a, edges[b] + k - n_first, -1.0)
+@inlined
+def _views(job: _Job, space: _Space, table: ndarray, a: int, b: int) -> tuple[State, Rows]:
+    """The state and the rows of a pair, whose first class comes first."""
+    edges, vectors = job.edges, space.vectors
+    n = edges[a + 1] - edges[a] + edges[b + 1] - edges[b]
+    size = n * (job.lower.shape[1] // edges[-1])
+    state = State(vectors[0][:size], vectors[1][:n], vectors[2][:size], vectors[3][:size])
+    return state, (space.matrix, vectors[6][:n], table)
 
 
-@compiled
-def _pose(job: _Job, a: int, b: int, state: State, diagonal: ndarray) -> float:
-    """Fill in the pair's problem with a feasible start. Returns a bound on the start's Σ|β|."""
-    beta, gradient, lower, upper = state
-    norm = 0.0
-    for k in range(len(beta)):
-        row, sample, label = _place(job.edges, a, b, k)
-        limit = job.limits[sample]
-        lower[k], upper[k] = min(label * limit, 0.0), max(label * limit, 0.0)
-        beta[k], gradient[k] = label * min(job.multipliers[row, sample], limit), label
-        diagonal[k], norm = job.diagonal[sample], norm + abs(beta[k])
-    if norm:
-        balance(beta, lower, upper)
-    return norm
+@inlined
+def _place(edges: ndarray, a: int, b: int, k: int) -> tuple[int, int, int]:
+    """For sample k of the pair, its row and column in `multipliers`, and its role."""
+    split = edges[a + 1] - edges[a]
+    return (b - 1, edges[a] + k, 0) if k < split else (a, edges[b] + k - split, 1)
 
 
-@compiled
-def _finish(job: _Job, a: int, b: int, state: State, start_norm: float, steps: int) -> bool:
-    """Record the pair's solution and certificate. Returns whether it passes `solve_qp`'s checks."""
-    beta, gradient, lower, upper = state
-    rising, falling = violating_pair(state)
-    if min(rising, falling) < 0:
+@inlined
+def _pose(
+    job: _Job, machines: Machines, space: _Space, state: State, rows: Rows, a: int, b: int
+) -> bool:
+    """Fill in the pair's problem and its start. Returns whether it is feasible."""
+    (beta, gradient, lower, upper), n = state, len(state.gradient)
+    linear, ridge, diagonal = space.vectors[4][:n], space.vectors[5], rows[1]
+    for k in range(n):
+        row, sample, role = _place(job.edges, a, b, k)
+        gradient[k] = linear[k] = job.linear[role, sample]
+        diagonal[k], ridge[k] = job.diagonal[sample], job.ridge[sample] if len(job.ridge) else 0.0
+        for side in range(len(beta) // n):
+            own, given = side * n + k, side * job.edges[-1] + sample
+            lower[own], upper[own] = job.lower[role, given], job.upper[role, given]
+            beta[own] = (1 - 2 * role) * machines.multipliers[row, sample]
+    turn_to(rows[2], job.edges[a], job.edges[a + 1] - job.edges[a], job.edges[b], n)
+    if job.is_warm:
+        make_feasible(state)
+    if job.share and not fill_sums(state, job.share, job.terms[1], space.moved[:0]):
         return False
-    n_free, intercept = 0, 0.0
-    for k in range(len(beta)):
-        if lower[k] < beta[k] < upper[k]:
-            n_free, intercept = n_free + 1, intercept + gradient[k]
-    intercept = intercept / n_free if n_free else (gradient[rising] + gradient[falling]) / 2
-    norm = total = objective = duality_gap = unbounded = their_labels = 0.0
-    margin = np.inf
-    for k in range(len(beta)):
-        row, sample, label = _place(job.edges, a, b, k)
-        alpha, limit, ridge = abs(beta[k]), job.limits[sample], job.ridge[sample]
-        slack = label * (gradient[k] - intercept) + alpha * ridge  # 1 − y·f(x)
-        job.multipliers[row, sample], job.wins[row, sample] = beta[k], slack < 0.99
-        norm, total, margin = norm + alpha, total + beta[k], min(margin, 1 - slack)
-        objective += beta[k] * (label + gradient[k]) / 2
-        if ridge:
-            duality_gap += max(slack, 0.0) ** 2 / (2 * ridge) + alpha * (alpha * ridge / 2 - slack)
-        else:
-            duality_gap += (limit * slack if slack > 0 else 0.0) - alpha * slack
-        if alpha < limit * (1 - 1e-12):
-            unbounded, their_labels = unbounded + 1, their_labels + label
-    if upper[0] == np.inf and not job.ridge[0]:  # the hard margin
-        duality_gap = (norm - objective) / margin**2 - objective if margin > 0 else np.inf
-    gap = gradient[rising] - gradient[falling]
-    record = job.table[a * (2 * len(job.edges) - a - 3) // 2 + b - a - 1]
-    record[_INTERCEPT], record[_GAP], record[_STEPS] = intercept, max(gap, 0.0), steps
-    record[_OBJECTIVE], record[_DUALITY_GAP] = objective, max(duality_gap, 0.0)
-    record[_SATURATED] = abs(their_labels) == unbounded
-    error = job.error_per_multiplier * (start_norm + norm) + accuracy.EPSILON * np.sqrt(len(beta))
-    is_accurate = error < 1e-3 * job.tol and abs(total) <= 1e-8 * norm
-    return gap <= job.tol and is_accurate and np.isfinite(objective)
+    moved, changes, count, norm = space.moved, space.active[0], 0, 0.0
+    for k in range(len(beta) if job.is_warm or job.share else 0):
+        moved[count], changes[count] = k, beta[k]
+        count, norm = count + (beta[k] != 0), norm + abs(beta[k])
+    subtract_rows(rows, moved[:count], changes, gradient)
+    if job.is_warm and job.ceiling < np.inf:
+        shrink_to_best(state, linear)
+    space.notes[_TOL] = scaled_tolerance(job.tol, job.unit, linear, gradient)
+    space.notes[_START_NORM] = norm
+    return True
+
+
+@inlined
+def _steps_at_first(job: _Job, n: int) -> int:
+    """The steps after which a pair of this size is handed over, or left to the other routes."""
+    if n > job.largest_pair:
+        return min(_WORK_TO_TRY // n, n // 16)
+    if n < LEAST_FOR_BLOCK or job.follows_libsvm:
+        return min(50 * n + 1000, _MOST_WORK // n)
+    return min(first_turn(n), job.most_before_block)
+
+
+@compiled_inner
+def _record(job: _Job, machines: Machines, space: _Space, state: State, a: int, b: int) -> None:
+    """Keep the pair's solution, unless `solve` would have to look at it more closely."""
+    (beta, gradient, lower, upper), n, notes = state, len(state.gradient), space.notes
+    number = a * (2 * len(job.edges) - a - 3) // 2 + b - a - 1
+    linear, ridge, summary = space.vectors[4][:n], space.vectors[5], machines.summaries[number]
+    vectors = linear, ridge[: min(n, len(job.ridge))], space.vectors[6][:n]
+    certify(state, *vectors, job.terms, job.is_hard_margin, summary)
+    is_open, summary[STEPS] = summary[GAP] > notes[_TOL], notes[_STEPS]
+    summary[OUT_OF_STEPS] = is_capped = is_open and notes[_STEPS] >= job.max_steps
+    carried = carried_by(notes[_START_NORM], summary)
+    is_sound = is_trusted(summary, job.errors, carried, np.sqrt(n), notes[_TOL])
+    if job.by_margin:
+        is_vague = has_vague_margin(summary) and not (job.follows_libsvm or is_capped)
+        is_sound = is_sound and summary[MARGIN] != 0 and not is_vague
+    if not (is_sound and is_open == is_capped and summary[LENGTH] < job.ceiling):
+        return
+    machines.is_solved[number] = True
+    for k in range(n):
+        row, sample, role = _place(job.edges, a, b, k)
+        last = len(beta) - n + k
+        machines.multipliers[row, sample] = net = beta[k] + (beta[last] if last > k else 0.0)
+        value = linear[k] - gradient[k] - ridge[k] * net + summary[INTERCEPT]
+        # Other threads write to these too, but never False.
+        if abs(net) >= max(upper[k], -lower[last]):
+            machines.is_bounded[sample] = True
+        if not (1 - 2 * role) * value > CLEAR_WIN:
+            machines.may_lose[sample] = True

@@ -12,10 +12,11 @@ import numpy as np
 from numpy import ndarray
 
 from svmrepro.runtime.compiled import compiled
-from svmrepro.solvers.smo.cache import ColumnCache
-from svmrepro.solvers.smo.dual import Control, Dual
-from svmrepro.solvers.smo.pairs import State, clipped_step, move
-from svmrepro.solvers.smo.slots import fetch, with_names
+from svmrepro.solvers.smo.certificate import level_from
+from svmrepro.solvers.smo.control import Control
+from svmrepro.solvers.smo.pairs import State, clipped_step, move, survey
+from svmrepro.solvers.smo.problem import Problem
+from svmrepro.solvers.smo.rows import FINISHED, PAUSED, KernelRows, Rows, fetch, run_in_slices
 
 
 class Sweep(NamedTuple):
@@ -28,57 +29,56 @@ class Sweep(NamedTuple):
     changed: bool = False
 
 
-def platt_sweeps(dual: Dual, cache: ColumnCache, tol: float, control: Control) -> None:
+def platt_sweeps(problem: Problem, cache: KernelRows, tol: float, control: Control) -> None:
     """Sweep until a pass over all samples changes nothing. The gap may still exceed `tol`."""
     # The free samples in ascending order fill the start of this array, so that searching them
     # costs no pass over the others.
-    free = np.argsort(~dual.free(), kind="stable")
-    sweep = Sweep(float(dual.intercept()), int(np.count_nonzero(dual.free())))
-    while sweep.position >= 0 and (allowed := control.slice_of_steps(len(dual))):
-        ended, steps, missing = _sweep(
-            dual.state, cache.arrays, free, sweep, tol, control.steps, allowed
-        )
+    state, free = problem.state, np.argsort(~problem.free(), kind="stable")
+    sweep = Sweep(level_from(*survey(state)), int(np.count_nonzero(problem.free())))
+
+    def resume(searches: int) -> tuple[int, int]:
+        nonlocal sweep
+        ended, steps, outcome = _sweep(state, cache.rows, free, sweep, tol, control.steps, searches)
         sweep = Sweep(*ended)
-        control.record(steps, dual)
-        if missing >= 0:
-            cache.load(np.array([missing]))
+        return steps, FINISHED if sweep.position < 0 else outcome
+
+    run_in_slices(resume, problem.beta, cache, control)
 
 
 @compiled
 def _sweep(
     state: State,
-    arrays: tuple,
+    rows: Rows,
     free: ndarray,
     sweep: Sweep,
     tol: float,
     clock: int,
     max_searches: int,
 ) -> tuple[tuple, int, int]:
-    """Returns the fields of the next `Sweep`, the steps taken, and a column to load or −1."""
+    """Returns the fields of the next `Sweep`, the steps taken, and a row to load or PAUSED."""
     beta, gradient, lower, upper = state
-    cache = with_names(arrays)
-    columns, diagonal = cache.columns, cache.diagonal
+    matrix, diagonal, _ = rows
     intercept, n_free, k, over_all, changed = sweep
-    steps, searches, missing = 0, 0, -1
+    steps, searches, missing = 0, 0, PAUSED
     while searches < max_searches and k >= 0:
         error = gradient[k] - intercept
         if abs(error) > tol / 2 and (beta[k] < upper[k] if error > 0 else beta[k] > lower[k]):
             searches += 1
-            slot = fetch(cache, k)
+            slot = fetch(rows, k)
             if slot < 0:
                 missing = k
                 break
             other, step = _partner(
-                state, free[:n_free], k, error, columns[slot], diagonal, tol, clock + steps
+                state, free[:n_free], k, error, matrix[slot], diagonal, tol, clock + steps
             )
             if other >= 0:
-                other_slot = fetch(cache, other)
+                other_slot = fetch(rows, other)
                 if other_slot < 0:
                     missing = other
                     break
                 n_free = _move(state, free, n_free, k, step)
                 n_free = _move(state, free, n_free, other, -step)
-                _update_gradient(gradient, step, columns[slot], columns[other_slot])
+                _update_gradient(gradient, step, matrix[slot], matrix[other_slot])
                 intercept, changed, steps = _intercept(state, k, other), True, steps + 1
         k = k + 1 if over_all else _next_free(free[:n_free], k, len(beta))
         # A second round ends a sweep over the free samples where there are none.
@@ -128,9 +128,9 @@ def _move(state: State, free: ndarray, n_free: int, k: int, change: float) -> in
 
 
 @compiled
-def _update_gradient(gradient: ndarray, step: float, column_i: ndarray, column_j: ndarray) -> None:
+def _update_gradient(gradient: ndarray, step: float, row_i: ndarray, row_j: ndarray) -> None:
     for k in range(len(gradient)):
-        gradient[k] -= step * (column_i[k] - column_j[k])
+        gradient[k] -= step * (row_i[k] - row_j[k])
 
 
 @compiled
@@ -148,20 +148,20 @@ def _partner(
     free: ndarray,
     k: int,
     error: float,
-    column: ndarray,
+    row: ndarray,
     diagonal: ndarray,
     tol: float,
     clock: int,
 ) -> tuple[int, float]:
     """The first sample in Platt's hierarchy that makes progress with k, and k's signed step."""
-    gradient, size = state.gradient, len(column)
+    gradient, size = state.gradient, len(row)
     farthest, distance, sign = -1, -np.inf, 1.0 if error > 0 else -1.0
     for place in range(len(free)):
         away = (gradient[k] - gradient[free[place]]) * sign
         if away > distance:
             farthest, distance = free[place], away
     if farthest >= 0:
-        step = _progress(state, k, farthest, column, diagonal, tol)
+        step = _progress(state, k, farthest, row, diagonal, tol)
         if step:
             return farthest, step
     # Platt starts at random; a multiplicative hash of the step's number is repeatable.
@@ -169,13 +169,13 @@ def _partner(
     first = _count_below(free, start)
     for place in range(first, first + len(free)):
         other = free[place - (len(free) if place >= len(free) else 0)]
-        step = _progress(state, k, other, column, diagonal, tol)
+        step = _progress(state, k, other, row, diagonal, tol)
         if step:
             return other, step
     for place in range(start, start + size):
         other = place - (size if place >= size else 0)
         if not _is_free(state, other):
-            step = _progress(state, k, other, column, diagonal, tol)
+            step = _progress(state, k, other, row, diagonal, tol)
             if step:
                 return other, step
     return -1, 0.0
@@ -183,10 +183,10 @@ def _partner(
 
 @compiled
 def _progress(
-    state: State, k: int, other: int, column: ndarray, diagonal: ndarray, tol: float
+    state: State, k: int, other: int, row: ndarray, diagonal: ndarray, tol: float
 ) -> float:
     """The signed step of k with `other`, or zero if Platt would call it too small."""
-    curvature = diagonal[k] + diagonal[other] - 2.0 * column[other]
+    curvature = diagonal[k] + diagonal[other] - 2.0 * row[other]
     if state.gradient[k] > state.gradient[other]:
         step = clipped_step(state, k, other, curvature)
     else:

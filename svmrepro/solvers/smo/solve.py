@@ -1,158 +1,394 @@
-"""The one quadratic programme behind every large-margin model:
-
-    maximise    linearᵀβ − ½βᵀ(K + diag(ridge))β
-    subject to  lower ≤ β ≤ upper  and  Σβ = Σstart.
-
-Its gradient is g = linear − (K + diag(ridge))β. A point is optimal when no multiplier that can
-rise has a larger g than one that can fall. The largest such difference is the KKT gap.
-"""
+"""Solves one `Problem`: chooses its route from the table below, takes it, and checks the answer."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from threading import Event
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.errors import IllConditionedError
+from svmrepro.errors import IllConditionedError, InputError
 from svmrepro.kernels import Points
+from svmrepro.kernels.formulas import Linear, Sigmoid
 from svmrepro.kernels.precomputed import PrecomputedPoints
 from svmrepro.runtime.threads import serial_blas
-from svmrepro.solvers.smo import accuracy, growing
-from svmrepro.solvers.smo.decomposition import optimise
-from svmrepro.solvers.smo.dual import Control, Dual
-from svmrepro.solvers.smo.stored import stored_pair_steps
+from svmrepro.solvers.linear import routes as linear
+from svmrepro.solvers.smo import certificate, wide
+from svmrepro.solvers.smo.certificate import (
+    ADVICE,
+    BALANCE,
+    GAP,
+    MARGIN,
+    OBJECTIVE,
+    OUT_OF_STEPS,
+    STEPS,
+    KernelQuality,
+    summarise,
+)
+from svmrepro.solvers.smo.control import Control, Options
+from svmrepro.solvers.smo.decomposition import SMALL_PROBLEM, optimise
+from svmrepro.solvers.smo.formulations import NEGLIGIBLE
+from svmrepro.solvers.smo.indefinite import finish_exactly, follow_libsvm
+from svmrepro.solvers.smo.problem import Problem
+from svmrepro.solvers.smo.starts import IN_ORDER, fill_sums, make_feasible, shrink_to_best
+from svmrepro.solvers.smo.whole import solve_whole
 
-# Beyond this many samples, working sets are quicker than steps in the whole problem.
-_MOST_FOR_WHOLE_STEPS = 6000
+Improver = Callable[[Problem, float, Control], None]
+Condition = Callable[[Problem, Control], bool]
+
+# Beyond this many samples in a pair of classes, shrinking saves more than sharing K does. With
+# larger classes than the second, the linear kernel's own solvers are quicker.
+_LARGEST_PAIR, _LINEAR_CLASS_SIZE = 2560, 300
+# Up to these sizes, steps in the whole problem beat working sets.
+_MOST_FOR_WHOLE = 1024
+_MOST_FOR_WHOLE_IF_GIVEN = 6000
+# Up to this size, a block costs less than the single rows that a problem with two sides uses.
+_FILLED_AT_ONCE = 600
+# Regression reads about two rows for each support vector. So it stores the whole matrix, which is
+# half the work for each entry, if at least these shares of the samples are support vectors.
+_DENSE_SHARE, _DENSE_NU = 0.7, 0.3
+# From this size, a rough solve for a part of the samples tells much about the whole at little cost.
+_LEAST_FOR_TRIAL = 900
+_TRIAL_SHARE = 8
+_TRIAL_STEPS_PER_SAMPLE = 3
 
 
 class UnboundedError(IllConditionedError):
     """The multipliers reached their ceiling or overflowed."""
 
 
-@dataclass(frozen=True)
-class Options:
-    """How to solve. None stands for an automatic choice."""
+class Result(NamedTuple):
+    """What `solve` knows of the point at which it left its problem."""
 
-    selection: str = "second_order"
-    working_set_size: int | None = None
-    tol: float = 1e-3
-    max_steps: int | None = None
-    cache_megabytes: float = 200
-
-    def is_default(self) -> bool:
-        """Whether the choice of steps is left to the solver, which may then take any route."""
-        return self.selection == "second_order" and self.working_set_size is None
-
-    def cache_floats(self) -> int:
-        """How many float64 values the cache holds."""
-        return int(self.cache_megabytes * 2**20 / 8)
-
-    def step_limit(self, n_samples: int) -> int:
-        """`max_steps`, or by default a limit that is lower where each step costs more."""
-        few = self.selection == "max_gain" or 2 < (self.working_set_size or 0) < 32
-        automatic = max(10**5 if few else 5 * 10**6, 100 * n_samples)
-        return automatic if self.max_steps is None else self.max_steps
-
-
-@dataclass
-class QPResult:
-    """Where a solve ended. It is optimal if `gap` is within `tol` and there is no `warning`."""
-
-    beta: ndarray
-    gradient: ndarray  # of every sample, also of those whose bounds are equal
-    intercept: float  # the multiplier of the constraint on Σβ
-    objective: float
-    gap: float
-    steps: int
+    summary: ndarray  # as in `certificate.py`
     evaluations: int  # the entries of K computed
-    warning: str
+    warning: str  # why a gap within `tol` may prove nothing; empty if it does
 
 
-def solve_qp(
-    points: Points,
-    linear: ndarray,
-    lower: ndarray,
-    upper: ndarray,
-    start: ndarray | None = None,
-    *,
-    ridge: ndarray | None = None,
-    ceiling: float = np.inf,
-    options: Options = Options(),
-    whole_gradient: bool = True,
-) -> QPResult:
-    """Solve the problem above from `start`, by default zero, which must lie within the bounds.
+@dataclass(frozen=True)
+class Route:
+    """A way from a feasible start to the optimum."""
 
-    Every vector has an entry for each of `points`, and none is changed. Raises `UnboundedError`
-    if a multiplier reaches `ceiling`, which a caller with infinite bounds should set. Without
-    `whole_gradient`, the gradient may have single precision where that cannot affect the gap.
+    is_possible: Condition
+    is_quickest: Condition
+    improve: Improver
+    resume: Improver = optimise  # if a fresh gradient opens the gap again
+    find_start: Callable[[Problem, Control], None] | None = None  # it may use BLAS's threads
+    stores_matrix: bool = False
+
+
+def follows_libsvm(points: Points, quality: KernelQuality, options: Options) -> bool:
+    """Whether to take LIBSVM's steps. A sigmoid kernel may be indefinite where no test looks."""
+    is_sigmoid = isinstance(getattr(points, "kernel", None), Sigmoid)
+    return options.libsvm_path and (quality.indefinite or is_sigmoid)
+
+
+def largest_for_all_pairs(
+    points: Points, sizes: ndarray, costs: ndarray, options: Options, cache_floats: int
+) -> int:
+    """The largest pair of classes that the route "all_pairs" finishes; 0 if it is not to be tried.
+
+    It tries a larger pair briefly, and leaves it to the routes below unless it is easy.
     """
-    beta = np.zeros(len(points)) if start is None else np.array(start, dtype=float)
-    if np.count_nonzero((beta < lower) | (beta > upper)):
-        raise ValueError("The start of solve_qp must lie between the lower and upper bounds.")
-    diagonal = points.diagonal() if ridge is None else points.diagonal() + ridge
-    dual = Dual(points, ridge, diagonal, lower, upper, beta, np.array(linear, dtype=float))
-    size = options.working_set_size or (None if options.selection == "second_order" else 2)
-    cache_floats, tol = options.cache_floats(), options.tol
-    control = Control(options.selection, size, cache_floats, options.step_limit(len(beta)), ceiling)
-    start_sum, start_norm, warning = 0.0, 0.0, ""
+    # The floor under negligible costs, and the hard margin, depend on which classes meet.
+    has_even_costs = costs.min() >= NEGLIGIBLE * costs.max()
+    if not (options.is_default() and has_even_costs and options.route in (None, "all_pairs")):
+        return 0
+    if options.route:
+        return len(points)
+    if _is_for_wide_route(points, 2 * len(points) // len(sizes), cache_floats):
+        return 0
+    is_linear = isinstance(getattr(points, "kernel", None), Linear)
+    has_large_classes = len(points) > _LINEAR_CLASS_SIZE * len(sizes)
+    return 2 * _LINEAR_CLASS_SIZE if is_linear and has_large_classes else _LARGEST_PAIR
+
+
+def _is_for_wide_route(points: Points, n_samples: int, cache_floats: int) -> bool:
+    """Whether a classifier on this many of `points` is quickest on the wide route."""
+    is_large = n_samples > SMALL_PROBLEM and not points.row_kind()
+    return is_large and wide.can_grow(points, n_samples, cache_floats)
+
+
+def _always(problem: Problem, control: Control) -> bool:
+    return True
+
+
+def _by_own_rule(problem: Problem, tol: float, control: Control) -> None:
+    """Take the steps that the caller chose."""
+    if problem.is_hard_margin:
+        # Those would take too long to show that the classes overlap, so the default solver goes
+        # first. It stops at a gap of 1, since any gap below 2 separates them.
+        chosen, first = control.options, problem.part(np.arange(len(problem)))
+        control.options = replace(chosen, selection="second_order", working_set_size=None)
+        optimise(first, 1.0, control)
+        control.options = chosen
+        if not control.steps_left():
+            problem.beta[:], problem.gradient[:] = first.beta, first.gradient
+    optimise(problem, tol, control)
+
+
+def _start_from_linear_solvers(problem: Problem, control: Control) -> None:
+    """The linear kernel's own solvers supply a start, unless a few steps of SMO already do."""
+    options = control.options
+    if steps := linear.steps_to_try_first(problem, options):
+        trial = problem.part(np.arange(len(problem)))
+        with serial_blas(), control.at_most(steps):
+            trial.recompute_gradient(control)
+            optimise(trial, options.tol, control)
+        if trial.gap() <= options.tol or not control.steps_left():
+            problem.beta[:] = trial.beta
+            return
+    problem.beta[:], steps = linear.find_start(problem, options, control.steps_left())
+    control.steps += steps
+
+
+def _grow(problem: Problem, tol: float, control: Control) -> None:
+    wide.optimise_wide(problem, tol, control)
+    _finish(problem, tol, control)
+
+
+def _finish(problem: Problem, tol: float, control: Control) -> None:
+    if not problem.gap() <= tol:
+        optimise(problem, tol, control)
+
+
+def _reads_most_rows(problem: Problem, control: Control) -> bool:
+    """Whether computing the symmetric K costs less than computing the rows that will be needed."""
+    if not (problem.is_two_sided and problem.points.is_costly()):
+        return False
+    if len(problem) <= _FILLED_AT_ONCE:
+        return True
+    if problem.share:
+        return not problem.by_margin and 2 * problem.share >= _DENSE_NU
+    trial = _solve_trial(problem, control)
+    return trial is not None and int(np.count_nonzero(trial.net())) >= _DENSE_SHARE * len(trial)
+
+
+def _is_small(problem: Problem, control: Control) -> bool:
+    points = problem.points
+    if isinstance(points, PrecomputedPoints) and problem.ridge is None and points.is_whole():
+        return len(problem) <= _MOST_FOR_WHOLE_IF_GIVEN
+    return len(problem) <= _MOST_FOR_WHOLE
+
+
+def _step_in_whole(problem: Problem, tol: float, control: Control) -> None:
+    solve_whole(problem, tol, control, at_once=not problem.points.row_kind())
+
+
+# The first route that is possible and quickest is taken. Pairs of classes come here only if the
+# route "all_pairs" has left them: see `largest_for_all_pairs`.
+ROUTES = {
+    "own_rule": Route(lambda _, control: not control.options.is_default(), _always, _by_own_rule),
+    "libsvm": Route(
+        lambda _, control: control.is_indefinite and control.options.libsvm_path,
+        _always,
+        follow_libsvm,
+        resume=finish_exactly,
+    ),
+    "linear": Route(
+        lambda problem, _: linear.can_solve(problem),
+        lambda problem, control: linear.is_quicker(problem, control.options),
+        _finish,
+        find_start=_start_from_linear_solvers,
+    ),
+    "wide": Route(
+        lambda problem, control: (
+            not problem.is_two_sided
+            and wide.can_grow(problem.points, len(problem), control.cache_floats)
+        ),
+        lambda problem, control: _is_for_wide_route(
+            problem.points, len(problem), control.cache_floats
+        ),
+        _grow,
+    ),
+    "stored": Route(
+        lambda problem, control: len(problem) ** 2 <= control.cache_floats,
+        _reads_most_rows,
+        optimise,
+        stores_matrix=True,
+    ),
+    "whole": Route(_always, _is_small, _step_in_whole),
+    "working_sets": Route(_always, _always, optimise),
+}
+
+
+def choose_route(problem: Problem, control: Control) -> str:
+    """The name of the route in `Options` if that is possible, or else of the quickest."""
+    wanted = control.options.route
+    if wanted in ROUTES and ROUTES[wanted].is_possible(problem, control):
+        return wanted
+    return next(
+        name
+        for name, route in ROUTES.items()
+        if route.is_possible(problem, control) and route.is_quickest(problem, control)
+    )
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def solve(
+    problem: Problem,
+    options: Options,
+    earlier: ndarray | None = None,
+    *,
+    quality: KernelQuality | None = None,
+    cancelled: Event | None = None,
+) -> Result:
+    """Take `problem` to its optimum in place, from zero or from near the multipliers `earlier`.
+
+    Raises `problem.no_optimum`, or else `UnboundedError`, if the multipliers grow without limit.
+    """
+    n, points = len(problem), problem.points
+    limits = options.cache_floats(n), options.step_limit(n), problem.ceiling
+    quality = quality or certificate.inspect_kernel(points)
+    is_indefinite = quality.indefinite or follows_libsvm(points, quality, options)
+    control = Control(options, *limits, is_indefinite, cancelled)
+    route = ROUTES[choose_route(problem, control)]
+    is_libsvm = route.improve is follow_libsvm
+    if is_libsvm and problem.is_hard_margin:
+        raise InputError("C=inf needs a positive semi-definite kernel. Use a finite C.")
+    _choose_start(problem, earlier, control)
+    if route.find_start:
+        route.find_start(problem, control)
     with serial_blas():
-        magnitudes, asymmetry, indefinite = accuracy.inspect_kernel(points)
-        if start is not None:
-            start_sum, start_norm = beta.sum(), np.abs(beta).sum()
-            dual.recompute_gradient(linear, control)
-        if options.is_default() and growing.suits(points, len(points), cache_floats):
-            growing.optimise_growing(dual, linear, tol, control, whole_gradient)
-        if options.is_default() and ridge is None and not indefinite:
-            _step_on_given_matrix(dual, tol, control)
-        if start is None or not dual.gap() <= tol:
-            optimise(dual, tol, control)
-        norm = np.abs(beta).sum()
-        # Nearly always, even this coarse bound shows that rounding errors do not matter.
-        largest = magnitudes.max() * (start_norm + norm) + math.sqrt(linear @ linear)
-        error = accuracy.EPSILON * largest + asymmetry * norm
-        if not error < 1e-3 * tol and _correct_drift(dual, linear, tol, control):
-            error = accuracy.gap_error(dual, linear, magnitudes, tol)
-            warning = accuracy.rounding_warning(error, tol)
-    # The objective is NaN or infinite if any multiplier or any entry of the gradient is.
-    objective = float(beta @ (linear + dual.gradient) / 2)
-    if control.diverged or not math.isfinite(objective):
-        if indefinite:
-            raise IllConditionedError(f"The problem has no optimum: {accuracy.INDEFINITE}")
-        raise UnboundedError(
-            "The multipliers grew without limit. Either rounding errors swamp the kernel matrix, "
-            f"or it is not positive semi-definite. {accuracy.ADVICE}"
+        if route.stores_matrix:
+            problem.points = _stored(points)
+        start_sum, start_norm = _begin(problem, control, is_warm=earlier is not None)
+        tol = certificate.scaled_tolerance(
+            options.tol, problem.unit, problem.linear, problem.gradient
         )
-    if indefinite:
-        warning = accuracy.LOCAL_OPTIMUM
-    elif abs(beta.sum() - start_sum) > 1e-8 * norm:
-        warning = f"is inexact: rounding errors changed the multipliers' sum. {accuracy.ADVICE}"
-    gap, work = float(max(dual.gap(), 0.0)), (control.steps, int(control.evaluations[0]))
-    return QPResult(beta, dual.gradient, dual.intercept(), objective, gap, *work, warning)
+        route.improve(problem, tol, control)
+        if problem.by_margin and not is_libsvm:
+            _close_in_on_margin(problem, tol, control)
+        summary, warning = _summary(problem, start_sum, tol, control), ""
+        errors, linear_norm = quality.errors(in_single=is_libsvm), _length(problem.linear)
+        carried = certificate.carried_by(start_norm, summary)
+        if not certificate.is_trusted(summary, errors, carried, linear_norm, tol):
+            if _correct_drift(problem, route, tol, control):
+                error = certificate.gap_error(problem, quality.magnitudes, tol)
+                warning = certificate.rounding_warning(error, options.tol)
+            summary = _summary(problem, start_sum, tol, control)
+    problem.points = points
+    _require_optimum(problem, summary, control)
+    evaluations = n**2 if route.stores_matrix else int(control.evaluations[0])
+    return Result(summary, evaluations, _worst_doubt(problem, summary, warning, control))
 
 
-def _step_on_given_matrix(dual: Dual, tol: float, control: Control) -> None:
-    """Take the first steps on a precomputed matrix as it is. They finish most easy problems."""
-    points, size = dual.points, len(dual)
-    if (
-        size <= _MOST_FOR_WHOLE_STEPS
-        and isinstance(points, PrecomputedPoints)
-        and points.is_whole()
-    ):
-        count = min(size // 2, control.steps_left())
-        steps = stored_pair_steps(dual.state, points.matrix, dual.diagonal, tol, count)
-        control.record(steps, dual)
-        control.evaluations += 2 * steps * size
+def _length(vector: ndarray) -> float:
+    return math.sqrt(vector @ vector)
 
 
-def _correct_drift(dual: Dual, linear: ndarray, tol: float, control: Control) -> bool:
+def _stored(points: Points) -> Points:
+    matrix = points.square()
+    matrix.reshape(-1)[:: len(points) + 1] = points.diagonal()
+    return PrecomputedPoints(matrix, np.arange(len(points)), rows_are_columns=True)
+
+
+def _choose_start(problem: Problem, earlier: ndarray | None, control: Control) -> None:
+    """Set feasible multipliers.
+
+    The ν forms cannot start from zero. A poor start costs a row of K to set each wrong multiplier
+    and another to clear it, so they start from the samples that a trial's solution fits worst.
+    """
+    if problem.share:
+        order = IN_ORDER
+        if not control.is_indefinite and (trial := _solve_trial(problem, control)) is not None:
+            support = np.flatnonzero(net := trial.net())
+            with serial_blas():
+                values = problem.points.apply(trial.points[support], net[support])
+            order = np.argsort(values - problem.linear)
+        fill_sums(problem.state, problem.share, problem.two_sums, order)
+    elif earlier is not None and np.abs(earlier).max() < problem.ceiling:
+        problem.beta[:] = earlier
+        make_feasible(problem.state)
+
+
+def _begin(problem: Problem, control: Control, *, is_warm: bool) -> tuple[float, float]:
+    """Compute the start's gradient. Returns the Σβ to keep, and Σ|β|."""
+    if not problem.beta.any():
+        return 0.0, 0.0
+    problem.recompute_gradient(control)
+    norm = float(np.abs(problem.beta).sum())
+    if is_warm and control.steps == 0 and problem.ceiling < np.inf:
+        shrink_to_best(problem.state, problem.linear)
+    return problem.beta.sum() if problem.share else 0.0, norm
+
+
+def _solve_trial(problem: Problem, control: Control) -> Problem | None:
+    """A rough solution for a random part of a large problem, whose limits weigh as all do."""
+    if (n := len(problem)) < _LEAST_FOR_TRIAL or problem.ceiling < np.inf:
+        return None
+    count = math.ceil(n / _TRIAL_SHARE)
+    trial = problem.part(np.sort(np.random.default_rng(0).choice(n, count, replace=False)))
+    if problem.two_sums and not (trial.upper.any() and trial.lower.any()):
+        return None
+    factor = problem.limits().sum() / trial.limits().sum()
+    trial.lower *= factor
+    trial.upper *= factor
+    options = control.options
+    tol, max_steps = max(options.tol, 1e-2), _TRIAL_STEPS_PER_SAMPLE * count
+    solve(trial, Options(tol=tol, max_steps=max_steps, cache_megabytes=options.cache_megabytes))
+    return trial
+
+
+def _close_in_on_margin(problem: Problem, tol: float, control: Control) -> None:
+    """`tol` is absolute, so a narrow margin gets some more steps, towards a smaller gap."""
+    if certificate.has_vague_margin(summarise(problem)):
+        gap, beta, gradient = problem.gap(), problem.beta.copy(), problem.gradient.copy()
+        with control.at_most(max(control.steps, 1000)):
+            optimise(problem, 1e-4 * tol, control)
+        if problem.gap() > gap:
+            problem.beta[:], problem.gradient[:] = beta, gradient
+
+
+def _summary(problem: Problem, start_sum: float, tol: float, control: Control) -> ndarray:
+    summary = summarise(problem)
+    summary[BALANCE] -= start_sum
+    summary[STEPS] = control.steps
+    summary[OUT_OF_STEPS] = control.steps >= control.max_steps and summary[GAP] > tol
+    return summary
+
+
+def _correct_drift(problem: Problem, route: Route, tol: float, control: Control) -> bool:
     """Recompute the gradient, which large updates make drift, and go on if the gap reopens.
 
     Returns whether the gap of the recomputed gradient is within `tol`.
     """
     for attempts_left in (2, 1, 0):
-        dual.recompute_gradient(linear, control)
-        if dual.gap() <= tol or not (attempts_left and control.steps_left()):
+        problem.recompute_gradient(control)
+        if problem.gap() <= tol or not (attempts_left and control.steps_left()):
             break
-        optimise(dual, tol / 2, control)
-    return dual.gap() <= tol
+        route.resume(problem, tol / 2, control)
+    return problem.gap() <= control.options.tol
+
+
+def _require_optimum(problem: Problem, summary: ndarray, control: Control) -> None:
+    # The objective is NaN or infinite if any multiplier or any entry of the gradient is.
+    if math.isfinite(summary[OBJECTIVE]) and not control.diverged:
+        return
+    if control.is_indefinite and not control.options.libsvm_path:
+        raise IllConditionedError(f"The problem has no optimum: {certificate.INDEFINITE}")
+    raise problem.no_optimum or UnboundedError(
+        "The multipliers grew without limit. Either rounding errors swamp the kernel matrix, "
+        f"or it is not positive semi-definite. {ADVICE}"
+    )
+
+
+def _worst_doubt(problem: Problem, summary: ndarray, rounding: str, control: Control) -> str:
+    """The warning for a finished solve, given the one for the rounding errors of its gradient."""
+    advice = "Raise nu, lower tol, or use a more flexible kernel."
+    at_nu = f"nu={2 * problem.share:g} the margin between two classes"
+    if problem.by_margin and summary[MARGIN] == 0:
+        raise IllConditionedError(
+            f"At {at_nu} is zero, so there is no decision function. Raise nu, or use a more "
+            "flexible kernel."
+        )
+    if control.is_indefinite and not control.options.libsvm_path:
+        return certificate.LOCAL_OPTIMUM
+    is_vague = problem.by_margin and certificate.has_vague_margin(summary)
+    if is_vague and not (control.is_indefinite or summary[OUT_OF_STEPS]):
+        return f"is inexact: at {at_nu} cannot be told from zero. {advice}"
+    if not certificate.keeps_balance(summary):
+        return f"is inexact: rounding errors changed the multipliers' sum. {ADVICE}"
+    return rounding or (certificate.LOCAL_OPTIMUM if control.is_indefinite else "")

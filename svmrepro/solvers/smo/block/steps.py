@@ -7,30 +7,37 @@ import numpy as np
 from numpy import ndarray
 
 from svmrepro.runtime.compiled import compiled_inner, inlined
-from svmrepro.solvers.smo.pairs import State, clipped_step, index_mask, move
-from svmrepro.solvers.smo.path.factor import GAPS, LENGTH, PIVOTS, append, close_gaps
-from svmrepro.solvers.smo.path.members import add_member_rows, load, make_room
-from svmrepro.solvers.smo.path.newton import keep_free, newton_steps
-from svmrepro.solvers.smo.path.pairs import (
-    best_partner,
-    extreme,
-    is_free,
-    set_tags,
-    update_and_choose,
-)
-from svmrepro.solvers.smo.path.workspace import (
+from svmrepro.solvers.smo.block.members import add_member_rows, load, make_room
+from svmrepro.solvers.smo.block.scans import best_partner, extreme, set_tags, update_and_choose
+from svmrepro.solvers.smo.block.workspace import (
     CHANGE,
     CHOSEN,
     CREDIT,
     CREDIT_RATE,
+    IN_SECOND,
+    IS_FREE,
     MOVED,
     PAIR_GAIN,
     PAIR_WORK,
     RIDGE,
     STEPS,
+    TYPICAL_ENTRY,
     WORK,
     Workspace,
 )
+from svmrepro.solvers.smo.newton import (
+    CHANGES,
+    GAPS,
+    LENGTH,
+    PIVOTS,
+    append,
+    close_gaps,
+    newton_steps,
+    pose,
+    remove,
+)
+from svmrepro.solvers.smo.pairs import State, clipped_step, index_mask, move
+from svmrepro.solvers.smo.rows import Rows, fetch
 
 LEAST_RATE, _HIGHEST_RATE = 2.0, 16.0
 _STEPS_BETWEEN_CHECKS = 12
@@ -38,18 +45,32 @@ _STEPS_BETWEEN_CHECKS = 12
 
 @compiled_inner
 def solve_part(
-    part: State, matrix: ndarray, space: Workspace, tol: float, max_steps: int, max_work: float
+    part: State,
+    rows: Rows,
+    space: Workspace,
+    two_sums: bool,
+    tol: float,
+    max_steps: int,
+    max_work: float,
 ) -> None:
     """Step until the members' gap is within `tol`, or a limit is reached."""
     members, meters, ridge, tags = space.members, space.meters, space.vectors[RIDGE], space.tags
-    gradient, rise_tags, fall_tags = part.gradient, tags[0], tags[1]
+    gradient, own_sum = part.gradient, 0
     step_cost, mask, i = 0.7 * len(gradient) + 80, index_mask(len(gradient)), -1
     while True:
-        if (meters[CREDIT] > 0 and _newton(part, matrix, space)) or i < 0:
-            i = extreme(gradient, 1.0, rise_tags, mask)
-        lowest = extreme(gradient, -1.0, fall_tags, mask)
-        if min(i, lowest) < 0 or not gradient[i] - gradient[lowest] > tol:
+        if (meters[CREDIT] > 0 and _newton(part, rows, space, two_sums, max_steps)) or i < 0:
+            i = extreme(gradient, 1.0, tags[2 * own_sum], mask)
+        lowest = extreme(gradient, -1.0, tags[2 * own_sum + 1], mask)
+        gap = gradient[i] - gradient[lowest] if min(i, lowest) >= 0 else 0.0
+        if two_sums:  # the next steps go to the sum with the wider gap
+            rising = extreme(gradient, 1.0, tags[2 - 2 * own_sum], mask)
+            falling = extreme(gradient, -1.0, tags[3 - 2 * own_sum], mask)
+            if min(rising, falling) >= 0 and gradient[rising] - gradient[falling] > gap:
+                i, lowest, own_sum = rising, falling, 1 - own_sum
+                gap = gradient[i] - gradient[lowest]
+        if not gap > tol:
             return
+        rise_tags, fall_tags = tags[2 * own_sum], tags[2 * own_sum + 1]
         for _ in range(_STEPS_BETWEEN_CHECKS):
             if meters[STEPS] >= max_steps:
                 return
@@ -58,13 +79,13 @@ def solve_part(
             meters[PAIR_WORK] += step_cost
             meters[CREDIT] += step_cost * meters[CREDIT_RATE]
             make_room(members)
-            row_i = members.block[load(members, matrix, i) :]
+            row_i = members.block[load(members, rows, i) :]
             j = best_partner(gradient, gradient[i], row_i, ridge[i], fall_tags, mask)
             j = j if j >= 0 and gradient[j] < gradient[i] else lowest
             slope = np.float64(gradient[i] - gradient[j])
             if not slope > 0:
                 break
-            row_j = members.block[load(members, matrix, j) :]
+            row_j = members.block[load(members, rows, j) :]
             curvature = 2.0 * row_i[j] + ridge[i] + ridge[j]
             step = clipped_step(part, i, j, curvature)
             meters[PAIR_GAIN] += step * (slope - step * curvature / 2)
@@ -82,11 +103,12 @@ def solve_part(
 
 
 @compiled_inner
-def _newton(part: State, matrix: ndarray, space: Workspace) -> bool:
+def _newton(part: State, rows: Rows, space: Workspace, two_sums: bool, max_steps: int) -> bool:
     """Bring the factor up to date and take Newton steps, if the credit covers that."""
-    factor, place, meters, n_free = space.factor, space.members.place, space.meters, 0
+    factor, place, meters = space.factor, space.members.place, space.meters
+    is_free, n_free = space.tags[IS_FREE], np.int64(0)
     for a in range(len(part.beta)):
-        n_free += is_free(space.tags, a)
+        n_free += is_free[a]
     change_cost = n_free * (0.12 * n_free + 20)
     cost = 0.12 * n_free * len(part.beta) + 3 * change_cost
     if not 2 < n_free <= len(factor.members) or cost > meters[CREDIT]:
@@ -94,53 +116,64 @@ def _newton(part: State, matrix: ndarray, space: Workspace) -> bool:
     n_kept, length = 0, factor.counts[LENGTH]
     for at in range(length):
         a = place[factor.members[at]]
-        n_kept += (factor.vectors[PIVOTS, at] > 0) & (a >= 0) & is_free(space.tags, a)
+        n_kept += (factor.vectors[PIVOTS, at] > 0) & (a >= 0) & is_free[a]
     updating, renewing = n_free + length - factor.counts[GAPS] - 2 * n_kept, 0.4 * n_free
     cost += min(updating, renewing) * change_cost
     if cost > meters[CREDIT]:
         return False
     if renewing < updating:
         factor.counts[LENGTH] = factor.counts[GAPS] = 0
-    _update_factor(part, matrix, space, n_free)
-    free, change = space.indices[MOVED][:n_free], space.vectors[CHANGE]
-    for at, a in enumerate(free):
-        change[at] = part.beta[a]
-    steps = newton_steps(factor, part, place)
-    for at, a in enumerate(free):
-        change[at] = part.beta[a] - change[at]
-    _charge(meters, steps, cost + 2 * steps * change_cost, _apply(part, matrix, space, free))
+    _update_factor(part, rows, space, n_free)
+    moved, change, count = space.indices[MOVED], space.vectors[CHANGE], 0
+    length = factor.counts[LENGTH]
+    for at in range(length):
+        if factor.vectors[PIVOTS, at]:
+            a = place[factor.members[at]]
+            pose(factor, at, part, a, np.float64(part.gradient[a]), space.tags[IN_SECOND, a] > 0)
+    steps = newton_steps(factor, two_sums, max_steps - int(meters[STEPS]))
+    for at in range(length):
+        if factor.vectors[CHANGES, at]:
+            moved[count] = a = place[factor.members[at]]
+            before = part.beta[a]
+            move(part, a, factor.vectors[CHANGES, at])
+            change[count], count = part.beta[a] - before, count + 1
+    gain = _apply(part, rows, space, moved[:count]) if count else 0.0
+    _charge(meters, steps, cost + 2 * steps * change_cost, gain)
     return True
 
 
 @inlined
-def _update_factor(part: State, matrix: ndarray, space: Workspace, n_free: int) -> None:
-    """Make the free multipliers the factor's members, and list them in MOVED."""
-    factor, members = space.factor, space.members
-    free, known, count = space.indices[MOVED], space.indices[CHOSEN], 0
-    keep_free(factor, part, members.place)
+def _update_factor(part: State, rows: Rows, space: Workspace, n_free: int) -> None:
+    """Make the free multipliers the factor's members."""
+    factor, members, is_free = space.factor, space.members, space.tags[IS_FREE]
+    known = space.indices[CHOSEN]
+    for at in range(factor.counts[LENGTH] - 1, -1, -1):
+        a = members.place[factor.members[at]]
+        if factor.vectors[PIVOTS, at] and (a < 0 or not is_free[a]):
+            remove(factor, at)
     if factor.counts[GAPS] > min(n_free // 6 + 3, len(factor.members) - n_free):
-        close_gaps(factor, free)
+        close_gaps(factor, known)
     for a in range(len(part.beta)):
-        free[count], known[a] = a, False
-        count += is_free(space.tags, a)
+        known[a] = False
     for at in range(factor.counts[LENGTH]):
         if factor.vectors[PIVOTS, at]:
             known[members.place[factor.members[at]]] = True
-    for a in free[:count]:
-        if not known[a]:
-            row = members.rows[a]
-            append(factor, row, matrix[row], 2 * members.halves[a] + space.vectors[RIDGE, a])
+    for a in range(len(part.beta)):
+        if is_free[a] and not known[a]:
+            row = rows[0][fetch(rows, members.samples[a])][: len(rows[1])]
+            diagonal = 2 * members.halves[a] + space.vectors[RIDGE, a]
+            append(factor, members.positions[a], row, diagonal, space.meters[TYPICAL_ENTRY])
 
 
 @inlined
-def _apply(part: State, matrix: ndarray, space: Workspace, moved: ndarray) -> float:
+def _apply(part: State, rows: Rows, space: Workspace, moved: ndarray) -> float:
     """Update the gradient and the tags for the CHANGE in these members. Returns the gain."""
     gradient, change, gain, level = part.gradient, space.vectors[CHANGE], 0.0, 0.0
     for at, a in enumerate(moved):
         gain += change[at] * gradient[a] / 2
         gradient[a] -= change[at] * space.vectors[RIDGE, a]
         set_tags(part, a, space.tags)
-    add_member_rows(gradient, space.members, matrix, moved, change)
+    add_member_rows(gradient, space.members, rows, moved, change)
     for at, a in enumerate(moved):
         gain += change[at] * gradient[a] / 2
         level += gradient[a]

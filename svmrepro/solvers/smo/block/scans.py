@@ -2,30 +2,28 @@
 
 Each candidate's score is rounded to single precision and read as an integer, whose lowest bits are
 replaced by its tag, so that an integer maximum finds the best. A tag is the member's index, with
-the sign bit set if its multiplier cannot move that way.
+the sign bit set if its multiplier cannot move that way, or belongs to another sum.
 """
 
 import numpy as np
 from numpy import ndarray
 
 from svmrepro.runtime.compiled import compiled_inner, inlined
+from svmrepro.solvers.smo.block.workspace import IN_SECOND, IS_FREE
 from svmrepro.solvers.smo.pairs import State
 
 BLOCKED = -(2**31)
-# Less half the bits of x, this gives 1/√x within 4%: enough to choose by, and quick.
+# The constant of the fast inverse square root, which is accurate to 4%: enough to choose by.
 _INVERSE_ROOT = 0x5F375A86
 
 
 @inlined
 def set_tags(state: State, k: int, tags: ndarray) -> None:
     """Bring one member's tags for rising and for falling up to date."""
-    tags[0, k] = k | (BLOCKED * (state.beta[k] >= state.upper[k]))
-    tags[1, k] = k | (BLOCKED * (state.beta[k] <= state.lower[k]))
-
-
-@inlined
-def is_free(tags: ndarray, k: int) -> bool:
-    return (tags[0, k] | tags[1, k]) >= 0
+    can_rise, can_fall = state.beta[k] < state.upper[k], state.beta[k] > state.lower[k]
+    row = 2 * tags[IN_SECOND, k]
+    tags[row, k], tags[row + 1, k] = k | (BLOCKED * (not can_rise)), k | (BLOCKED * (not can_fall))
+    tags[IS_FREE, k] = can_rise & can_fall
 
 
 @inlined

@@ -14,7 +14,9 @@ from svmrepro import SVM
 from svmrepro.errors import NotSeparableError
 from svmrepro.kernels import Kernel, prepare
 from svmrepro.kernels.single import ERROR_OF_ZERO, SinglePoints
-from svmrepro.solvers.smo import growing, solve
+from svmrepro.solvers.smo import solve, wide
+from svmrepro.solvers.smo.control import Options
+from svmrepro.solvers.smo.formulations import c_svc
 
 N, D = 1100, 130
 
@@ -92,7 +94,7 @@ def test_many_classes_agree_with_svc_on_any_number_of_threads():
 def test_a_warm_start_reaches_the_optimum_of_the_plain_route(monkeypatch):
     X, y = wide_problem()
     model = SVM(tol=1e-5, warm_start=True).fit(X, y).set_params(C=2).fit(X, y)
-    monkeypatch.setattr(growing, "suits", lambda *_: False)
+    monkeypatch.setattr(wide, "can_grow", lambda *_: False)
     assert model.dual_objective_ == pytest.approx(SVM(2, tol=1e-5).fit(X, y).dual_objective_)
 
 
@@ -110,16 +112,17 @@ def test_samples_that_single_precision_cannot_tell_apart_are_separated():
 def test_an_ill_conditioned_problem_is_soon_handed_to_the_plain_route(monkeypatch):
     X, y = wide_problem(noise=1)
     model = SVM(1e5, gamma=1e-6).fit(X, y)
-    monkeypatch.setattr(growing, "suits", lambda *_: False)
+    monkeypatch.setattr(wide, "can_grow", lambda *_: False)
     plain = SVM(1e5, gamma=1e-6).fit(X, y)
     assert model.dual_objective_ == pytest.approx(plain.dual_objective_)
     assert model.n_iter_ < 25 * N + 2 * plain.n_iter_
 
 
-def test_solve_qp_returns_the_whole_gradient_in_double_precision():
+def test_the_whole_gradient_can_be_had_in_double_precision():
     X, labels = wide_problem()
     y = 2.0 * labels - 1
-    result = solve.solve_qp(prepare(Kernel("rbf", 0.01), X), y, y.clip(max=0), y.clip(min=0))
+    result = c_svc(prepare(Kernel("rbf", 0.01), X), y, np.ones(N))
+    solve.solve(result, Options(whole_gradient=True))
     expected = y - np.exp(-0.01 * cdist(X, X, "sqeuclidean")) @ result.beta
     assert_allclose(result.gradient, expected, atol=1e-11)
 

@@ -1,11 +1,16 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.svm import SVR, OneClassSVM
 
 from svmrepro.kernels import Kernel, prepare
-from svmrepro.solvers.smo.decomposition import optimise
-from svmrepro.solvers.smo.solve import Options, UnboundedError, solve_qp
+from svmrepro.solvers.smo import solve as module
+from svmrepro.solvers.smo.certificate import GAP, INTERCEPT, STEPS
+from svmrepro.solvers.smo.control import Options
+from svmrepro.solvers.smo.problem import Problem
+from svmrepro.solvers.smo.solve import UnboundedError, solve
 from tests.reference import kernel_matrix, random_problem
 
 RBF = Kernel("rbf", 0.125)
@@ -16,6 +21,13 @@ every_route = pytest.mark.parametrize(
     + [(n, Options(working_set_size=size, tol=1e-7)) for n, size in [(40, None), (40, 8)]]
     + [(1200, Options(working_set_size=size, tol=1e-7)) for size in (None, 2)],
 )
+
+
+def solve_qp(points, linear, lower, upper, start=None, options=None, **terms):
+    problem = Problem(points, linear, lower, upper, **terms)
+    summary, _, warning = solve(problem, options or Options(), start)
+    named = {"gap": summary[GAP], "intercept": summary[INTERCEPT], "steps": summary[STEPS]}
+    return SimpleNamespace(beta=problem.beta, gradient=problem.gradient, warning=warning, **named)
 
 
 def classifier_terms(y, C=1.0):
@@ -37,8 +49,8 @@ def test_regression_terms_give_the_model_of_svr(n, options):
 @every_route
 def test_one_class_terms_give_the_model_of_scikit_learn(n, options):
     X, _ = random_problem(1, n)
-    zeros, start = np.zeros(n), np.clip(0.31 * n - np.arange(n), 0, 1)
-    result = solve_qp(prepare(RBF, X), zeros, zeros, np.ones(n), start, options=options)
+    zeros = np.zeros(n)
+    result = solve_qp(prepare(RBF, X), zeros, zeros, np.ones(n), share=0.31, options=options)
     expected = OneClassSVM(gamma=0.125, nu=0.31, tol=1e-7).fit(X).decision_function(X)
     assert result.beta.sum() == pytest.approx(0.31 * n, rel=1e-12)
     assert_allclose(result.intercept - result.gradient, expected, atol=1e-4)
@@ -69,15 +81,16 @@ def test_a_warm_start_saves_steps_and_changes_no_argument(ridge):
     assert_array_equal([start, *terms], [cold.beta / 2, *classifier_terms(y)])
 
 
-def test_a_start_outside_the_bounds_is_refused():
+def test_a_start_outside_the_bounds_is_made_feasible():
     X, y = random_problem(0)
-    with pytest.raises(ValueError, match="between the lower and upper"):
-        solve_qp(prepare(RBF, X), *classifier_terms(y), 2.0 * y)
+    points, options = prepare(RBF, X), Options(tol=1e-8)
+    results = (solve_qp(points, *classifier_terms(y), s, options) for s in (2.0 * y, None))
+    assert_allclose(*(result.beta for result in results), atol=1e-5)
 
 
 def test_the_intercept_meets_the_conditions_when_no_multiplier_can_rise():
     points, zeros, ones = prepare(RBF, random_problem(0)[0]), np.zeros(40), np.ones(40)
-    result = solve_qp(points, zeros, zeros, ones, ones)
+    result = solve_qp(points, zeros, zeros, ones, share=1.0)
     assert (result.gap, result.intercept) == (0, result.gradient.min())
 
 
@@ -94,11 +107,11 @@ def test_a_gradient_that_has_drifted_is_recomputed_and_the_solve_goes_on():
 
 
 def test_a_sum_of_the_multipliers_that_has_drifted_is_reported(monkeypatch):
-    def optimise_and_drift(dual, tol, control):
-        optimise(dual, tol, control)
-        dual.beta[dual.free().argmax()] += 1e-5
+    def solve_and_drift(problem, *arguments, solve_whole=module.solve_whole, **keywords):
+        solve_whole(problem, *arguments, **keywords)
+        problem.beta[problem.free().argmax()] += 1e-5
 
-    monkeypatch.setattr("svmrepro.solvers.smo.solve.optimise", optimise_and_drift)
+    monkeypatch.setattr(module, "solve_whole", solve_and_drift)
     X, y = random_problem(0)
     assert "sum" in solve_qp(prepare(RBF, X), *classifier_terms(y)).warning
 

@@ -1,4 +1,4 @@
-"""A working set on a stored kernel matrix, with a compact copy of the rows that it uses.
+"""A working set, with a compact copy of the rows of K that it uses.
 
 The copy holds Hᵢⱼ = (Kᵢᵢ + Kⱼⱼ)/2 − Kᵢⱼ, half the squared distance in feature space. Steps keep
 Σβ, so −H changes the gradient as K does, up to a constant. Unlike K, it keeps its digits in single
@@ -12,6 +12,7 @@ from numpy import ndarray
 
 from svmrepro.kernels.vectors import add_four
 from svmrepro.runtime.compiled import compiled_inner, inlined
+from svmrepro.solvers.smo.rows import Rows, fetch, sample_of, subtract_rows
 
 # The entries of `Members.counts`: the members, the room in a row, and the floats in use.
 SIZE, _WIDTH, _USED = range(3)
@@ -24,8 +25,9 @@ _GROWTH = 1.8
 class Members(NamedTuple):
     """The first `counts[SIZE]` entries of a vector belong to the members."""
 
-    rows: ndarray  # their positions in the whole problem
-    place: ndarray  # the inverse of `rows`, with −1 for the others
+    positions: ndarray  # of their multipliers in the whole problem
+    samples: ndarray
+    place: ndarray  # the inverse of `positions`, with −1 for the others
     halves: ndarray  # Kᵢᵢ/2
     starts: ndarray  # where each row begins in the block
     filled: ndarray  # how many of its entries are there
@@ -33,11 +35,12 @@ class Members(NamedTuple):
     counts: ndarray
 
     @classmethod
-    def within(cls, block: ndarray, n_samples: int) -> "Members":
-        """An empty set. The block must have room for four padded rows."""
-        rows, place, starts, filled = np.zeros((4, n_samples + PADDING), int)
+    def within(cls, block: ndarray, size: int) -> "Members":
+        """An empty set among `size` multipliers. The block must have room for four padded rows."""
+        positions, samples, place, starts, filled = np.zeros((5, size + PADDING), int)
         place -= 1
-        return cls(rows, place, np.zeros(len(rows)), starts, filled, block, np.zeros(3, int))
+        halves, counts = np.zeros(len(place)), np.zeros(3, int)
+        return cls(positions, samples, place, halves, starts, filled, block, counts)
 
 
 @inlined
@@ -47,30 +50,30 @@ def padded(size: int) -> int:
 
 @compiled_inner
 def clear(members: Members) -> None:
-    for k in members.rows[: members.counts[SIZE]]:
+    for k in members.positions[: members.counts[SIZE]]:
         members.place[k] = -1
     members.counts[SIZE] = members.counts[_WIDTH] = members.counts[_USED] = 0
 
 
 @compiled_inner
-def admit(members: Members, wanted: ndarray, diagonal: ndarray) -> None:
-    """Make these samples members. The others stay, unless they are too many."""
-    rows, place, counts = members.rows, members.place, members.counts
+def admit(members: Members, wanted: ndarray, diagonal: ndarray, most: int) -> None:
+    """Make members of these multipliers, of `most`. The others stay, unless they are too many."""
+    samples, place, counts = members.samples, members.place, members.counts
     size = counts[SIZE]
     needed = size
     for k in wanted:
         needed += place[k] < 0
-    room = padded(min(len(diagonal), int(_GROWTH * len(wanted))))
+    room = padded(min(most, int(_GROWTH * len(wanted))))
     if needed > min(room, counts[_WIDTH]):
         clear(members)
         size, counts[_WIDTH] = 0, room
     for k in wanted:
         if place[k] < 0:
-            rows[size], members.halves[size], members.filled[size] = k, diagonal[k] / 2, 0
-            place[k] = size
+            members.positions[size], samples[size], place[k] = k, sample_of(k, len(diagonal)), size
+            members.halves[size], members.filled[size] = diagonal[samples[size]] / 2, 0
             size += 1
     for a in range(size, padded(size)):
-        rows[a], members.halves[a] = rows[0], members.halves[0]
+        samples[a], members.halves[a] = samples[0], members.halves[0]
     counts[SIZE] = size
 
 
@@ -85,68 +88,55 @@ def make_room(members: Members) -> None:
 
 
 @inlined
-def load(members: Members, matrix: ndarray, a: int) -> int:
+def load(members: Members, rows: Rows, a: int) -> int:
     """Where a member's row of H begins. It is copied from K when first needed."""
-    counts, first = members.counts, members.filled[a]
-    if first == 0:
-        members.starts[a] = counts[_USED]
-        counts[_USED] += counts[_WIDTH]
-    row = members.block[members.starts[a] :]
-    if first < counts[SIZE]:
-        end, source = padded(counts[SIZE]), matrix[members.rows[a]]
-        _copy(source, members.rows, members.halves, members.halves[a], row, first, end)
-        members.filled[a] = counts[SIZE]
+    if members.filled[a] < members.counts[SIZE]:
+        _complete_row(members, rows, a)
     return members.starts[a]
 
 
 @compiled_inner
-def _copy(
-    source: ndarray, rows: ndarray, halves: ndarray, own: float, row: ndarray, first: int, end: int
-) -> None:
-    for b in range(np.uint64(first), np.uint64(end)):
-        row[b] = own + halves[b] - source[np.uint64(rows[b])]
+def _complete_row(members: Members, rows: Rows, a: int) -> None:
+    _, samples, _, halves, starts, filled, block, counts = members
+    if filled[a] == 0:
+        starts[a] = counts[_USED]
+        counts[_USED] += counts[_WIDTH]
+    source, row, own = rows[0][fetch(rows, samples[a])], block[starts[a] :], halves[a]
+    for b in range(np.uint64(filled[a]), np.uint64(padded(counts[SIZE]))):
+        row[b] = own + halves[b] - source[np.uint64(samples[b])]
+    filled[a] = counts[SIZE]
 
 
 @compiled_inner
 def add_member_rows(
-    gradient: ndarray, members: Members, matrix: ndarray, moved: ndarray, changes: ndarray
+    gradient: ndarray, members: Members, rows: Rows, moved: ndarray, changes: ndarray
 ) -> None:
     """Update the members' gradient for `changes` in the multipliers of those in `moved`."""
     last, kind = len(moved) - 1, gradient.dtype.type
     changes[last + 1] = changes[last + 2] = changes[last + 3] = 0.0
     for at in range(0, len(moved), 4):
         make_room(members)
-        a = members.block[load(members, matrix, moved[at]) :]
-        b = members.block[load(members, matrix, moved[min(at + 1, last)]) :]
-        c = members.block[load(members, matrix, moved[min(at + 2, last)]) :]
-        d = members.block[load(members, matrix, moved[min(at + 3, last)]) :]
+        a = members.block[load(members, rows, moved[at]) :]
+        b = members.block[load(members, rows, moved[min(at + 1, last)]) :]
+        c = members.block[load(members, rows, moved[min(at + 2, last)]) :]
+        d = members.block[load(members, rows, moved[min(at + 3, last)]) :]
         fa, fb, fc, fd = changes[at], changes[at + 1], changes[at + 2], changes[at + 3]
         add_four(gradient, (a, b, c, d), (kind(fa), kind(fb), kind(fc), kind(fd)))
 
 
 @compiled_inner
-def subtract_rows(
-    gradient: ndarray,
-    matrix: ndarray,
-    ridge: ndarray,
-    moved: ndarray,
-    changes: ndarray,
-    level: float,
+def update_whole(
+    gradient: ndarray, rows: Rows, ridge: ndarray, moved: ndarray, changes: ndarray, level: float
 ) -> float:
-    """Update the whole gradient likewise, from K. Returns the gain in the objective.
+    """Update the whole problem's gradient likewise, from K. Returns the gain in the objective.
 
     Subtracting a `level` near the intercept keeps a small gain from drowning in rounding errors.
     """
-    last, gain = len(moved) - 1, 0.0
+    gain = 0.0
     for at, k in enumerate(moved):
         gain += changes[at] * (gradient[k] - level)
         gradient[k] -= changes[at] * ridge[k]
-    changes[last + 1] = changes[last + 2] = changes[last + 3] = 0.0
-    for at in range(0, len(moved), 4):
-        a, b = matrix[moved[at]], matrix[moved[min(at + 1, last)]]
-        c, d = matrix[moved[min(at + 2, last)]], matrix[moved[min(at + 3, last)]]
-        factors = -changes[at], -changes[at + 1], -changes[at + 2], -changes[at + 3]
-        add_four(gradient, (a, b, c, d), factors)
+    subtract_rows(rows, moved, changes, gradient)
     for at, k in enumerate(moved):
         gain += changes[at] * (gradient[k] - level)
     return gain / 2

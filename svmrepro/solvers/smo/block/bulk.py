@@ -1,4 +1,4 @@
-"""Many pair steps at once, straight from the stored kernel matrix.
+"""Many pair steps at once, straight from the rows of K.
 
 After a change of C, hundreds of multipliers may have to go from one bound to the other, and their
 order hardly matters. Taken together they share one search, and each row of K is read only once.
@@ -8,12 +8,13 @@ import numpy as np
 from numpy import ndarray
 
 from svmrepro.runtime.compiled import compiled_inner, inlined
+from svmrepro.solvers.smo.block.members import update_whole
+from svmrepro.solvers.smo.block.scans import BLOCKED, ordered_key
+from svmrepro.solvers.smo.block.workspace import CHANGE, MOVED, SCORES, STEPS, WORK, Workspace
 from svmrepro.solvers.smo.pairs import State, clipped_step, index_mask, move
-from svmrepro.solvers.smo.path.members import subtract_rows
-from svmrepro.solvers.smo.path.pairs import BLOCKED, ordered_key
-from svmrepro.solvers.smo.path.workspace import CHANGE, MOVED, SCORES, STEPS, WORK, Workspace
+from svmrepro.solvers.smo.rows import Rows, fetch, sample_of
 
-# Sample k is in group k modulo this, and each group offers its maximal violating pair.
+# Multiplier k is in group k modulo this, and each group offers its maximal violating pair.
 _GROUPS = 32
 # A pair takes part if its slope has this share of the steepest.
 _LEAST_SLOPE = 0.3
@@ -21,7 +22,7 @@ _LEAST_SLOPE = 0.3
 
 @compiled_inner
 def bulk_steps(
-    matrix: ndarray,
+    rows: Rows,
     state: State,
     ridge: ndarray,
     space: Workspace,
@@ -38,12 +39,12 @@ def bulk_steps(
     moved, change, before = space.indices[MOVED], space.vectors[CHANGE], space.vectors[SCORES]
     any_moved = False
     while meters[WORK] < max_work and meters[STEPS] + _GROUPS <= max_steps:
-        count, expected = _choose_pairs(matrix, state, ridge, space, level, tol)
+        count, expected = _choose_pairs(rows, state, ridge, space, level, tol)
         if count == 0:
             break
         for k in range(n):
             before[k] = gradient[k]
-        gain = subtract_rows(gradient, matrix, ridge, moved[:count], change, level)
+        gain = update_whole(gradient, rows, ridge, moved[:count], change, level)
         if not gain > 0:
             for k in range(n):
                 gradient[k] = before[k]
@@ -61,7 +62,7 @@ def bulk_steps(
 
 @inlined
 def _choose_pairs(
-    matrix: ndarray, state: State, ridge: ndarray, space: Workspace, level: float, tol: float
+    rows: Rows, state: State, ridge: ndarray, space: Workspace, level: float, tol: float
 ) -> tuple[int, float]:
     """Fill in MOVED and CHANGE, and return their length and the sum of the pairs' own gains.
 
@@ -69,6 +70,7 @@ def _choose_pairs(
     """
     gradient, moved, change = state.gradient, space.indices[MOVED], space.vectors[CHANGE]
     rising, falling, mask, least = space.tags[0], space.tags[1], index_mask(len(ridge)), tol
+    matrix, diagonal, _ = rows
     _scan(state, level, rising, falling, mask)
     for group in range(_GROUPS):
         if min(rising[group], falling[group]) >= 0:
@@ -79,7 +81,9 @@ def _choose_pairs(
         i, j = rising[group] & mask, falling[group] & mask
         slope = gradient[i] - gradient[j] if min(rising[group], falling[group]) >= 0 else 0.0
         if slope > least:
-            curvature = matrix[i, i] + matrix[j, j] - 2 * matrix[i, j] + ridge[i] + ridge[j]
+            a, b = sample_of(i, len(diagonal)), sample_of(j, len(diagonal))
+            between = matrix[fetch(rows, a), b]
+            curvature = diagonal[a] + diagonal[b] - 2 * between + ridge[i] + ridge[j]
             step = clipped_step(state, i, j, curvature)
             gain += step * (slope - step * curvature / 2)
             n_clipped += step * curvature < 0.99 * slope
