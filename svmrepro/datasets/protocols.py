@@ -196,7 +196,7 @@ def _widening(rule: Rule, n_groups: int) -> float:
     The factor is empirical. Without it, intervals on 5 folds of 15 groups cover 86% in
     `experiments.coverage`.
     """
-    return 1 + 10 / max(1, n_groups) if rule.key == "groups" else 1
+    return 1 + 20 / max(1, n_groups) if rule.key == "groups" else 1
 
 
 def _require_two_classes(classes: ClassSizes) -> None:

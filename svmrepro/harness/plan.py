@@ -96,6 +96,11 @@ class Setting:
     def model(self, random_state: int, split: Split) -> Any:
         """The estimator as it is trained on this split. A regressor also scales its target."""
         estimator = self.estimator(random_state, split.X_train)
+        weights = self.from_sweep.get("class_weight")
+        if isinstance(weights, dict) and self.params.get(f"{PARAMETER_PREFIX}class_weight") is None:
+            # A training set may lack a very small class, whose weight the solver would refuse.
+            present = {label: w for label, w in weights.items() if label in split.y_train}
+            estimator.set_params(class_weight=present or None)
         if split.search_folds:
             estimator = following_rule(estimator, split.search_folds, random_state, self.scorer())
         return self.task.wrap(estimator)

@@ -110,3 +110,11 @@ def test_a_raw_solver_verifies_and_gives_a_model(capsys):
     assert main(["verify", *own, "run", "n_jobs=1"]) == main(["fit", *own, "run", "model"]) == 0
     assert joblib.load("model")[-1].feature_names_in_.tolist() == ["x0", "x1", "x2"]
     assert "accuracy 100.00%" in predictions(capsys)[1]
+
+
+@pytest.mark.filterwarnings("ignore:.*has 1 row")
+def test_a_weighted_class_of_one_row_fails_no_trial():
+    X, y = ROWS[["x0"]], ["odd", *ROWS["y"][1:]]
+    keys = {"solver": "upsvm", "C": 1, "repeats": 10, "n_jobs": 1}
+    trials = svmrepro.run(dataset=(X, y), class_weight={"odd": 2}, **keys).trials
+    assert "failed" not in set(trials["status"])

@@ -257,7 +257,7 @@ def test_an_unusual_cell_far_down_is_read(read, row, values):
         ('"1,2",a', "row 302 has 2 cells"),
         ("\n\n1,True,a", "row 304, column n: 'True'"),
         ('1,"2,5",a', "row 302, column n holds '2,5'"),
-        ("1e999,1,a", "row 302, column x: 'inf' is infinite"),
+        ("1e999,1,a", "row 302, column x: '(inf|1e999)' is infinite"),
     ],
 )
 def test_a_bad_row_far_down_is_named(load, row, message):

@@ -129,7 +129,7 @@ class Text:
             from bs4 import UnicodeDammit
 
             likely = ["utf-8", reading.precedent.encoding or "cp1252"]
-            encoding = UnicodeDammit(unusual, user_encodings=likely).original_encoding
+            encoding = UnicodeDammit(unusual, user_encodings=likely).original_encoding or "utf-8"
             if encoding != "utf-8":
                 reading.notes.append(f"{source} is read as {encoding}; see dataset.encoding.")
         if encoding:

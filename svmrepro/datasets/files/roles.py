@@ -24,13 +24,12 @@ def choose_columns(table: Table, reading: Reading) -> tuple[list[int], int]:
     if label in dropped and settings.label is not None:
         raise InputError(f"dataset.drop names the label column, {table.title(label)}.")
     features = set(range(len(table.names))) - {label}
-    is_empty = table.gaps(range(len(table.names))).min(axis=1)
     for reason, columns in (
         ("by dataset.drop", dropped),
         ("for deciding the folds", _fold_columns(table, reading)),
         ("as a row index with no name", _index_columns(table) - kept),
         ("that the file does not declare as input", table.unused - kept),
-        ("for holding no value", {at for at in features if is_empty[at]}),
+        ("for holding no value", table.empty_columns()),
     ):
         if titles := [table.title(at) for at in sorted(features & columns)]:
             reading.notes.append(

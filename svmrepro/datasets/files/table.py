@@ -89,7 +89,7 @@ class Table:
         """Each cell's index among a column's distinct cells, and those as text, in their order."""
         if at not in self._distinct:
             cells, mark = self.frame[at], self.written_mark
-            if at not in self.parsed and pd.api.types.infer_dtype(cells) != "string":
+            if cells.dtype == object and pd.api.types.infer_dtype(cells) != "string":
                 # True would equal 1, and a list has no hash.
                 cells = cells.map(lambda cell: cell_text(cell, mark), na_action="ignore")
             codes, distinct = pd.factorize(cells.to_numpy())
@@ -115,6 +115,11 @@ class Table:
             if any(is_missing := [text in self.missing[at] for text in texts]):
                 gaps[slot] = np.array(is_missing)[codes]
         return gaps
+
+    def empty_columns(self) -> set[int]:
+        is_gap = self.with_cells(self.frame[:1]).gaps(range(len(self.names)))[:, 0]
+        columns = np.flatnonzero(is_gap).tolist()
+        return {at for at, gaps in zip(columns, self.gaps(columns), strict=True) if gaps.all()}
 
     def empty_rows(self) -> np.ndarray:
         is_empty = self.gaps([len(self.names) - 1])[0]
