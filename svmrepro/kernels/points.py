@@ -47,7 +47,8 @@ class Points(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def __getitem__(self, rows: slice | ndarray) -> Self: ...
+    def __getitem__(self, rows: slice | ndarray) -> Self:
+        """Some of the samples. A slice with a step would have the loops compiled again."""
 
     @abstractmethod
     def diagonal(self) -> ndarray:

@@ -52,7 +52,7 @@ class Projection:
     moments: Moments  # of Φ
     unexplained: ndarray  # for each sample, K(x, x) less the squared norm of its row of Φ
 
-    def features(self, rows: slice) -> ndarray:
+    def features(self, rows: slice | ndarray) -> ndarray:
         return self.basis.features(self.points[rows])
 
 
@@ -109,7 +109,7 @@ def exact_projection(points: Points, task: ProximalTask) -> Projection | None:
 
 def _is_semi_definite(projection: Projection, scale: float) -> bool:
     """Spot-check ΦΦᵀ off the diagonal, which the diagonal bounds only if K is semi-definite."""
-    few = slice(None, None, len(projection.points) // 32)
+    few = np.arange(0, len(projection.points), len(projection.points) // 32)
     features = projection.features(few)
     difference = projection.points[few].square() - features @ features.T
     return np.abs(difference).max() <= 10 * _LARGEST_RESIDUAL * scale
@@ -152,7 +152,7 @@ def project(points: Points, basis: Basis, task: ProximalTask) -> Projection:
     """Sum the moments of Φ and measure what it leaves unexplained, in one pass."""
     unexplained = np.empty(len(points))
 
-    def features(rows: slice) -> ndarray:
+    def features(rows: slice | ndarray) -> ndarray:
         block = basis.features(points[rows])
         unexplained[rows] = _unexplained(points[rows], block)
         return block

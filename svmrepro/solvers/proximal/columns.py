@@ -18,7 +18,7 @@ def solve_on_columns(points: Points, centers: ndarray, task: ProximalTask) -> Fi
     """Solve with the kernel between each sample and the centres as its features."""
     center_points, scale = points[centers], np.sqrt(task.all_weights()[centers])
 
-    def columns(rows: slice) -> ndarray:
+    def columns(rows: slice | ndarray) -> ndarray:
         block = points[rows].block(center_points)
         return block if task.weights is None else block * scale
 

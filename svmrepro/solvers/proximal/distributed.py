@@ -65,7 +65,7 @@ class ReducedKernel(FeatureMap):
         self._basis = None if task.biased else basis_among(points, np.arange(len(points)))
 
     def features(self, X: Any) -> Features:
-        def compute(rows: slice) -> ndarray:
+        def compute(rows: slice | ndarray) -> ndarray:
             points = self._prepare(X[rows])
             if self._basis is None:
                 return points.block(self._centers) * self._scale

@@ -65,7 +65,7 @@ def _solve(projection: Projection, task: ProximalTask) -> tuple[Fit, ndarray]:
         root = vectors * np.sqrt(values.clip(0))
         moments = moments.mapped(root)
 
-    def features(rows: slice) -> ndarray:
+    def features(rows: slice | ndarray) -> ndarray:
         return projection.features(rows) if root is None else projection.features(rows) @ root
 
     fit = improved(solve_primal(moments, task), lambda: solve_qr(features, moments.mean, task))

@@ -16,7 +16,7 @@ from svmrepro.solvers.proximal.small_sums import MOST_PRODUCTS, sum_about_mean
 from svmrepro.solvers.proximal.task import ProximalTask
 
 # A function that gives the features of some samples as a dense array.
-Features = Callable[[slice], ndarray]
+Features = Callable[[slice | ndarray], ndarray]
 
 # Up to this many features each thread sums its own blocks; above it BLAS shares one sum.
 _NARROW = 1024
@@ -89,7 +89,8 @@ def feature_moments(features: Features, task: ProximalTask) -> Moments:
         return block
 
     n_samples = len(task.targets)
-    return _centred(moved, offset_of(features(slice(0, n_samples, -(-n_samples // 5)))), task)
+    few = np.arange(0, n_samples, -(-n_samples // 5))
+    return _centred(moved, offset_of(features(few)), task)
 
 
 def block_spans(n_rows: int, n_features: int) -> list[slice]:

@@ -33,7 +33,9 @@ class PrimalEquations(Equations):
         self._blocks = spans(X.shape[0], -(-X.shape[0] // count))
         # Unsigned indices spare the compiled loop a test for negative ones.
         self._starts = X.indptr.astype(np.uint64)
-        self._features = X.indices.view(f"u{X.indices.itemsize}")
+        # It would be compiled again for read-only arrays.
+        features, self._values = (np.require(one, None, ["C", "W"]) for one in (X.indices, X.data))
+        self._features = features.view(f"u{features.itemsize}")
 
     def multiply(self, x: ndarray) -> ndarray:
         image = x / self.task.C
@@ -61,7 +63,7 @@ class PrimalEquations(Equations):
         both = np.zeros((len(x), 2))
         both[:, :1] = x
         starts = self._starts[rows.start : rows.stop + 1]
-        _add_samples(starts, self._features, self._X.data, self._weights[rows], both.ravel())
+        _add_samples(starts, self._features, self._values, self._weights[rows], both.ravel())
         return both[:, 1:]
 
 
