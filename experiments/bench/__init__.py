@@ -20,6 +20,7 @@ RACE_MODULES = (
     "special_fits",
     "prediction",
     "ordinary",
+    "scripts",
     "cluster",
     "reading",
 )

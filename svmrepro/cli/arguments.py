@@ -124,6 +124,8 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
         command.add_argument("folder", type=_path, help="the output of run or reproduce")
     _add_overrides(verify)
     _add_model_commands(commands)
+    summary = "Compile all solvers for this machine now, so that no later fit has to."
+    _add_command(commands, "compile", summary)
 
     # argparse gathers only the first stretch of overrides; those after an option are left over.
     arguments, rest = parser.parse_known_args(argv)

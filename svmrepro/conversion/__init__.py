@@ -7,8 +7,9 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-import svmrepro
 from svmrepro.conversion.models import converted_model, refusal
+from svmrepro.estimators.base import Estimator
+from svmrepro.estimators.liblinear import LinearSVC, LinearSVR
 
 
 def to_sklearn(model: Any) -> Any:
@@ -80,7 +81,7 @@ def _converted(part: Any) -> Any:
     name = type(part).__name__
     if not type(part).__module__.startswith("svmrepro."):
         raise refusal(f"{name}, a subclass of one of our classes,")
-    if name in svmrepro.__all__:
+    if isinstance(part, (Estimator, LinearSVC, LinearSVR)):
         return converted_model(part)
     if name == "FeatureReader":
         from svmrepro.conversion.features import converted_reader  # which loads pandas

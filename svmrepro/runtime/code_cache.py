@@ -7,11 +7,13 @@ path says what the file was compiled from.
 """
 
 import hashlib
+import multiprocessing
 import pickle
 import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from importlib import resources
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -30,6 +32,7 @@ from svmrepro.locations import PACKAGE_DIR
 
 # Every compiled function, and all that it reads, must lie in one of these.
 COMPILED_PACKAGES = ("kernels", "runtime", "solvers")
+_FROM_WHEEL = PACKAGE_DIR / "machine_code"
 _IN_PACKAGE = PACKAGE_DIR / "__pycache__" / "machine_code"
 _SETTINGS: Any = numba.config  # whose attributes are made from the environment
 
@@ -49,10 +52,12 @@ def _hash_sources() -> str:
 
 
 _SOURCE_HASH = _hash_sources()
+# The files that this process could write to no folder.
+unsaved: list[str] = []
 
 
 def _folders() -> list[Path]:
-    """All of these are read, and the first that allows it is written."""
+    """Where code that is compiled after installation goes: the first of these that allows it."""
     chosen = [Path(_SETTINGS.CACHE_DIR, "svmrepro")] if _SETTINGS.CACHE_DIR else []
     roots = [*chosen, _IN_PACKAGE, Path(user_cache_dir("svmrepro", appauthor=False))]
     return [root / _SOURCE_HASH for root in roots]
@@ -67,9 +72,10 @@ class CodeCache(NullCache):
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
         context.refresh()
         name = self._file_name(signature, context.codegen())
-        for folder in _folders():
+        for folder in (_FROM_WHEEL / _SOURCE_HASH, *_folders()):
             with suppress(Exception):  # unpickling a damaged file can raise anything
                 return CompileResult._rebuild(context, *pickle.loads((folder / name).read_bytes()))
+        _announce_compiling()
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
@@ -100,3 +106,12 @@ def _save(name: str, content: bytes) -> None:
                 for outdated in set(_IN_PACKAGE.iterdir()) - {folder}:
                     shutil.rmtree(outdated, ignore_errors=True)
             return
+    unsaved.append(name)
+
+
+@cache
+def _announce_compiling() -> None:
+    """Explain the wait to someone at a terminal, once, and not from every worker."""
+    if multiprocessing.parent_process() is None and sys.stderr and sys.stderr.isatty():
+        advice = "`svmrepro compile` does all of it ahead of time."
+        print(f"svmrepro is compiling its solvers for first use. {advice}", file=sys.stderr)

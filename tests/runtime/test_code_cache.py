@@ -3,12 +3,15 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numba
 import numpy as np
 import pytest
 
+from svmrepro import precompile
+from svmrepro.cli import main
 from svmrepro.locations import PACKAGE_DIR
 from svmrepro.runtime import code_cache
 from svmrepro.runtime.compiled import compiled
@@ -145,3 +148,32 @@ def test_an_edited_constant_in_another_file_takes_effect_also_from_a_zip_file(tm
     assert run(1, zipped=False) == [1, 0]
     assert run(20, zipped=True) == [20, 0]
     assert run(20, zipped=False) == [20, 1]
+
+
+def test_the_code_of_the_wheel_is_read_only_for_the_same_source(folders, monkeypatch, tmp_path):
+    loads_from_disk()
+    monkeypatch.setattr(code_cache, "_FROM_WHEEL", (folders[0] / "svmrepro").rename(tmp_path / "w"))
+    assert loads_from_disk()
+    upgrade(monkeypatch)
+    assert not loads_from_disk()
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_compiling_is_announced_once_and_only_on_a_terminal(
+    folders, monkeypatch, capsys, is_terminal
+):
+    code_cache._announce_compiling.cache_clear()
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    loads_from_disk(3), loads_from_disk(0.5)
+    assert capsys.readouterr().err.count("svmrepro compile") == is_terminal
+
+
+@pytest.mark.parametrize("is_full", [False, True])
+def test_the_command_fills_the_cache_or_says_that_it_cannot(folders, monkeypatch, capsys, is_full):
+    monkeypatch.setattr(precompile, "FITS", [loads_from_disk])
+    monkeypatch.setattr(precompile, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
+    code_cache.unsaved.clear()
+    fill_disk(monkeypatch, folders if is_full else [])
+    assert main(["compile"]) == 2 * is_full
+    assert ("NUMBA_CACHE_DIR" in capsys.readouterr().err) == is_full
+    assert loads_from_disk() != is_full
