@@ -44,7 +44,7 @@ class Result:
     """
 
     def __init__(self, saved: SavedFolder, output: Path | None) -> None:
-        self._report, self.output = Report.of(saved), output
+        self._report, self.output = Report(saved), output
         # The report has no best.csv if no setting is usable.
         each = {
             name: {"trials.csv": run.trials, "best.csv": pd.DataFrame()}

@@ -81,7 +81,7 @@ def sweep(tmp_path):
         printed = io.StringIO()
         console = Console(file=printed, force_terminal=False)
         with open_folder(plan) as folder, open_workers(plan.placement) as workers:
-            return folder.train_sweep(*plan.jobs, workers, console).run, printed.getvalue()
+            return folder.train_sweep(*plan.jobs, workers, console), printed.getvalue()
 
     return train
 

@@ -1,6 +1,6 @@
 """A report as plain data. Every string is literal text, which each renderer escapes for itself."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 
@@ -20,7 +20,7 @@ class Bullets:
 class Row:
     cells: Sequence[str]
     quoted: bool = False  # published figures, set apart from the measured ones
-    bold: Collection[int] = ()  # the positions of the cells to stress
+    bold: Sequence[int] | Set[int] = ()  # the positions of the cells to stress
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """An output folder of named sweeps: which kind it is, which sweeps it has, and who may write it."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,7 +25,7 @@ class SavedFolder:
     """The finished sweeps of a `FolderPlan`, by name. They may have been kept in memory alone."""
 
     kind: Kind
-    runs: Mapping[str, SavedRun]
+    runs: dict[str, SavedRun]
     paper: SavedPaper | None = None
 
 

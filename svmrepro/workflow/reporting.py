@@ -1,6 +1,6 @@
 """The tables and pages of a folder's sweeps, and of the folder as a whole."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +11,6 @@ from svmrepro.config.folder_plan import Kind
 from svmrepro.harness.storage.lock import lock_folder
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.papers import agreement
-from svmrepro.papers.paper import SavedPaper
 from svmrepro.papers.upsvm import reproduction, tables_v1
 from svmrepro.papers.upsvm.comparison import additions, analyse_with_paper
 from svmrepro.report.document import Page
@@ -34,32 +33,22 @@ REPORT_FILES = {
 
 
 class Report:
-    """The report on a folder's sweeps, which may be added one by one as they finish."""
+    """The report on a folder's sweeps, which may be added to it one by one as they finish."""
 
-    def __init__(self, kind: Kind, paper: SavedPaper | None = None) -> None:
-        self._kind, self._paper = kind, paper
-        self._analyses: dict[str, Analysis] = {}
+    def __init__(self, saved: SavedFolder) -> None:
+        self._kind, self._runs, self._paper = saved.kind, saved.runs, saved.paper
         self._pages: dict[str, Page] = {}
-
-    @classmethod
-    def of(cls, saved: SavedFolder) -> "Report":
-        report = cls(saved.kind, saved.paper)
-        for name, run in saved.runs.items():
-            report.add(name, analyse_with_paper(run))
-        return report
-
-    def add(self, name: str, analysis: Analysis) -> None:
-        self._analyses[name] = analysis
+        self.analysis = cache(lambda name: analyse_with_paper(saved.runs[name]))
 
     def sweep_tables(self, name: str) -> Tables:
         """The CSV tables in the folder of one sweep, by file name."""
-        analysis = self._analyses[name]
+        analysis = self.analysis(name)
         return analysis.csv_tables() | _comparison({"": analysis.run})
 
     def tables(self) -> Tables:
         """The CSV tables at the top of the folder."""
         if self._kind is Kind.SWEEP:
-            return self.sweep_tables(*self._analyses)
+            return self.sweep_tables(*self._runs)
         if self._kind is Kind.UPSVM:
             return reproduction.csv_tables(self._analyses)
         ranks = self._study.csv_tables() if self._kind is Kind.STUDY else {}
@@ -83,15 +72,15 @@ class Report:
         return page
 
     @property
-    def _runs(self) -> dict[str, SavedRun]:
-        return {name: analysis.run for name, analysis in self._analyses.items()}
+    def _analyses(self) -> dict[str, Analysis]:
+        return {name: self.analysis(name) for name in self._runs}
 
     @cached_property
     def _study(self) -> StudyAnalysis:
         return StudyAnalysis(self._analyses)
 
     def _sweep(self, name: str) -> tuple[Page, Files]:
-        analysis, tables = self._analyses[name], self.sweep_tables(name)
+        analysis, tables = self.analysis(name), self.sweep_tables(name)
         if (comparison := agreement.compare_runs(runs := {"": analysis.run})) is None:
             return sweep_page(analysis, additions(analysis)), {**tables}
         # The sweeps of a paper link to the one copy of the manual's page above them.
@@ -102,7 +91,7 @@ class Report:
 
     def _top(self, links: bool) -> tuple[Page, Files]:
         if self._kind is Kind.SWEEP:
-            return self._sweep(*self._analyses)
+            return self._sweep(*self._runs)
         if self._kind is Kind.UPSVM:
             return reproduction.page_and_files(self._analyses, self._pages)
         if self._paper:
@@ -118,7 +107,7 @@ class Report:
 
 def write_reports(saved: SavedFolder, folder: Path) -> Page:
     """Write the report of each sweep and of the whole. Returns the latter's page."""
-    report = Report.of(saved)
+    report = Report(saved)
     for name in saved.runs:
         report.write_sweep(name, folder)
     return report.write_top(folder)
@@ -140,8 +129,8 @@ def run_tables(run: SavedRun) -> Tables:
 def top_tables(saved: SavedFolder, folder: Path) -> tuple[Tables, list[str]]:
     """The same for the tables above the sweeps, with a remark on any that are left out."""
     if saved.kind is Kind.UPSVM and tables_v1.wrote_claims(folder):
-        return tables_v1.tables_as_saved(dict(saved.runs), folder)
-    return {} if saved.kind is Kind.SWEEP else Report.of(saved).tables(), []
+        return tables_v1.tables_as_saved(saved.runs, folder)
+    return {} if saved.kind is Kind.SWEEP else Report(saved).tables(), []
 
 
 def _comparison(runs: dict[str, SavedRun]) -> Tables:

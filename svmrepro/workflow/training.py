@@ -3,11 +3,12 @@
 import functools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from pathlib import Path
 
 from rich.console import Console
 
-from svmrepro.analysis.sweep import Analysis, analyse
+from svmrepro.analysis.sweep import analyse
 from svmrepro.config.folder_plan import FolderPlan, Kind
 from svmrepro.datasets import Dataset
 from svmrepro.errors import InputError
@@ -32,36 +33,38 @@ from svmrepro.harness.storage.own_files import (
     is_reported,
     mark_reported,
     refuse_own_inputs,
+    reported_fact,
     write_files,
 )
 from svmrepro.harness.storage.run_folder import SavedRun, read_run, write_run
 from svmrepro.harness.storage.trial_cache import open_store
 from svmrepro.harness.sweep import LoadedSweep
-from svmrepro.papers.upsvm.comparison import analyse_with_paper
 from svmrepro.report.document import Page
+from svmrepro.report.render.terminal import page_from_json, shown_as_json
 from svmrepro.workflow.folder import SavedFolder, index_files, refuse_other_runs
 from svmrepro.workflow.reporting import REPORT_FILES, Report
 
 # Data sets that were given in memory, by their sweeps' names.
 Loaded = Mapping[str, Dataset] | None
-# Drawing would take most of a repeated run. The other kinds need their sweeps' pages anyway.
+# Reporting would take most of a repeated run of these, so what is unchanged is kept.
 _KEPT_REPORTS = (Kind.STUDY, Kind.PAPER)
 # Further data sets are read again in their turn, so that a study's memory does not grow with them.
 _MAX_KEPT_VALUES = 10**6
 
 
-@dataclass(frozen=True)
 class OpenFolder:
     """A plan whose folder is locked and whose data are loaded, so that only training is left."""
 
-    plan: FolderPlan
-    sweeps: dict[str, Callable[[], LoadedSweep]]
-    has_locks: bool
+    def __init__(
+        self, plan: FolderPlan, sweeps: dict[str, Callable[[], LoadedSweep]], has_locks: bool
+    ) -> None:
+        self.plan, self.sweeps, self.has_locks = plan, sweeps, has_locks
+        self._saved = SavedFolder(plan.kind, {}, plan.paper)
+        self._report = Report(self._saved)
 
     def train(self, shared: SharedWorkers, console: Console) -> tuple[SavedFolder, Page]:
         """Train and report sweep after sweep, and then report the whole."""
-        plan, runs = self.plan, dict[str, SavedRun]()
-        workers, report = shared.get(plan.placement), Report(plan.kind, plan.paper)
+        plan, report, workers = self.plan, self._report, shared.get(self.plan.placement)
         if not self.has_locks:
             say(
                 console,
@@ -70,20 +73,22 @@ class OpenFolder:
             )
         if index := index_files(plan):
             write_files(plan.output, index)
-        for name in self.sweeps:
+        for number, (name, job) in enumerate(plan.jobs.items(), start=1):
             if plan.paper:
-                say(console, f"Sweep {len(runs) + 1} of {len(self.sweeps)}: {name}")
-            analysis = self.train_sweep(name, workers, console)
-            runs[name] = analysis.run
-            report.add(name, analysis)
-            if not self._is_reported(name):
+                say(console, f"Sweep {number} of {len(plan.jobs)}: {name}")
+            self.train_sweep(name, workers, console)
+            if not self._is_reported(job.output):
                 report.write_sweep(name, plan.output)
-                if plan.kind in _KEPT_REPORTS:
-                    mark_reported(plan.jobs[name].output, self._report_code)
-        return SavedFolder(plan.kind, runs, plan.paper), report.write_top(plan.output)
+                self._mark_reported(job.output)
+        states = [reported_fact(job.output, "reported") for job in plan.jobs.values()]
+        if self._is_reported(plan.output, *states):
+            return self._saved, page_from_json(reported_fact(plan.output, "terminal"))
+        page = report.write_top(plan.output)
+        self._mark_reported(plan.output, *states, page=page)
+        return self._saved, page
 
-    def train_sweep(self, name: str, workers: Workers, console: Console) -> Analysis:
-        """Train what the store lacks, write the run, and analyse it as a reader would find it."""
+    def train_sweep(self, name: str, workers: Workers, console: Console) -> SavedRun:
+        """Train what the store lacks, write the run, and return it as a reader would find it."""
         job, sweep = self.plan.jobs[name], self.sweeps[name]()
         sweep.introduce(console)
         with open_store(job.output, self.has_locks) as store:
@@ -92,22 +97,24 @@ class OpenFolder:
             write_run(
                 job.output, replace(run, config=run.config.model_copy(update={"dataset": section}))
             )
-            analysis = analyse_with_paper(read_run(job.output))
-            if not self._is_reported(name):
-                table = sweep.predictions(store, analysis.best)
-                write_files(
-                    job.output, {} if table is None else {PREDICTIONS: table}, [PREDICTIONS]
-                )
-        return analysis
+            self._saved.runs[name] = read_run(job.output)
+            if not self._is_reported(job.output):
+                table = sweep.predictions(store, self._report.analysis(name).best)
+                files = {} if table is None else {PREDICTIONS: table}
+                write_files(job.output, files, [PREDICTIONS])
+        return self._saved.runs[name]
 
-    @property
-    def _report_code(self) -> str:
-        return f"{report_code()} {self.plan.kind.name}"
+    def _is_reported(self, folder: Path, *sources: str) -> bool:
+        """Whether the folder's predictions and report would come out as they are."""
+        return self.plan.kind in _KEPT_REPORTS and is_reported(folder, self._code(sources))
 
-    def _is_reported(self, name: str) -> bool:
-        """Whether the sweep's predictions and report would come out as they are."""
-        folder = self.plan.jobs[name].output
-        return self.plan.kind in _KEPT_REPORTS and is_reported(folder, self._report_code)
+    def _mark_reported(self, folder: Path, *sources: str, page: Page | None = None) -> None:
+        if self.plan.kind in _KEPT_REPORTS:
+            facts = {"terminal": shown_as_json(page)} if page else {}
+            mark_reported(folder, self._code(sources), **facts)
+
+    def _code(self, sources: tuple[str, ...]) -> str:
+        return " ".join([report_code(), self.plan.kind.name, *sources])
 
 
 @contextmanager

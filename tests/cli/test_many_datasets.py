@@ -79,15 +79,21 @@ def test_the_same_command_reuses_every_trial(copy, capsys):
     assert not (copy / "out" / "comparison.csv").exists()
 
 
-def test_a_repeated_study_writes_only_the_reports_that_would_differ(copy, monkeypatch):
+def test_a_repeated_study_writes_only_the_reports_that_would_differ(copy, monkeypatch, capsys):
     written, write = [], reporting.write_report
     monkeypatch.setattr(
         reporting, "write_report", lambda to, *rest: written.append(to.name) or write(to, *rest)
     )
     assert (run(copy), written) == (0, [*NAMES, "out"])
+    shown = capsys.readouterr().out.partition("2 solvers on 2 data sets")[2]
+    assert (run(copy), written[3:]) == (0, [])
+    assert "Conclusion" in shown
+    assert capsys.readouterr().out.endswith(shown)
+    (copy / "out" / "ranks.csv").unlink()
     assert (run(copy), written[3:]) == (0, ["out"])
+    assert (run(copy, "C=1"), written[4:]) == (0, [*NAMES, "out"])
     (copy / "out" / "b" / "summary.csv").unlink()
-    assert (run(copy), written[4:]) == (0, ["b", "out"])
+    assert (run(copy, "C=1"), written[7:]) == (0, ["b"])
 
 
 def test_verify_finds_an_edited_rank_and_report_mends_it(copy, capsys):

@@ -64,7 +64,7 @@ def test_a_notebooks_class_trains_on_workers_and_is_not_reused_once_changed(
         grid = {"mine": {"at": np.array([1.2, 9])}}
         plan = FolderPlan(Kind.SWEEP, tmp_path, {"": with_objects(job, {"mine": model}, grid=grid)})
         with open_folder(plan) as folder, open_workers(job.placement) as workers:
-            trials = folder.train_sweep("", workers, Console()).run.trials
+            trials = folder.train_sweep("", workers, Console()).trials
         return trials.query("param_at == 1.2")["accuracy"].mean()
 
     here, notebook = (

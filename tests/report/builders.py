@@ -150,4 +150,4 @@ def report_reproduction(runs, folder):
 
 
 def reproduction_tables(runs):
-    return Report.of(SavedFolder(Kind.UPSVM, runs)).tables()
+    return Report(SavedFolder(Kind.UPSVM, runs)).tables()

@@ -84,15 +84,22 @@ def write_files(
 
 def is_reported(folder: Path, code: str) -> bool:
     """Whether no file or fact has changed since `mark_reported` was called with the same `code`."""
-    return (_saved_manifest(folder) or {}).get("reported") == _state(folder, code)
+    fields = _saved_manifest(folder) or {}
+    return fields.get("reported") == _state(folder, fields, code)
 
 
-def mark_reported(folder: Path, code: str) -> None:
-    _write_manifest(folder, (_saved_manifest(folder) or {}) | {"reported": _state(folder, code)})
+def mark_reported(folder: Path, code: str, **facts: str) -> None:
+    """The `facts` go into the manifest too, for `reported_fact`."""
+    fields = (_saved_manifest(folder) or {}) | facts
+    _write_manifest(folder, fields | {"reported": _state(folder, fields, code)})
 
 
-def _state(folder: Path, code: str) -> str:
-    return digest([_facts(_saved_manifest(folder) or {}), own_files(folder), code])[:16]
+def reported_fact(folder: Path, name: str) -> str:
+    return str((_saved_manifest(folder) or {}).get(name))
+
+
+def _state(folder: Path, fields: Unchecked, code: str) -> str:
+    return digest([_facts(fields), own_files(folder), code])[:16]
 
 
 def _facts(fields: Unchecked) -> Unchecked:

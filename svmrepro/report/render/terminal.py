@@ -1,7 +1,10 @@
 """A page in the terminal, without its figures."""
 
+import json
 from collections.abc import Iterator
+from dataclasses import asdict, replace
 
+from pydantic import TypeAdapter
 from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Table as RichTable
@@ -25,6 +28,18 @@ def show(page: Page, console: Console) -> None:
             for part in _parts(block, console.width):
                 console.print()
                 console.print(part)
+
+
+def shown_as_json(page: Page) -> str:
+    """The part of a page that `show` prints, from which `page_from_json` makes a page again."""
+    shown = replace(
+        page, body=[section for section in page.body if section.in_terminal], preface=()
+    )
+    return json.dumps(asdict(shown), default=list)
+
+
+def page_from_json(text: str) -> Page:
+    return TypeAdapter(Page).validate_json(text)
 
 
 def _escape(text: str, style: str = "") -> Text:
