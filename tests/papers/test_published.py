@@ -31,7 +31,7 @@ sweeps:
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sweep_page, "_pictures", lambda analysis: [])
+    monkeypatch.setattr(sweep_page, "sweep_pictures", lambda analysis: [])
 
 
 def figures(text, words=SWEEP, multirun=False):
