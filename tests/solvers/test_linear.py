@@ -11,7 +11,7 @@ from svmrepro.solvers.linear import coordinate, routes
 from svmrepro.solvers.linear.coordinate import solve_by_coordinates
 from svmrepro.solvers.linear.newton import solve_by_newton
 from svmrepro.solvers.linear.routes import Route, choose_route
-from svmrepro.solvers.linear.task import Task
+from svmrepro.solvers.linear.task import LinearTask
 from svmrepro.solvers.smo.control import Options
 from tests.estimators.hard_problems import hard_problem, true_violation
 from tests.estimators.test_svm_accuracy import fits_without_doubt
@@ -48,7 +48,7 @@ def random_task(seed, p):
     X[-5:], X[:, -1] = X[:5], X[:, 0]
     costs = 10 ** rng.uniform(-3, 0.5) * rng.uniform(0.5, 2, len(y))
     points = prepare(LINEAR, sparse.csr_array(X) if seed % 2 else X)
-    return Task(points, y.astype(float), costs, p, 1e-6), X
+    return LinearTask(points, y.astype(float), costs, p, 1e-6), X
 
 
 @pytest.mark.parametrize("p", [1, 2])
@@ -71,7 +71,7 @@ def test_each_method_reaches_the_optimum_without_smo(method, p):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_start_at_the_optimum_saves_steps(method, p):
     X, y = random_problem(0)
-    task = Task(prepare(LINEAR, X), y.astype(float), np.ones(len(y)), p, 1e-6)
+    task = LinearTask(prepare(LINEAR, X), y.astype(float), np.ones(len(y)), p, 1e-6)
     beta, *_, cold_steps, _ = METHODS[method](task)
     again, *_, warm_steps, converged = METHODS[method](task, beta)
     assert converged

@@ -12,7 +12,7 @@ from numpy import ndarray
 from svmrepro.runtime.compiled import compiled_sum
 from svmrepro.runtime.threads import spans
 from svmrepro.solvers.linear.rows import Rows, prefetch, row_add, row_dot, row_prefetch
-from svmrepro.solvers.linear.task import Point, Task, shrunk, slopes
+from svmrepro.solvers.linear.task import LinearTask, Point, shrunk, slopes
 
 # ρ, as a share of a typical ‖x‖². A larger one shortens every update.
 _PENALTY = 0.1
@@ -30,7 +30,7 @@ _OVERHEAD = 10_000
 
 
 def solve_by_coordinates(
-    task: Task, start: ndarray | None, max_steps: int, max_entries: float
+    task: LinearTask, start: ndarray | None, max_steps: int, max_entries: float
 ) -> Point:
     """Stop at the optimum, after `max_steps` passes, or once they have read `max_entries` of X."""
     n_samples = len(task.y)
@@ -75,7 +75,7 @@ def solve_by_coordinates(
         beta = task.balanced(samples[:, 0], b)
 
 
-def _is_short_in_primal(task: Task, beta: ndarray, w: ndarray, aim: float) -> bool:
+def _is_short_in_primal(task: LinearTask, beta: ndarray, w: ndarray, aim: float) -> bool:
     """Where LIBLINEAR's hinge losses are small, a KKT gap of `tol` can be a large share of them."""
     if task.has_free_intercept or task.p == 2 or aim < task.aim / 1000:
         return False

@@ -22,7 +22,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from svmrepro.runtime.compiled import compiled, compiled_sum
 from svmrepro.solvers.linear.gram import update_gram
 from svmrepro.solvers.linear.rows import add_rows, squared, times
-from svmrepro.solvers.linear.task import Point, Task, shrunk
+from svmrepro.solvers.linear.task import LinearTask, Point, shrunk
 
 # With this σ, every sample starts between its bounds.
 _FIRST_SIGMA = 0.5
@@ -43,7 +43,7 @@ _MOST_CG_ITERATIONS = 250
 
 
 def solve_by_newton(
-    task: Task, start: ndarray | None, max_steps: int, *, stores_matrix: bool = True
+    task: LinearTask, start: ndarray | None, max_steps: int, *, stores_matrix: bool = True
 ) -> Point:
     kind = _Newton if stores_matrix else _TruncatedNewton
     newton = kind(task, start, min(max_steps, 1000 + 5 * task.n_features))
@@ -72,7 +72,7 @@ def _run_rounds(newton: "_Newton", sigma: float) -> bool:
 class _Newton:
     """The current point, with sums over the samples that are updated by those that change."""
 
-    def __init__(self, task: Task, start: ndarray | None, max_steps: int) -> None:
+    def __init__(self, task: LinearTask, start: ndarray | None, max_steps: int) -> None:
         self.task, self.steps, self.max_steps, self.sigma = task, 0, max_steps, 1.0
         n_samples = len(task.y)
         self.beta = np.zeros(n_samples) if start is None else start.copy()

@@ -10,7 +10,7 @@ from numpy import ndarray
 from svmrepro.errors import IllConditionedError
 from svmrepro.kernels import Centers, Kernel
 from svmrepro.solvers.linear.routes import follow, route_without_smo
-from svmrepro.solvers.linear.task import Point, Task
+from svmrepro.solvers.linear.task import LinearTask, Point
 
 # A cost of zero, as for a class of weight zero, would divide by zero.
 _LEAST_COST = 1e-100
@@ -33,14 +33,14 @@ def solve_penalised(
     tol: float,
     max_steps: int,
 ) -> list[LinearFit]:
-    """Solve a `Task` for each pair of targets and costs."""
+    """Solve a `LinearTask` for each pair of targets and costs."""
     points: Any = Centers(Kernel("linear"), X).points  # not centred, since the origin matters
     route, fits, last = route_without_smo(points, p), [], None
     for y, costs in problems:
         # `tol` and Newton's method count on targets of about the size of labels.
         unit = 1.0 if epsilon is None else float(y.std() or np.abs(y).max() or 1.0)
         costs = np.maximum(costs / unit if p == 1 else costs, _LEAST_COST)
-        task = Task(points, y / unit, costs, p, tol, bias, epsilon and epsilon / unit)
+        task = LinearTask(points, y / unit, costs, p, tol, bias, epsilon and epsilon / unit)
         if last is not None and np.array_equal(costs, last.costs):
             task.whole_gram = last.whole_gram
         fit, last = _certified(task, follow(route, task, None, max_steps), tol), task
@@ -56,7 +56,7 @@ def solve_penalised(
 
 
 @np.errstate(all="ignore")
-def _certified(task: Task, found: list[Point], tol: float) -> LinearFit:
+def _certified(task: LinearTask, found: list[Point], tol: float) -> LinearFit:
     """The best of the points, with both objectives computed afresh."""
     primals = np.array([task.primal_objective(point.w, point.b) for point in found])
     primals[np.isnan(primals)] = np.inf

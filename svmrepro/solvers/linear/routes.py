@@ -19,7 +19,7 @@ from svmrepro.runtime.threads import serial_blas
 from svmrepro.solvers.linear.coordinate import solve_by_coordinates
 from svmrepro.solvers.linear.newton import solve_by_newton
 from svmrepro.solvers.linear.rows import times
-from svmrepro.solvers.linear.task import Point, Task, shape_of
+from svmrepro.solvers.linear.task import LinearTask, Point, shape_of
 from svmrepro.solvers.smo.control import Options
 from svmrepro.solvers.smo.problem import Problem
 
@@ -123,14 +123,14 @@ def _costs_and_power(problem: Problem) -> tuple[ndarray, int]:
     return np.divide(1, problem.ridge, np.zeros(len(problem)), where=problem.ridge > 0), 2
 
 
-def _task_and_route(problem: Problem, options: Options) -> tuple[Task, Route]:
+def _task_and_route(problem: Problem, options: Options) -> tuple[LinearTask, Route]:
     points: Any = problem.points
     costs, p = _costs_and_power(problem)
     route = choose_route(points, p, options) or Route(0, True)  # which is for `Options.route`
-    return Task(points, problem.linear, costs, p, options.tol), route
+    return LinearTask(points, problem.linear, costs, p, options.tol), route
 
 
-def _is_small_and_easy(task: Task) -> bool:
+def _is_small_and_easy(task: LinearTask) -> bool:
     y = task.y
     if len(y) > _MOST_SAMPLES_TO_TRY:
         return False
@@ -140,7 +140,7 @@ def _is_small_and_easy(task: Task) -> bool:
     return errors <= _MOST_ERRORS_TO_TRY[task.p]
 
 
-def follow(route: Route, task: Task, start: ndarray | None, limit: int) -> list[Point]:
+def follow(route: Route, task: LinearTask, start: ndarray | None, limit: int) -> list[Point]:
     """Where each of the route's methods stops, up to the first that reaches the optimum."""
     found, threaded = [], task.n_entries > _ENTRIES_WORTH_THREADS
     with nullcontext() if threaded else serial_blas(), np.errstate(all="ignore"):
@@ -155,7 +155,9 @@ def follow(route: Route, task: Task, start: ndarray | None, limit: int) -> list[
 
 
 @np.errstate(all="ignore")
-def _follow(route: Route, task: Task, start: ndarray | None, limit: int) -> tuple[ndarray, int]:
+def _follow(
+    route: Route, task: LinearTask, start: ndarray | None, limit: int
+) -> tuple[ndarray, int]:
     """The best multipliers that the route's methods find, and the steps that they take."""
     found = follow(route, task, start, limit)
     steps = sum(point.steps for point in found)

@@ -24,7 +24,7 @@ class Point(NamedTuple):
     is_optimal: bool
 
 
-class Task:
+class LinearTask:
     """Maximise yᵀβ − εΣ|β| − ½‖Xᵀβ‖² − ½Σ ridgeᵢβᵢ² − ½·bias·(Σβ)² within lower ≤ β ≤ upper.
 
     The intercept is bias·Σβ, as if each sample had one more feature of value √bias. An infinite
