@@ -33,7 +33,7 @@ class MarginModel(KernelModel):
         return np.full(data.X.shape[0], C) if data.weights is None else C * data.weights
 
     def _solve_classes(
-        self, formulation: Formulation, data: TrainingSet, earlier: ndarray | None = None
+        self, formulation: Formulation, data: TrainingSet, **more: ndarray | None
     ) -> Solution:
         return train_classifier(
             formulation,
@@ -43,8 +43,8 @@ class MarginModel(KernelModel):
             self._costs(data),
             self._options(),
             pairwise=self._is_pairwise,
-            earlier=earlier,
             keep_coef=not coef_is_large(data),
+            **more,
         )
 
     def _store(self, data: Any, solution: Solution) -> None:

@@ -50,8 +50,7 @@ def held_out_values(
         train, test = np.flatnonzero((folds != fold) | is_alone), np.flatnonzero(folds == fold)
         X = data.X[np.ix_(train, train)] if kernel.is_precomputed else rows_of(data.X, train)
         weights = None if data.weights is None else data.weights[train]
-        with np.errstate(invalid="ignore", over="ignore"):
-            solution: Any = solve(TrainingSet(X, data.classes, codes[train], weights, None))
+        solution: Any = solve(TrainingSet(X, data.classes, codes[train], weights, None))
         support = train[solution.support]
         predictor = Predictor(
             kernel,

@@ -151,8 +151,9 @@ class _DropInClassifier(KernelClassifier, DropInModel):
         """The problem for all the samples, or for those that a fold trains on."""
 
     def _learn(self, X: Any, y: Any, sample_weight: Any) -> Diagnosis:
-        if self.random_state is not None and not isinstance(self.random_state, int):
-            check_random_state(self.random_state)
+        seed = parameters.repeatable(self.random_state)
+        if not (isinstance(seed, int) and seed >= 0):  # which spares making a slow RandomState
+            check_random_state(seed)
         X, y, weights = self._read(X, y, sample_weight)
         labels, codes = encode(y)
         self.class_weight_ = class_weights(self.class_weight or {}, labels, codes, None)
@@ -164,9 +165,7 @@ class _DropInClassifier(KernelClassifier, DropInModel):
         data = weighted_set(self, X, labels, codes, weights, self._factors_of_classes())
         diagnosis = self._train(data)
         self.probA_, self.probB_ = np.empty(0), np.empty(0)
-        if self.probability != "deprecated" and self.probability:
-            folds = probabilities.fold_numbers(data.codes, self.random_state)
-            values = probabilities.held_out_values(self._kernel, data, folds, self._solve_fold)
+        if (values := self.__dict__.pop("_held_out_", None)) is not None:
             # Class weights move the boundary, and say nothing of how common a class is.
             kept = weights if weights is None or data.kept is None else weights[data.kept]
             self.probA_, self.probB_ = coupling.fit_sigmoids(values, data.codes, kept)
@@ -179,7 +178,15 @@ class _DropInClassifier(KernelClassifier, DropInModel):
         return "ovo"
 
     def _solve(self, data: TrainingSet) -> Solution:
-        return self._solve_classes(self._formulation(), data)
+        if self.probability == "deprecated" or not self.probability:
+            return self._solve_classes(self._formulation(), data)
+        folds = probabilities.fold_numbers(data.codes, self.random_state)
+        solution = self._solve_classes(self._formulation(), data, folds=folds)
+        values = solution.held_out
+        if values is None:
+            values = probabilities.held_out_values(self._kernel, data, folds, self._solve_fold)
+        self._held_out_ = values  # for `_learn`, which has the samples' own weights
+        return solution
 
     def _solve_fold(self, fold: TrainingSet) -> Solution:
         return self._solve_classes(self._formulation(fold), fold)

@@ -165,7 +165,7 @@ class SVM(KernelClassifier, MarginModel):
 
     def _solve(self, data: TrainingSet) -> Solution:
         earlier = self._earlier_multipliers(data)
-        return self._solve_classes(partial(c_svc, p=self.p), data, earlier)
+        return self._solve_classes(partial(c_svc, p=self.p), data, earlier=earlier)
 
     def _earlier_multipliers(self, data: TrainingSet) -> ndarray | None:
         last, self._last, self._fitted_C = self._last, None, float(self.C)

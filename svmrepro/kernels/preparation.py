@@ -128,7 +128,7 @@ def _points(kernel: Kernel, X: Any, origin: ndarray | None) -> Points:
     if origin is not None:
         rows = shifted(X, origin)
     else:
-        rows = X if sparse.issparse(X) else np.ascontiguousarray(X, float)
+        rows = X if sparse.issparse(X) else np.require(X, float, ["C", "W", "E"])
     norms = _squared_norms(rows)
     # A squared distance can reach four times the larger squared norm.
     require_finite(4 * norms if kernel.may_be_centered else kernel.diagonal(norms))

@@ -31,10 +31,13 @@ class SparseRows(NamedTuple):
 
     @classmethod
     def of(cls, X: Any) -> "SparseRows":
-        # One index type, so that the loops compile once.
+        # One type of array for each, so that the loops compile once.
         bounds = X.indptr.astype(np.intp)
         return cls(
-            bounds[:-1], bounds[1:], X.indices.astype(np.intp), X.data.astype(float, copy=False)
+            bounds[:-1],
+            bounds[1:],
+            X.indices.astype(np.intp),
+            np.require(X.data, float, ["C", "W", "E"]),
         )
 
     def take(self, rows: slice | ndarray) -> "SparseRows":

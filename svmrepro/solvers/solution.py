@@ -33,3 +33,6 @@ class Solution:
     dual_coef: ndarray | None = None
     certificate: Certificate | None = None
     warning: str = ""  # why the solver cannot vouch for this answer; empty if it can
+    # For each sample, the values of its class's pairs when solved without its fold. A solver gives
+    # them only where that is much quicker than a fit to each fold.
+    held_out: ndarray | None = None

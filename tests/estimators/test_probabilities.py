@@ -100,6 +100,28 @@ def test_probabilities_change_only_with_random_state(kind):
         assert 0 < np.abs(first - probabilities).max() < 0.2
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        SVC(tol=1e-7),
+        SVC(kernel="linear", tol=1e-5),
+        SVC(kernel="sigmoid", gamma=0.001, tol=1e-4),
+        NuSVC(tol=1e-7),
+        NuSVC(kernel="poly", tol=1e-7),
+    ],
+    ids=repr,
+)
+def test_folds_that_share_a_small_matrix_equal_separate_fits(model, monkeypatch):
+    X, y = make_blobs([31, 22, 40, 27], 5, cluster_std=6, random_state=0)
+    model.set_params(probability=True)
+    weights = np.random.default_rng(0).uniform(0.8, 1.2, len(y))
+    with monkeypatch.context() as patch:
+        patch.delattr("svmrepro.estimators.probabilities.held_out_values")
+        shared = model.fit(X, y, weights).predict_proba(X)
+    monkeypatch.setattr("svmrepro.solvers.smo.all_pairs._Tasks.held_out_values", lambda *_: None)
+    assert_allclose(shared, model.fit(X, y, weights).predict_proba(X), atol=1e-3)
+
+
 def test_probabilities_allow_tiny_classes_and_a_precomputed_kernel():
     X, y = make_blobs([20, 3, 1], random_state=0)
     named = SVC(kernel="linear", probability=True, tol=1e-9).fit(X, y).predict_proba(X)

@@ -21,6 +21,7 @@ from svmrepro.kernels import Points
 from svmrepro.kernels.points import BLOCK, MATRIX, RowSource
 from svmrepro.runtime.compiled import compiled, compiled_inner, inlined
 from svmrepro.runtime.threads import parallel_map, serial_blas
+from svmrepro.solvers import voting
 from svmrepro.solvers.smo import certificate, whole
 from svmrepro.solvers.smo.certificate import (
     GAP,
@@ -156,11 +157,13 @@ def solve_all_pairs(
     quality: KernelQuality,
     largest_pair: int,
     control: Control,
-) -> None:
+    folds: ndarray | None = None,
+) -> ndarray | None:
     """Solve the pairs, from the unsigned `machines.multipliers` if any is not zero.
 
     `roles` pose all samples as a first class and as a second. A pair that would need more care
-    than `certificate.is_trusted` gives is left unsolved, with its start as it was.
+    than `certificate.is_trusted` gives is left unsolved, with its start as it was. Returns
+    `_Tasks.held_out_values` if there are `folds`.
     """
     first, options = roles[0], control.options
     is_libsvm = control.is_indefinite and options.libsvm_path
@@ -187,7 +190,8 @@ def solve_all_pairs(
         most_before_block=whole.MOST_BEFORE_BLOCK,
         errors=quality.errors(in_single=is_libsvm),
     )
-    _Tasks(plan, job, machines, control).run()
+    (tasks := _Tasks(plan, job, machines, control)).run()
+    return None if folds is None else tasks.held_out_values(folds)
 
 
 class _Tasks:
@@ -216,6 +220,34 @@ class _Tasks:
                 self._control.evaluations += sum(parallel_map(self._solve, tasks))
             finally:
                 self._cancelled.set()
+
+    def held_out_values(self, folds: ndarray) -> ndarray | None:
+        """As `Solution.held_out`, if one block holds all of K and every pair can be solved here.
+
+        For so few samples, setting up a fit to each fold would take far longer than its steps.
+        """
+        job, sizes = self._job, np.diff(self._plan.edges)
+        if len(self._squares) != 1 or sizes.min() == 1:
+            return None
+        self._cancelled.clear()
+        pairs = voting.pairs_of_each_class(len(sizes)).repeat(sizes, axis=0)
+        values, of_sides = np.empty(pairs.shape), np.resize(folds, job.lower.shape[1])
+        for fold in range(folds.max() + 1):
+            lower, upper = np.where(of_sides == fold, 0.0, (job.lower, job.upper))
+            self._job = job._replace(lower=lower, upper=upper)
+            count = len(self._machines.summaries)
+            self._machines = machines = Machines.unsolved(np.zeros(pairs.shape[::-1]), count)
+            self._solve((0, 0))
+            if not machines.is_solved.all():
+                return None
+            rows = np.flatnonzero(folds == fold)
+            sums = machines.summaries[None, :, INTERCEPT].repeat(len(rows), axis=0)
+            terms = self._squares[0][rows], machines.multipliers.T.copy(), job.edges
+            voting.add_to_pairs(*terms, np.empty(len(sizes) - 1), sums)
+            if job.by_margin:
+                sums /= machines.summaries[:, MARGIN]
+            values[rows] = sums[np.arange(len(rows))[:, None], pairs[rows]]
+        return values
 
     def _fill_squares(self) -> tuple[ndarray, ndarray]:
         """Compute K within each group. Returns it in the form that a cache shares."""

@@ -36,6 +36,8 @@ class Classifiers:
     costs: ndarray
     options: Options
     cancelled: Event | None = None
+    folds: ndarray | None = None
+    held_out: ndarray | None = None  # as in `Solution`
     machines: Machines = field(init=False)
     example: Problem = field(init=False)  # any one of the problems
     evaluations: int = 0
@@ -102,7 +104,11 @@ class Classifiers:
         max_steps = options.step_limit(int(np.sort(self.sizes)[-2:].sum()))
         control = Control(options, cache_floats, max_steps, first.ceiling, is_indefinite)
         own = machines._replace(multipliers=machines.multipliers.take(order, axis=1))
-        all_pairs.solve_all_pairs(plan, (first, second), own, self._quality, largest, control)
+        given = plan, (first, second), own, self._quality, largest, control
+        values = all_pairs.solve_all_pairs(
+            *given, None if self.folds is None else self.folds[order]
+        )
+        self.held_out = None if values is None else values[order.argsort()]
         for name in ("multipliers", "is_bounded", "may_lose"):
             getattr(machines, name)[..., order] = getattr(own, name).copy()
         self.example, self.evaluations = first, int(control.evaluations[0])

@@ -65,14 +65,16 @@ def train_classifier(
     pairwise: bool,
     earlier: ndarray | None = None,
     keep_coef: bool = True,
+    folds: ndarray | None = None,
 ) -> Solution:
     """Solve for each pair of classes, or else for each class against the rest.
 
     `earlier` holds unsigned multipliers to start from, laid out as `dual_coef_` but with a column
-    for every sample. Without `keep_coef`, pairs get no weights of the features.
+    for every sample. Without `keep_coef`, pairs get no weights of the features. `folds` gives the
+    fold of each sample, and asks for `Solution.held_out`.
     """
     points = prepare(kernel, X)
-    solver, own_centers = Classifiers(formulation, points, codes, costs, options), {}
+    solver, own_centers = Classifiers(formulation, points, codes, costs, options, folds=folds), {}
 
     def linear_pair(number: int, rows: ndarray) -> Points:
         """Two classes that lie together, far from the centre of all, need their own centre."""
@@ -119,7 +121,7 @@ def _laid_out(solver: Classifiers, pairwise: bool) -> Solution:
         winning_classes=int(np.count_nonzero(np.bincount(codes[~may_lose]))),
     )
     dual_coef = multipliers.take(support, axis=1).T
-    return Solution(intercept, None, support, dual_coef, certificate, warning)
+    return Solution(intercept, None, support, dual_coef, certificate, warning, solver.held_out)
 
 
 def _certificate(
