@@ -12,13 +12,14 @@ from scipy import sparse
 from sklearn import svm
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import dump_svmlight_file, make_blobs
 from sklearn.ensemble import BaggingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics.pairwise import laplacian_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from svmrepro import (
     PSVM,
@@ -38,6 +39,9 @@ from svmrepro import (
 )
 from svmrepro.cli import main
 from svmrepro.errors import InputError
+from svmrepro.estimators.fold_search import FoldSearch
+from svmrepro.estimators.scaled_target import ScaledTarget
+from svmrepro.harness.measure.scoring import Scorer
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmrepro.errors.GridEdgeWarning")
 HERE = Path(__file__).parent
@@ -62,6 +66,7 @@ MODELS = [
     UPSVR(kernel="linear"),
     LinearSVR(),
     OneClassSVM(),
+    ScaledTarget(NuSVR()),
 ]
 
 
@@ -116,6 +121,11 @@ def test_several_targets(kernel, n_targets):
         GridSearchCV(SVM(), {"p": [1, 2]}, cv=2),
         CalibratedClassifierCV(SVMCV(Cs=[1], gammas=[1]), cv=2),
         BaggingClassifier(PSVM(), 3, random_state=0),
+        GridSearchCV(SVC(), {"C": [1, 2]}, cv=2, scoring=Scorer("accuracy")),
+        FoldSearch(UPSVM(), {"C": [1, 2]}, cv=2, scoring=Scorer("accuracy")),
+        *(ScaledTarget(each) for each in (SVR(), LinearSVR(), UPSVR(), UPSVR(kernel="linear"))),
+        ScaledTarget(GridSearchCV(NuSVR(), {"C": [1, 2]}, cv=2), "minmax"),
+        GridSearchCV(ScaledTarget(SVR()), {"regressor__C": [1, 2]}, cv=2),
     ],
     ids=lambda holder: type(holder).__name__,
 )
@@ -162,9 +172,9 @@ def test_a_model_of_the_command_in_format_1():
     assert_answers_alike(joblib.load(folder / "patients_svm_cv.joblib"), rows)
 
 
-def saved_by_fit(path, *keys):
-    data = ["dataset=file", f"dataset.path={path}", "dataset.folds=2", *keys]
-    sweep = ["solver=upsvm", "C=1", "repeats=2", "n_jobs=1", f"output={path}.run"]
+def saved_by_fit(path, solver="upsvm"):
+    data = ["dataset=file", f"dataset.path={path}", "dataset.folds=2"]
+    sweep = [f"solver={solver}", "C=1", "repeats=2", "n_jobs=1", f"output={path}.run"]
     assert main(["run", *data, *sweep]) == main(["fit", f"{path}.run", f"{path}.joblib"]) == 0
     return joblib.load(f"{path}.joblib")
 
@@ -185,6 +195,17 @@ def test_a_table_model_of_the_command_with_each_scaling(tmp_path):
     new = X[:60].replace({"blue": "green", "town AA": "elsewhere"})
     for scale in "standard", "minmax", "none":
         assert_answers_alike(model.set_params(features__scale=scale).fit(X, table["kind"]), new)
+    words = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["colour", "town"]))
+    model.set_params(features__scale=None, classifier=make_pipeline(words, SVC()))
+    assert_answers_alike(model.fit(X, table["kind"]), new.iloc[:, ::-1])
+
+
+def test_a_regression_model_of_the_command(tmp_path):
+    X, y, _ = problem(SVR())
+    table = pd.DataFrame(X).add_prefix("x").assign(price=100 * y)
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    model = saved_by_fit(tmp_path / "rows.csv", "upsvr")
+    assert_answers_alike(model, table.iloc[:, :-1])
 
 
 def test_a_libsvm_model_of_the_command_with_each_scaling(tmp_path):

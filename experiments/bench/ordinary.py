@@ -60,7 +60,9 @@ class Problem(NamedTuple):
     @property
     def options(self) -> dict[str, Any]:
         # NuSVC divides its solution by the margin, which magnifies what tol leaves open.
-        own = {"NuSVC": {"tol": 1e-6}, "OneClassSVM": {}}.get(self.name, {"C": self.C})
+        # With the sigmoid kernel both take the same steps, so it keeps the default.
+        tol = {} if self.kernel == "sigmoid" else {"tol": 1e-6}
+        own = {"NuSVC": tol, "OneClassSVM": {}}.get(self.name, {"C": self.C})
         return {"kernel": self.kernel, **own}
 
     def __str__(self) -> str:

@@ -7,8 +7,9 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 
+from svmrepro.conversion.models import refusal
 from svmrepro.datasets.new_rows import FeatureReader
 from svmrepro.datasets.preprocessing import Preparation
 from svmrepro.datasets.samples import Schema
@@ -16,7 +17,10 @@ from svmrepro.datasets.samples import Schema
 
 def converted_reader(reader: FeatureReader) -> Any:
     """Each transformer is fitted to a few made-up rows, and then given the reader's numbers."""
-    schema, fitted = Schema(**reader.schema), reader.preparation_
+    schema = Schema(**reader.schema)
+    if not reader.scale:
+        return _for_raw_rows(schema)
+    fitted = reader.preparation_
     if not schema.indices:
         return _for_table(schema, fitted)
     rows = np.zeros((1, np.ptp(schema.indices)))
@@ -26,6 +30,22 @@ def converted_reader(reader: FeatureReader) -> Any:
     steps = make_pipeline(densified, MinMaxScaler((-1, 1))).fit(rows)
     _adjusted(steps[-1], fitted, np.zeros(1, bool))
     return steps
+
+
+def _for_raw_rows(schema: Schema) -> Any:
+    """Pick the features from a DataFrame, and fill the gaps that stand for a word."""
+    if schema.indices or not (schema.has_header or schema.gap_words):
+        return FunctionTransformer()
+    if not schema.has_header:
+        raise refusal("A raw table without a header, whose gaps stand for words,")
+    parts, row = [], {}
+    for at, name in zip(schema.features, schema.headings(), strict=True):
+        gap = schema.gap_words.get(at)
+        step = "passthrough" if gap is None else SimpleImputer(strategy="constant", fill_value=gap)
+        parts.append((f"column{at}", step, [name]))
+        row[name] = [0.0 if gap is None else gap]
+    transformer = ColumnTransformer(parts, verbose_feature_names_out=False)
+    return transformer.set_output(transform="pandas").fit(pd.DataFrame(row))
 
 
 def _for_table(schema: Schema, fitted: Preparation) -> ColumnTransformer:

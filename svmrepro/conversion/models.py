@@ -9,10 +9,12 @@ from numpy import ndarray
 from scipy import sparse
 from sklearn import svm
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import VotingRegressor
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import StandardScaler
 
 from svmrepro.errors import InputError
 from svmrepro.estimators.regression import UPSVR
@@ -53,6 +55,25 @@ def converted_model(model: Any) -> Any:
     if len(getattr(model, "classes_", ())) > 2 and not has_pairs:
         return _against_the_rest(model)
     return _libsvm(model, _unfitted(model))
+
+
+def with_scaled_target(scaled: Any, regressor: Any) -> Any:
+    """A `ScaledTarget` around its converted `regressor`, which this may change."""
+    whole = TransformedTargetRegressor(regressor, transformer=StandardScaler())
+    if not hasattr(scaled, "regressor_"):
+        return whole
+    if type(regressor) in (svm.SVR, svm.NuSVR, svm.LinearSVR, Ridge):
+        # Scaling the coefficients needs no wrapper, which skl2onnx could not convert.
+        stored = vars(regressor)
+        for name in stored.keys() & {"coef_", "dual_coef_", "_dual_coef_"}:
+            stored[name] = stored[name] * scaled.spread_
+        for name in stored.keys() & {"intercept_", "_intercept_"}:
+            stored[name] = stored[name] * scaled.spread_ + scaled.center_
+        return regressor
+    scaler = StandardScaler().fit([[0.0]])
+    scaler.mean_, scaler.scale_ = np.array([scaled.center_]), np.array([scaled.spread_])
+    whole.regressor_, whole.transformer_, whole._training_dim = regressor, scaler, 1
+    return whole
 
 
 def _unfitted(model: Any, nearest: Any = None) -> Any:
