@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from svmrepro.errors import TooLargeError
 
 _ALWAYS_FITS = 2**26
+_WORTH_ASKING = 2**28  # `available_bytes` takes a millisecond, which a small fit would notice
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 
@@ -41,8 +44,10 @@ def _cgroup_limits() -> Iterator[int]:
 
 def affordable(n_floats: int, share: float) -> int:
     """`n_floats`, or as many float64 values as fill this share of the available memory if fewer."""
-    if 8 * n_floats <= _ALWAYS_FITS:
-        return n_floats
+    if 8 * n_floats <= _WORTH_ASKING:
+        with suppress(MemoryError):
+            np.empty(int(n_floats / share))  # finds a limit on addresses, and touches no memory
+            return n_floats
     return min(n_floats, int(share * available_bytes() / 8))
 
 

@@ -22,7 +22,7 @@ from svmrepro.kernels.points import BLOCK, MATRIX, RowSource
 from svmrepro.runtime.compiled import compiled, compiled_inner, inlined
 from svmrepro.runtime.threads import parallel_map, serial_blas
 from svmrepro.solvers import voting
-from svmrepro.solvers.smo import certificate, whole
+from svmrepro.solvers.smo import certificate
 from svmrepro.solvers.smo.certificate import (
     GAP,
     INTERCEPT,
@@ -53,13 +53,13 @@ from svmrepro.solvers.smo.rows import (
 )
 from svmrepro.solvers.smo.starts import fill_sums, make_feasible, shrink_to_best
 from svmrepro.solvers.smo.steps import first_turn, take_steps
-from svmrepro.solvers.smo.whole import LEAST_FOR_BLOCK, hand_over
+from svmrepro.solvers.smo.whole import LEAST_FOR_BLOCK, WORK_BEFORE_BLOCK, hand_over
 
 _GROUP_SIZE = 256
 # From this size of class, it is quicker to compute only the rows of K that a pair needs.
 _LEAST_CLASS_FOR_ROWS = 64
 # Steps times samples: for a pair too large to finish here, unless it is easy, and for any pair.
-_WORK_TO_TRY, _MOST_WORK = 2**20, 2**26
+_WORK_TO_TRY, _MOST_WORK = 2**18, 2**26
 # The entries of `_Space.notes`, on the pair under way.
 _TOL, _START_NORM, _STEPS = range(3)
 # A sample clearly wins if its decision value, times its label, is above this.
@@ -125,10 +125,12 @@ class _Plan:
     points: Points
     edges: ndarray
     groups: list[tuple[int, int]]  # runs of classes, as the first and one past the last
+    largest: int  # the size of the largest pair
     by_rows: bool
 
     def samples(self, group: int) -> slice:
-        return slice(*self.edges[list(self.groups[group])])
+        first, stop = self.groups[group]
+        return slice(int(self.edges[first]), int(self.edges[stop]))
 
 
 def plan_for(points: Points, sizes: ndarray, largest_pair: int, cache_floats: int) -> _Plan | None:
@@ -139,15 +141,15 @@ def plan_for(points: Points, sizes: ndarray, largest_pair: int, cache_floats: in
         groups.append((first, stop))
         first = stop
     within = sum(int(edges[stop] - edges[first]) ** 2 for first, stop in groups)
-    has_room = 2 * within <= cache_floats and np.sort(sizes)[-2:].sum() <= largest_pair
-    kind = points.row_kind()
+    kind, largest = points.row_kind(), sum(sorted(sizes.tolist())[-2:])
+    has_room = 2 * within <= cache_floats and largest <= largest_pair
     if (
         has_room
         and kind != MATRIX
         and (not kind or len(points) < _LEAST_CLASS_FOR_ROWS * len(sizes))
     ):
-        return _Plan(points, edges, groups, by_rows=False)
-    return _Plan(points, edges, groups, by_rows=True) if kind else None
+        return _Plan(points, edges, groups, largest, by_rows=False)
+    return _Plan(points, edges, groups, largest, by_rows=True) if kind else None
 
 
 def solve_all_pairs(
@@ -187,7 +189,7 @@ def solve_all_pairs(
         tol=options.tol,
         max_steps=control.max_steps,
         largest_pair=largest_pair,
-        most_before_block=whole.MOST_BEFORE_BLOCK,
+        most_before_block=max(64, WORK_BEFORE_BLOCK // plan.largest),
         errors=quality.errors(in_single=is_libsvm),
     )
     (tasks := _Tasks(plan, job, machines, control)).run()
@@ -199,7 +201,7 @@ class _Tasks:
 
     def __init__(self, plan: _Plan, job: _Job, machines: Machines, control: Control) -> None:
         self._plan, self._job, self._machines, self._control = plan, job, machines, control
-        self._size = int(np.sort(np.diff(plan.edges))[-2:].sum())
+        self._size = plan.largest
         # A task's memory must not depend on the number of threads, since its steps can.
         self._floats = min(self._size**2, control.cache_floats // 8)
         self._source = plan.points.row_source() if plan.by_rows else RowSource()
@@ -255,7 +257,7 @@ class _Tasks:
         parts = [plan.samples(group) for group in range(len(plan.groups))]
         sizes = [part.stop - part.start for part in parts]
         memory, top = np.empty(sum(size**2 for size in sizes)), 0
-        starts = np.repeat(plan.edges[:-1], np.diff(plan.edges))
+        starts = plan.edges[:-1].repeat(plan.edges[1:] - plan.edges[:-1])
         for part, size in zip(parts, sizes, strict=True):
             self._squares.append(memory[top : top + size**2].reshape(size, size))
             starts[part] += top - part.start + size * np.arange(size)

@@ -101,7 +101,7 @@ class Classifiers:
         if first.is_hard_margin and self._is_libsvm:
             return
         is_indefinite = self._is_libsvm or self._quality.indefinite
-        max_steps = options.step_limit(int(np.sort(self.sizes)[-2:].sum()))
+        max_steps = options.step_limit(plan.largest)
         control = Control(options, cache_floats, max_steps, first.ceiling, is_indefinite)
         own = machines._replace(multipliers=machines.multipliers.take(order, axis=1))
         given = plan, (first, second), own, self._quality, largest, control

@@ -15,13 +15,14 @@ from svmrepro.solvers.smo.pairs import (
     Terms,
     ends_of_sides,
     side_of,
+    survey,
     survey_sum,
     violating_pair,
 )
 from svmrepro.solvers.smo.problem import Problem
 from svmrepro.solvers.smo.rows import KernelRows, row_kind
 from svmrepro.solvers.smo.steps import take_pair_steps
-from svmrepro.solvers.smo.whole import solve_whole
+from svmrepro.solvers.smo.whole import can_hand_over, finish_by_block, solve_whole
 
 # Up to this size, working sets and shrinking cost more time in Python than they save.
 SMALL_PROBLEM = 1024
@@ -38,6 +39,9 @@ _WORTH_SHRINKING_IF_KEPT = 0.2
 _STEPS_BETWEEN_SHRINKING = 1000
 # Every row is kept if the whole kernel matrix takes at most this many times the cache.
 _OVERBOOKING = 3
+# The gap at which the samples near the margin can be told from the rest.
+_ROUGH_GAP = 0.5
+_MOST_ROUNDS = 30
 
 
 def optimise(problem: Problem, tol: float, control: Control) -> None:
@@ -67,10 +71,48 @@ def optimise(problem: Problem, tol: float, control: Control) -> None:
         else:
             if len(free := np.flatnonzero(problem.free())) <= cache.capacity:
                 cache.load(free)  # as one block, rather than one by one as they are missed
+            if (
+                control.options.is_default()
+                and cache.capacity == n
+                and can_hand_over(cache, control)
+            ):
+                finish_by_block(problem, cache, tol, control)
+                return
             with control.at_most(_STEPS_BETWEEN_SHRINKING):
                 take_pair_steps(problem, cache, tol, control)
         if control.steps == steps_before:
             break
+
+
+def optimise_from_near(problem: Problem, guide: ndarray, tol: float, control: Control) -> None:
+    """Like `optimise`, for a problem with one side whose start is another problem's solution.
+
+    That problem's gradient, `guide`, shows which samples lie near the margin. They usually fit
+    into the cache, and are solved as one working set.
+    """
+    most = min(len(problem), int(control.cache_floats**0.5))
+    for _ in range(_MOST_ROUNDS if control.options.is_default() else 0):
+        if not ((gap := problem.gap()) > tol and control.steps_left()):
+            return
+        chosen, guide = _near_margin(problem.state, guide, most), problem.gradient
+        if len(chosen):
+            _solve_working_set(problem, chosen, None, tol, control)
+        elif gap > _ROUGH_GAP > tol:
+            optimise(problem, _ROUGH_GAP, control)
+        else:
+            break
+    optimise(problem, tol, control)
+
+
+def _near_margin(state: State, guide: ndarray, most: int) -> ndarray:
+    """The free multipliers, the violators and the next in line; none if they exceed `most`."""
+    excess = guide - level_from(*survey(state._replace(gradient=guide)))
+    rising = np.where(state.beta < state.upper, -excess, np.inf)
+    slack = np.minimum(rising, np.where(state.beta > state.lower, excess, np.inf))
+    needed, n_support = np.count_nonzero(slack <= 0), np.count_nonzero(state.beta)
+    if 1.2 * needed + 32 > most or not n_support:  # from zero, every sample is a violator
+        return np.empty(0, int)
+    return np.sort(slack.argsort()[: min(most, int(needed + n_support // 4 + 32))])
 
 
 def _solve_shrunken(
@@ -93,23 +135,25 @@ def _solve_shrunken(
 def _solve_working_set(
     problem: Problem,
     chosen: ndarray,
-    cache: KernelRows,
+    cache: KernelRows | None,
     tol: float,
     control: Control,
-    keeps_all: bool,
+    keeps_all: bool = False,
 ) -> None:
     """Solve for the `chosen` samples with the others fixed, then update the gradient."""
     part, is_costly = problem.part(chosen), problem.points.is_costly()
     was_free = part.free()
     # Most of a working set's rows get used, so only the cheapest are worth fetching singly.
-    solve_whole(part, tol, control, at_once=is_costly or not cache.kind)
+    solve_whole(part, tol, control, at_once=is_costly or not row_kind(part.points, control))
     change = part.net() - problem.net()[chosen]
-    cached = (change != 0) & cache.holds()[chosen]
-    if is_costly:
-        # A row is worth caching only if its multiplier stays free, and so is likely to move again.
-        wanted = (change != 0) & ~cached & (keeps_all | (was_free & part.free()))
-        cached |= wanted & (wanted.cumsum() <= cache.capacity - cached.sum())
-    moved = _update_from_cache(problem, chosen, change, cached, cache)
+    moved = np.flatnonzero(change)
+    if cache is not None:
+        cached = (change != 0) & cache.holds()[chosen]
+        if is_costly:
+            # A row is worth caching if its multiplier stays free, and so is likely to move again.
+            wanted = (change != 0) & ~cached & (keeps_all | (was_free & part.free()))
+            cached |= wanted & (wanted.cumsum() <= cache.capacity - cached.sum())
+        moved = _update_from_cache(problem, chosen, change, cached, cache)
     problem.gradient -= problem.points.apply(part.points[moved], change[moved])
     problem.beta[problem.sides_of(chosen)], problem.gradient[chosen] = part.beta, part.gradient
     control.evaluations += len(problem) * len(moved)

@@ -14,7 +14,7 @@ from svmrepro.solvers.smo.block.solve import NEEDS_DOUBLE
 from svmrepro.solvers.smo.block.workspace import Scratch
 from svmrepro.solvers.smo.certificate import GAP, INTERCEPT, OUT_OF_STEPS, SATURATED, KernelQuality
 from svmrepro.solvers.smo.control import Control, Options
-from svmrepro.solvers.smo.decomposition import optimise
+from svmrepro.solvers.smo.decomposition import optimise_from_near
 from svmrepro.solvers.smo.formulations import ceiling_of_squares, with_floor
 from svmrepro.solvers.smo.path import (
     Path,
@@ -123,12 +123,13 @@ class PathSolver:
         options, n = self.options, len(points)
         limits = int(_SHARE_FOR_ROWS * options.cache_floats(n)), options.step_limit(n)
         for index in range(len(self.Cs)):
+            guide = path.state.gradient.copy()
             start_at(path, index)
             problem = _problem_at(path, index, points)
             control = Control(options, *limits, problem.ceiling, cancelled=self.cancelled)
             if needs_fresh_gradient(self.Cs, index):
                 problem.recompute_gradient(control)
-            optimise(problem, options.tol, control)
+            optimise_from_near(problem, guide, options.tol, control)
             if control.diverged or np.isnan(problem.gap()):
                 path.betas[index:] = path.summaries[index:] = np.nan
                 return

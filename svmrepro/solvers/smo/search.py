@@ -23,11 +23,12 @@ from svmrepro.kernels.widths import fill_symmetric, powers, raise_entries
 from svmrepro.runtime.threads import serial_blas, spans, start_map
 from svmrepro.solvers import voting
 from svmrepro.solvers.smo.block.workspace import Scratch
-from svmrepro.solvers.smo.certificate import INTERCEPT, inspect_kernel
+from svmrepro.solvers.smo.certificate import GAP, INTERCEPT, inspect_kernel
 from svmrepro.solvers.smo.classes import Classifiers
 from svmrepro.solvers.smo.control import Options
 from svmrepro.solvers.smo.formulations import c_svc
 from svmrepro.solvers.smo.path_solver import FAILED, INEXACT, PathSolver, Start, statuses_of
+from svmrepro.solvers.smo.solve import solve
 
 # The least memory that a thread needs for its working set, as a share of the kernel matrix.
 _SPARE = 0.1
@@ -36,6 +37,8 @@ _SHARE_OF_MEMORY = 0.8  # the most of the available memory that the matrices tak
 _FEW_SAMPLES = 500
 # With fewer samples than this in a class, Python takes longer for a pair than its path does.
 _SMALL_CLASS = 16
+# Above this many samples, a problem is easy if it takes one step for so many of them.
+_LEAST_TO_PROBE, _SAMPLES_PER_STEP = 2000, 25
 
 
 class FoldRows(NamedTuple):
@@ -74,6 +77,8 @@ def search_grid(
     n_matrices, spare_floats, threads = _plan_memory(
         options, np.bincount(codes), multi_class, len(kernels), len(folds)
     )
+    if n_matrices and _is_easy(kernels, X, codes, ascending[0], p, options):
+        n_matrices, spare_floats, threads = 0, 0, 1
     matrices = [np.empty((len(codes), len(codes))) for _ in range(n_matrices)]
     scratch, cancelled = Scratch(spare_floats), Event()
     joint = _joint_problem(codes[order], folds)
@@ -121,6 +126,24 @@ def _joint_problem(codes: ndarray, folds: list[FoldRows]) -> tuple[ndarray, ndar
     agree = all(((fold.weights == weights) | (fold.weights == 0)).all() for fold in folds)
     is_worthwhile = agree and codes.max() == 1 and len(folds) > 2 and len(codes) > _FEW_SAMPLES
     return (np.where(codes == 1, 1.0, -1.0), weights) if is_worthwhile else None
+
+
+def _is_easy(
+    kernels: Sequence[Kernel], X: Any, codes: ndarray, C: float, p: int, options: Options
+) -> bool:
+    """Whether many samples of two classes need so few rows of K that storing it would not pay."""
+    if len(codes) <= _LEAST_TO_PROBE or codes.max() > 1:
+        return False
+    brief = replace(options, max_steps=len(codes) // _SAMPLES_PER_STEP)
+    for kernel in sorted(kernels, key=lambda kernel: -kernel.gamma):
+        problem = c_svc(prepare(kernel, X), 2.0 * codes - 1, np.full(len(codes), C), p)
+        try:
+            result = solve(problem, brief) if problem.points.row_kind() else None
+        except IllConditionedError:
+            return False
+        if result is None or result.warning or result.summary[GAP] > options.tol:
+            return False
+    return True
 
 
 def _plan_memory(

@@ -41,9 +41,9 @@ Condition = Callable[[Problem, Control], bool]
 # Beyond this many samples in a pair of classes, shrinking saves more than sharing K does. With
 # larger classes than the second, the linear kernel's own solvers are quicker.
 _LARGEST_PAIR, _LINEAR_CLASS_SIZE = 2560, 300
-# Up to these sizes, steps in the whole problem beat working sets.
-_MOST_FOR_WHOLE = 1024
-_MOST_FOR_WHOLE_IF_GIVEN = 6000
+# Up to these sizes, steps in the whole problem beat working sets, if rows can be had one by one.
+# Working sets compute many rows twice, so the second holds where rows are costly or are given.
+_MOST_FOR_WHOLE, _MOST_FOR_WHOLE_IF_COSTLY = 2560, 6000
 # Up to this size, a block costs less than the single rows that a problem with two sides uses.
 _FILLED_AT_ONCE = 600
 # Regression reads about two rows for each support vector. So it stores the whole matrix, which is
@@ -167,10 +167,14 @@ def _reads_most_rows(problem: Problem, control: Control) -> bool:
 
 
 def _is_small(problem: Problem, control: Control) -> bool:
-    points = problem.points
+    points, n = problem.points, len(problem)
     if isinstance(points, PrecomputedPoints) and problem.ridge is None and points.is_whole():
-        return len(problem) <= _MOST_FOR_WHOLE_IF_GIVEN
-    return len(problem) <= _MOST_FOR_WHOLE
+        return n <= _MOST_FOR_WHOLE_IF_COSTLY
+    if not (points.row_kind() and n**2 <= control.cache_floats):
+        return n <= SMALL_PROBLEM
+    # The start of a ν form takes many rows at once, which BLAS computes quicker.
+    is_costly = points.is_costly() and not problem.share
+    return n <= (_MOST_FOR_WHOLE_IF_COSTLY if is_costly else _MOST_FOR_WHOLE)
 
 
 def _step_in_whole(problem: Problem, tol: float, control: Control) -> None:
@@ -310,7 +314,8 @@ def _begin(problem: Problem, control: Control, *, is_warm: bool) -> tuple[float,
         return 0.0, 0.0
     problem.recompute_gradient(control)
     norm = float(np.abs(problem.beta).sum())
-    if is_warm and control.steps == 0 and problem.ceiling < np.inf:
+    is_untouched = control.steps == 0  # by the linear solvers
+    if is_warm and is_untouched and problem.ceiling < np.inf:
         shrink_to_best(problem.state, problem.linear)
     return problem.beta.sum() if problem.share else 0.0, norm
 

@@ -1,5 +1,7 @@
 """Solving a problem, or a working set, with steps in all its multipliers."""
 
+import numpy as np
+
 from svmrepro.solvers.smo.block.solve import take_over
 from svmrepro.solvers.smo.block.workspace import Workspace
 from svmrepro.solvers.smo.control import Control
@@ -12,8 +14,9 @@ from svmrepro.solvers.smo.rows import KernelRows, Rows
 from svmrepro.solvers.smo.steps import MOST_FREE, alternate, first_turn, take_pair_steps
 
 # From this many samples, the block solver repays the time that it takes to set up.
-LEAST_FOR_BLOCK = 128
-MOST_BEFORE_BLOCK = 10**6
+LEAST_FOR_BLOCK = 300
+# Steps times samples that take about as long as that.
+WORK_BEFORE_BLOCK, _SHORTEST_TURN = 2**17, 64
 
 
 def solve_whole(problem: Problem, tol: float, control: Control, *, at_once: bool) -> None:
@@ -39,12 +42,27 @@ def solve_whole(problem: Problem, tol: float, control: Control, *, at_once: bool
         take_pair_steps(problem, cache, tol, control)
     elif n < LEAST_FOR_BLOCK or not can_hand_over(cache, control):
         alternate(problem.state, cache.rows, problem.terms, cache, tol, control)
-    else:
-        with control.at_most(min(first_turn(n), MOST_BEFORE_BLOCK)):
-            is_solved = take_pair_steps(problem, cache, tol, control)
-        if not is_solved:
-            spare = control.cache_floats - cache.matrix.size * (not cache.is_given)
-            hand_over(problem.state, cache.rows, problem.terms, spare, tol, control)
+    elif not _pair_steps_suffice(problem, cache, tol, control):
+        finish_by_block(problem, cache, tol, control)
+
+
+def _pair_steps_suffice(problem: Problem, cache: KernelRows, tol: float, control: Control) -> bool:
+    """Take pair steps for as long as each adds a support vector. Returns whether `tol` was met."""
+    n, count = len(problem), np.count_nonzero(problem.beta)
+    turn = min(first_turn(n), max(_SHORTEST_TURN, WORK_BEFORE_BLOCK // n))
+    while True:
+        with control.at_most(turn):
+            if take_pair_steps(problem, cache, tol, control):
+                return True
+        before, count = count, np.count_nonzero(problem.beta)
+        if count - before < turn:
+            return False
+
+
+def finish_by_block(problem: Problem, cache: KernelRows, tol: float, control: Control) -> None:
+    """Hand over with the memory that the cache leaves."""
+    spare = control.cache_floats - cache.matrix.size * (not cache.is_given)
+    hand_over(problem.state, cache.rows, problem.terms, spare, tol, control)
 
 
 def can_hand_over(cache: KernelRows, control: Control) -> bool:
