@@ -16,7 +16,7 @@ from svmrepro.estimators.grid_scores import FoldScores, HeldOut
 from svmrepro.estimators.svm import SVM
 from svmrepro.estimators.validation import check_training_set
 from svmrepro.kernels import Kernel
-from svmrepro.solvers.smo.path_solver import FAILED
+from svmrepro.solvers.smo.path import FAILED
 from svmrepro.solvers.smo.search import FoldRows, search_grid
 
 

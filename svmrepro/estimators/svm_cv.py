@@ -26,7 +26,7 @@ from svmrepro.estimators.svm import SVM
 from svmrepro.estimators.validation import TrainingSet, check_training_set
 from svmrepro.kernels import Kernel, kernel_class
 from svmrepro.runtime.compiled import clock
-from svmrepro.solvers.smo.path_solver import FAILED, ONE_CLASS, STATUSES
+from svmrepro.solvers.smo.path import FAILED, ONE_CLASS, STATUSES
 
 DEFAULT_CS = tuple(2.0**power for power in range(-5, 16, 2))
 # The default gammas, as multiples of the value of gamma="scale".

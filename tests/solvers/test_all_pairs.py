@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from svmrepro import SVM
 from svmrepro.errors import DegenerateFitWarning, NotSeparableError
-from svmrepro.solvers.smo.classes import Classifiers
+from svmrepro.solvers.smo.train import Classifiers
 from tests.reference import kernel_matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWarning")

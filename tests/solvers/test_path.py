@@ -10,7 +10,6 @@ from sklearn.metrics.pairwise import rbf_kernel
 from svmrepro.kernels import Kernel, prepare
 from svmrepro.kernels.widths import fill_symmetric, powers, raise_entries
 from svmrepro.runtime.compiled import compiled
-from svmrepro.solvers.smo import path_solver
 from svmrepro.solvers.smo.block.workspace import IN_USE, LARGEST_SINGLE_C, Scratch
 from svmrepro.solvers.smo.certificate import inspect_kernel
 from svmrepro.solvers.smo.control import Options
@@ -23,8 +22,7 @@ from svmrepro.solvers.smo.newton import (
     empty_factor,
     remove,
 )
-from svmrepro.solvers.smo.path import advance
-from svmrepro.solvers.smo.path_solver import STATUSES, PathSolver
+from svmrepro.solvers.smo.path import STATUSES, PathSolver, advance
 
 
 def problem(n, d, seed):
@@ -122,7 +120,7 @@ def test_single_precision_gives_way_if_it_makes_no_progress(unaided, monkeypatch
         reached.append(space.gradient.dtype)
         return advance(path, index, resume, rows, space, tol, max_steps)
 
-    monkeypatch.setattr(path_solver, "advance", overconfident)
+    monkeypatch.setattr("svmrepro.solvers.smo.path.advance", overconfident)
     assert_optimal(solver, K, y, weights, solver.solve(np.arange(200), y, weights, K))
     assert (reached[0], reached[-1]) == (np.float32, np.float64)
 
@@ -134,7 +132,7 @@ def test_a_solve_that_stalls_in_double_precision_is_handed_on(monkeypatch):
     def stalling(path, index, resume, rows, space, tol, max_steps):
         return advance(path, index, resume, rows, space, 500 * tol, max_steps)
 
-    monkeypatch.setattr(path_solver, "advance", stalling)
+    monkeypatch.setattr("svmrepro.solvers.smo.path.advance", stalling)
     assert_optimal(solver, K, y, weights, solver.solve(np.arange(200), y, weights, K))
 
 

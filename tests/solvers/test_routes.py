@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from svmrepro.kernels import Kernel
-from svmrepro.solvers.smo import decomposition, solve, whole
+from svmrepro.solvers.smo import decomposition, solve
 from svmrepro.solvers.smo.control import Options
 from svmrepro.solvers.smo.formulations import c_svc, epsilon_svr, nu_svc, nu_svr, one_class
 from svmrepro.solvers.smo.train import train_classifier, train_function
@@ -99,7 +99,7 @@ def test_every_route_reaches_the_optimum(route, name, megabytes, monkeypatch):
     # So few samples then also go through shrinking, working sets and the block solver.
     monkeypatch.setattr(decomposition, "SMALL_PROBLEM", 40)
     monkeypatch.setattr(decomposition, "_SMALLEST_AUTOMATIC", 32)
-    monkeypatch.setattr(whole, "LEAST_FOR_BLOCK", 32)
+    monkeypatch.setattr(decomposition, "LEAST_FOR_BLOCK", 32)
     monkeypatch.setattr(solve, "follows_libsvm", lambda *_: route == "libsvm")
     kernel, n_classes = "linear" if route == "linear" else "rbf", 2 + (route == "all_pairs")
     options = Options(

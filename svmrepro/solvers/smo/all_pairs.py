@@ -39,6 +39,7 @@ from svmrepro.solvers.smo.certificate import (
     scaled_tolerance,
 )
 from svmrepro.solvers.smo.control import Control
+from svmrepro.solvers.smo.decomposition import LEAST_FOR_BLOCK, WORK_BEFORE_BLOCK, hand_over
 from svmrepro.solvers.smo.indefinite import begin_path, libsvm_steps
 from svmrepro.solvers.smo.pairs import State, Terms
 from svmrepro.solvers.smo.problem import Problem
@@ -53,7 +54,6 @@ from svmrepro.solvers.smo.rows import (
 )
 from svmrepro.solvers.smo.starts import fill_sums, make_feasible, shrink_to_best
 from svmrepro.solvers.smo.steps import first_turn, take_steps
-from svmrepro.solvers.smo.whole import LEAST_FOR_BLOCK, WORK_BEFORE_BLOCK, hand_over
 
 _GROUP_SIZE = 256
 # From this size of class, it is quicker to compute only the rows of K that a pair needs.

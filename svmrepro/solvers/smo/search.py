@@ -24,11 +24,11 @@ from svmrepro.runtime.threads import serial_blas, spans, start_map
 from svmrepro.solvers import voting
 from svmrepro.solvers.smo.block.workspace import Scratch
 from svmrepro.solvers.smo.certificate import GAP, INTERCEPT, inspect_kernel
-from svmrepro.solvers.smo.classes import Classifiers
 from svmrepro.solvers.smo.control import Options
 from svmrepro.solvers.smo.formulations import c_svc
-from svmrepro.solvers.smo.path_solver import FAILED, INEXACT, PathSolver, Start, statuses_of
+from svmrepro.solvers.smo.path import FAILED, INEXACT, PathSolver, Start, statuses_of
 from svmrepro.solvers.smo.solve import solve
+from svmrepro.solvers.smo.train import Classifiers
 
 # The least memory that a thread needs for its working set, as a share of the kernel matrix.
 _SPARE = 0.1

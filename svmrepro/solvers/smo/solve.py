@@ -28,12 +28,11 @@ from svmrepro.solvers.smo.certificate import (
     summarise,
 )
 from svmrepro.solvers.smo.control import Control, Options
-from svmrepro.solvers.smo.decomposition import SMALL_PROBLEM, optimise
+from svmrepro.solvers.smo.decomposition import SMALL_PROBLEM, optimise, solve_whole
 from svmrepro.solvers.smo.formulations import NEGLIGIBLE
 from svmrepro.solvers.smo.indefinite import finish_exactly, follow_libsvm
 from svmrepro.solvers.smo.problem import Problem
 from svmrepro.solvers.smo.starts import IN_ORDER, fill_sums, make_feasible, shrink_to_best
-from svmrepro.solvers.smo.whole import solve_whole
 
 Improver = Callable[[Problem, float, Control], None]
 Condition = Callable[[Problem, Control], bool]

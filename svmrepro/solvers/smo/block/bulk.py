@@ -8,9 +8,16 @@ import numpy as np
 from numpy import ndarray
 
 from svmrepro.runtime.compiled import compiled_inner, inlined
-from svmrepro.solvers.smo.block.members import update_whole
-from svmrepro.solvers.smo.block.scans import BLOCKED, ordered_key
-from svmrepro.solvers.smo.block.workspace import CHANGE, MOVED, SCORES, STEPS, WORK, Workspace
+from svmrepro.solvers.smo.block.steps import BLOCKED, ordered_key
+from svmrepro.solvers.smo.block.workspace import (
+    CHANGE,
+    MOVED,
+    SCORES,
+    STEPS,
+    WORK,
+    Workspace,
+    update_whole,
+)
 from svmrepro.solvers.smo.pairs import State, clipped_step, index_mask, move
 from svmrepro.solvers.smo.rows import Rows, fetch, sample_of
 

@@ -12,9 +12,7 @@ from numpy import ndarray
 
 from svmrepro.runtime.compiled import compiled, compiled_inner, inlined
 from svmrepro.solvers.smo.block.bulk import bulk_steps
-from svmrepro.solvers.smo.block.members import SIZE, admit, clear, padded, update_whole
-from svmrepro.solvers.smo.block.scans import BLOCKED, set_tags
-from svmrepro.solvers.smo.block.steps import LEAST_RATE, solve_part
+from svmrepro.solvers.smo.block.steps import BLOCKED, LEAST_RATE, set_tags, solve_part
 from svmrepro.solvers.smo.block.workspace import (
     BETA,
     CHANGE,
@@ -32,11 +30,16 @@ from svmrepro.solvers.smo.block.workspace import (
     PAIR_WORK,
     RIDGE,
     SCORES,
+    SIZE,
     STEPS,
     TYPICAL_ENTRY,
     UPPER,
     WORK,
     Workspace,
+    admit,
+    clear,
+    padded,
+    update_whole,
 )
 from svmrepro.solvers.smo.certificate import level_from
 from svmrepro.solvers.smo.control import Control
