@@ -7,7 +7,7 @@ solves the first, and `optimise` calls itself on the second.
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.runtime.compiled import compiled
+from svmrepro.runtime.compiled import compiled, compiled_inner
 from svmrepro.solvers.smo.block.solve import take_over
 from svmrepro.solvers.smo.block.workspace import Workspace
 from svmrepro.solvers.smo.certificate import level_from
@@ -253,7 +253,7 @@ def _fill_view(state: State, terms: Terms, view: State) -> None:
                 view.lower[k], view.upper[k] = lower[k], upper[k]
 
 
-@compiled
+@compiled_inner
 def _violation(beta: float, slope: float, lower: float, upper: float) -> float:
     return max(slope if beta < upper else -np.inf, -slope if beta > lower else -np.inf)
 

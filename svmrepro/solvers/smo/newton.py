@@ -139,7 +139,7 @@ def typical_entry(diagonal: ndarray) -> float:
     """About the geometric mean of the positive entries, from the mean of their leading bits."""
     total = count = 0
     for k in range(len(diagonal)):
-        total += np.float64(diagonal[k]).view(np.int64) >> 40 if diagonal[k] > 0 else 0
+        total += int(np.float64(diagonal[k]).view(np.int64)) >> 40 if diagonal[k] > 0 else 0
         count += diagonal[k] > 0
     return float(np.int64(total // max(count, 1) << 40).view(np.float64))
 

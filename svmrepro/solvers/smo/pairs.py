@@ -110,7 +110,7 @@ def kkt_gap(state: State, terms: Terms) -> float:
     return gap
 
 
-@compiled
+@compiled_inner
 def index_mask(size: int) -> int:
     """The low bits of a key, enough to hold any index below `size`."""
     mask = 1

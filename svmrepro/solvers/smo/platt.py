@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from svmrepro.runtime.compiled import compiled
+from svmrepro.runtime.compiled import compiled, compiled_inner
 from svmrepro.solvers.smo.certificate import level_from
 from svmrepro.solvers.smo.control import Control
 from svmrepro.solvers.smo.pairs import State, clipped_step, move, survey
@@ -84,24 +84,30 @@ def _sweep(
         # A second round ends a sweep over the free samples where there are none.
         while k == len(beta):
             finished, over_all, changed = over_all and not changed, not changed, False
-            k = -1 if finished else 0 if over_all else _next_free(free[:n_free], -1, len(beta))
+            k = (
+                -1
+                if finished
+                else 0
+                if over_all
+                else _next_free(free[:n_free], 0 * k - 1, len(beta))
+            )
     # A plain tuple: numba runs Python code to return a Sweep, and crashes if Ctrl-C is pending.
     return (intercept, n_free, k, over_all, changed), steps, missing
 
 
-@compiled
+@compiled_inner
 def _is_free(state: State, k: int) -> bool:
     return state.lower[k] < state.beta[k] < state.upper[k]
 
 
-@compiled
+@compiled_inner
 def _next_free(free: ndarray, k: int, end: int) -> int:
     """The first free sample after k, or else `end`."""
     place = _count_below(free, k + 1)
     return free[place] if place < len(free) else end
 
 
-@compiled
+@compiled_inner
 def _count_below(free: ndarray, k: int) -> int:
     count = 0
     for place in range(len(free)):
@@ -109,7 +115,7 @@ def _count_below(free: ndarray, k: int) -> int:
     return count
 
 
-@compiled
+@compiled_inner
 def _move(state: State, free: ndarray, n_free: int, k: int, change: float) -> int:
     """Change one multiplier, keep the list of free samples right, and return its length."""
     was_free = _is_free(state, k)
@@ -127,13 +133,13 @@ def _move(state: State, free: ndarray, n_free: int, k: int, change: float) -> in
     return n_free + 1
 
 
-@compiled
+@compiled_inner
 def _update_gradient(gradient: ndarray, step: float, row_i: ndarray, row_j: ndarray) -> None:
     for k in range(len(gradient)):
         gradient[k] -= step * (row_i[k] - row_j[k])
 
 
-@compiled
+@compiled_inner
 def _intercept(state: State, i: int, j: int) -> float:
     """Platt's running intercept after a step in i and j."""
     for k in (i, j):
@@ -142,7 +148,7 @@ def _intercept(state: State, i: int, j: int) -> float:
     return (state.gradient[i] + state.gradient[j]) / 2
 
 
-@compiled
+@compiled_inner
 def _partner(
     state: State,
     free: ndarray,
@@ -155,7 +161,8 @@ def _partner(
 ) -> tuple[int, float]:
     """The first sample in Platt's hierarchy that makes progress with k, and k's signed step."""
     gradient, size = state.gradient, len(row)
-    farthest, distance, sign = -1, -np.inf, 1.0 if error > 0 else -1.0
+    # With a literal −1, numba would compile the callees twice.
+    farthest, distance, sign = 0 * k - 1, -np.inf, 1.0 if error > 0 else -1.0
     for place in range(len(free)):
         away = (gradient[k] - gradient[free[place]]) * sign
         if away > distance:
@@ -181,7 +188,7 @@ def _partner(
     return -1, 0.0
 
 
-@compiled
+@compiled_inner
 def _progress(
     state: State, k: int, other: int, row: ndarray, diagonal: ndarray, tol: float
 ) -> float:
