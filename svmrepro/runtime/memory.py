@@ -1,11 +1,11 @@
 """Refusing a problem before it exhausts the memory."""
 
+import mmap
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import psutil
 
 from svmrepro.errors import TooLargeError
@@ -44,9 +44,11 @@ def _cgroup_limits() -> Iterator[int]:
 
 def affordable(n_floats: int, share: float) -> int:
     """`n_floats`, or as many float64 values as fill this share of the available memory if fewer."""
+    if 8 * n_floats <= _ALWAYS_FITS:
+        return n_floats
     if 8 * n_floats <= _WORTH_ASKING:
-        with suppress(MemoryError):
-            np.empty(int(n_floats / share))  # finds a limit on addresses, and touches no memory
+        # A mapping finds a limit on addresses, and touches no memory.
+        with suppress(OSError), mmap.mmap(-1, int(8 * n_floats / share), access=mmap.ACCESS_COPY):
             return n_floats
     return min(n_floats, int(share * available_bytes() / 8))
 

@@ -8,11 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn import svm
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
+import svmrepro
 from svmrepro import SVM
 from svmrepro.errors import DegenerateFitWarning, NotSeparableError
 from svmrepro.solvers.smo.train import Classifiers
@@ -80,6 +82,20 @@ def test_the_certificate_of_a_loose_fit_is_what_its_definition_gives(C, p):
     assert model.duality_gap_ == pytest.approx(primal - dual)
     bounded = (abs(beta) == C).any(axis=0) & (p == 1)
     assert_array_equal(np.sort(model.bounded_support_), np.flatnonzero(bounded))
+
+
+@pytest.mark.parametrize("tol", [1e-5, 1e-8])
+@pytest.mark.parametrize("name", ["SVC", "NuSVC"])
+def test_pairs_with_an_indefinite_kernel_reach_libsvms_optimum_together(name, tol):
+    X, y = blobs([6] * 12)
+    options = {"kernel": "sigmoid", "gamma": 0.05, "tol": tol, "decision_function_shape": "ovo"}
+    with patch.object(Classifiers, "_solve", side_effect=AssertionError):
+        ours = getattr(svmrepro, name)(**options).fit(X, y)
+    assert ours.kkt_gap_ <= tol
+    expected = getattr(svm, name)(**options).fit(X, y).decision_function(X)
+    has_margin = np.abs(expected).max(axis=0) < 30  # NuSVC divides by a margin that may vanish
+    assert has_margin.mean() > 0.8
+    assert_allclose(ours.decision_function(X)[:, has_margin], expected[:, has_margin], atol=5e-2)
 
 
 def test_fifty_classes_agree_with_svc():

@@ -49,6 +49,7 @@ from svmrepro.solvers.smo.rows import (
     NOTHING_SHARED,
     Cache,
     Rows,
+    round_rows,
     subtract_rows,
     turn_to,
 )
@@ -61,7 +62,7 @@ _LEAST_CLASS_FOR_ROWS = 64
 # Steps times samples: for a pair too large to finish here, unless it is easy, and for any pair.
 _WORK_TO_TRY, _MOST_WORK = 2**18, 2**26
 # The entries of `_Space.notes`, on the pair under way.
-_TOL, _START_NORM, _STEPS = range(3)
+_TOL, _START_NORM, _STEPS, _ENTRY_ERROR = range(4)
 # A sample clearly wins if its decision value, times its label, is above this.
 CLEAR_WIN = 0.01
 
@@ -278,7 +279,7 @@ class _Tasks:
         matrix = np.empty((max(LEAST_CAPACITY, self._floats // size), size))
         vectors, active = np.empty((7, 2 * size)), np.empty((2, 2 * size))
         moved = np.empty(2 * size, int)
-        return _Space(vectors, active, np.empty(4, int), moved, np.empty(3), matrix), shared
+        return _Space(vectors, active, np.empty(4, int), moved, np.empty(4), matrix), shared
 
     def _solve(self, task: tuple[int, int]) -> int:
         """Solve the pairs of classes between two groups. Returns the entries of K computed."""
@@ -292,7 +293,7 @@ class _Tasks:
                 source = RowSource(BLOCK, block, np.array([left.start, right.start]))
                 computed = block.size * (g != h)
             memory = space.matrix, space.vectors[6, : self._size]
-            cache = Cache(*memory, source, evaluations, in_single=job.follows_libsvm, shared=shared)
+            cache = Cache(*memory, source, evaluations, shared=shared)
             given = tuple(job), tuple(self._machines), tuple(space), cache.table
             pair = -1, -1
             with suppress(CancelledError):
@@ -339,6 +340,10 @@ def _solve_pairs(
                     begin_path(state, space.active, progress)
                     given = state, rows, job.terms, space.active, progress, job.shrinking
                     steps, outcome = libsvm_steps(*given, tol, count)
+                    if outcome == FINISHED and _returns_to_double(job, space, state, rows):
+                        begin_path(state, space.active, progress)
+                        more, outcome = libsvm_steps(*given, tol, count - steps)
+                        steps += more
                 else:
                     progress[0] = progress[1] = first_turn(n)
                     steps, outcome = take_steps(state, rows, job.terms, progress, tol, limit, count)
@@ -384,19 +389,45 @@ def _pose(
             lower[own], upper[own] = job.lower[role, given], job.upper[role, given]
             beta[own] = (1 - 2 * role) * machines.multipliers[row, sample]
     turn_to(rows[2], job.edges[a], job.edges[a + 1] - job.edges[a], job.edges[b], n)
+    if job.follows_libsvm:
+        round_rows(rows[2], job.follows_libsvm)
+    space.notes[_ENTRY_ERROR] = job.errors[2]
     if job.is_warm:
         make_feasible(state)
     if job.share and not fill_sums(state, job.share, job.terms[1], space.moved[:0]):
         return False
-    moved, changes, count, norm = space.moved, space.active[0], 0, 0.0
-    for k in range(len(beta) if job.is_warm or job.share else 0):
-        moved[count], changes[count] = k, beta[k]
-        count, norm = count + (beta[k] != 0), norm + abs(beta[k])
-    subtract_rows(rows, moved[:count], changes, gradient)
+    norm = _subtract_outputs(space, state, rows) if job.is_warm or job.share else 0.0
     if job.is_warm and job.ceiling < np.inf:
         shrink_to_best(state, linear)
     space.notes[_TOL] = scaled_tolerance(job.tol, job.unit, linear, gradient)
     space.notes[_START_NORM] = norm
+    return True
+
+
+@compiled_inner
+def _subtract_outputs(space: _Space, state: State, rows: Rows) -> float:
+    """Turn a gradient that holds the linear term into that of the multipliers. Returns Σ|β|."""
+    beta, moved, changes, count, norm = state.beta, space.moved, space.active[0], 0, 0.0
+    for k in range(len(beta)):
+        moved[count], changes[count] = k, beta[k]
+        count, norm = count + (beta[k] != 0), norm + abs(beta[k])
+    subtract_rows(rows, moved[:count], changes, state.gradient)
+    return norm
+
+
+@compiled_inner
+def _returns_to_double(job: _Job, space: _Space, state: State, rows: Rows) -> bool:
+    """If LIBSVM's single precision could matter at this `tol`, compute the gradient without it."""
+    squares, (magnitude, _, entry_error) = 0.0, job.errors
+    for value in state.beta:
+        squares += value * value
+    if entry_error * magnitude * np.sqrt(squares) < space.notes[_TOL] / 40:
+        return False
+    round_rows(rows[2], not job.follows_libsvm)
+    space.notes[_ENTRY_ERROR] = 0.0
+    for k in range(len(state.gradient)):
+        state.gradient[k] = space.vectors[4, k]
+    _subtract_outputs(space, state, rows)
     return True
 
 
@@ -421,7 +452,8 @@ def _record(job: _Job, machines: Machines, space: _Space, state: State, a: int, 
     is_open, summary[STEPS] = summary[GAP] > notes[_TOL], notes[_STEPS]
     summary[OUT_OF_STEPS] = is_capped = is_open and notes[_STEPS] >= job.max_steps
     carried = carried_by(notes[_START_NORM], summary)
-    is_sound = is_trusted(summary, job.errors, carried, np.sqrt(n), notes[_TOL])
+    errors = job.errors[0], job.errors[1], notes[_ENTRY_ERROR]
+    is_sound = is_trusted(summary, errors, carried, np.sqrt(n), notes[_TOL])
     if job.by_margin:
         is_vague = has_vague_margin(summary) and not (job.follows_libsvm or is_capped)
         is_sound = is_sound and summary[MARGIN] != 0 and not is_vague

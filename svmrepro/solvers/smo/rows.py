@@ -28,7 +28,7 @@ Rows = tuple[ndarray, ndarray, ndarray]
 SLOTS, _OWNERS, _LAST_USED, _HEADER = range(4)
 # The entries of the header. The problem has two runs of the source's samples: _SPLIT of them from
 # _FIRST on, and the rest of _SIZE from _SECOND on. From _CONTEXT on are the arrays of `_compute`.
-_CLOCK, _FILLED, _CALLBACK, _FIRST, _SPLIT, _SECOND, _SIZE, _CONTEXT = range(8)
+_CLOCK, _FILLED, _CALLBACK, _FIRST, _SPLIT, _SECOND, _SIZE, _IN_SINGLE, _CONTEXT = range(9)
 _HEADER_SIZE = _CONTEXT + 10 * 9 + 5
 LEAST_CAPACITY = 4  # `subtract_rows` holds this many rows at once
 # What a compiled loop returns beside its steps, unless it returns a row for `load` to compute.
@@ -36,7 +36,7 @@ FINISHED, PAUSED = -1, -2
 NOTHING_SHARED = np.empty(0), np.empty(0, np.int64)
 _NO_TABLE, _MATRIX, _VECTOR = np.empty((0, 0), np.int64), np.empty((0, 0)), np.empty(0)
 _store, _load = storage_for(
-    (_MATRIX, _VECTOR, _NO_TABLE, np.empty(0, np.int64), tuple(RowSource()), False, NOTHING_SHARED)
+    (_MATRIX, _VECTOR, _NO_TABLE, np.empty(0, np.int64), tuple(RowSource()), NOTHING_SHARED)
 )
 
 
@@ -60,8 +60,9 @@ class Cache:
     ) -> None:
         self.table = np.empty((4, max(len(diagonal), _HEADER_SIZE)), np.int64)
         self.rows: Rows = matrix, diagonal, self.table
-        self._context = *self.rows, evaluations, tuple(source), in_single, shared
+        self._context = *self.rows, evaluations, tuple(source), shared
         _set_up(self._context, _address_of_compute() if source.kind else 0)
+        round_rows(self.table, in_single)
 
 
 def stored_rows(matrix: ndarray, diagonal: ndarray) -> Rows:
@@ -191,7 +192,7 @@ def fetch(rows: Rows, sample: int) -> int:
 @compiled
 def _compute(context: int, row: int) -> int:
     """Compute a missing row, and return its slot."""
-    matrix, diagonal, table, evaluations, source, in_single, (memory, starts) = _load(context)
+    matrix, diagonal, table, evaluations, source, (memory, starts) = _load(context)
     header, slot = table[_HEADER], _use(table, len(matrix), row)
     first, split, second = header[_FIRST], header[_SPLIT], header[_SECOND]
     out = matrix[slot][: header[_SIZE]]
@@ -209,7 +210,7 @@ def _compute(context: int, row: int) -> int:
             starts[-1] += len(part)
             copy(part, memory[starts[sample] : starts[-1]])
     out[row] = diagonal[row]
-    for k in range(len(out) if in_single else 0):
+    for k in range(len(out) if header[_IN_SINGLE] else 0):
         out[k] = np.float32(out[k])
     return slot
 
@@ -223,6 +224,14 @@ def _set_up(context: tuple, callback: int) -> None:
     table[_HEADER, _CLOCK], table[_HEADER, _CALLBACK] = 0, callback
     _store(table[_HEADER, _CONTEXT:].ctypes.data, context)
     turn_to(table, 0 * size, size, 0 * size, size)
+
+
+@compiled
+def round_rows(table: ndarray, in_single: bool) -> None:
+    """Empty a cache, whose rows are from now on rounded to single precision, or are not."""
+    header = table[_HEADER]
+    header[_IN_SINGLE] = in_single
+    turn_to(table, header[_FIRST], header[_SPLIT], header[_SECOND], header[_SIZE])
 
 
 @compiled_inner
