@@ -31,7 +31,7 @@ class Kernel:
         return object.__new__(cls if name is None else kernel_class(name))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # The first release pickled every kernel as the base class.
+        # Pickles of format 1 hold every kernel as the base class.
         object.__setattr__(self, "__class__", kernel_class(state["name"]))
         vars(self).update(state)
 

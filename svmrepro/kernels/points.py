@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy import ndarray
 
-# Models pickled by the first release look for the class in this module.
+# Pickles of format 1 look for the class in this module.
 from svmrepro.kernels.formulas import Kernel as Kernel
 from svmrepro.kernels.vectors import place_symmetrically
 from svmrepro.runtime.threads import parallel_map, spans

@@ -34,7 +34,7 @@ class Moments:
     target_mean: ndarray
     scatter: ndarray  # XcᵀS Xc, for weights S and X less its mean
     cross: ndarray  # XcᵀS y
-    # These two serve the error estimate. Models that the first release pickled lack them.
+    # These two serve the error estimate. Pickles of format 1 lack them.
     lightest: float = 1.0  # the least weight of a sample
     cancelled: ndarray | float = 0.0  # what centring took from each feature's sum of squares
 
