@@ -164,8 +164,9 @@ UNDER_A_CAP = """
 import resource, numpy as np, psutil
 from svmrepro import SVC, SVMCV, SVR
 y = np.arange(30_000) % 2
-X = np.random.default_rng(0).normal(size=(len(y), 2)) + 12 * y[:, None]
-models = [SVC(), SVR(epsilon=0.4), SVMCV([1.0], [0.01], 2)]
+X = np.random.default_rng(0).normal(size=(len(y), 4)) + 8 * y[:, None]
+# Some of these shrink several times, and each smaller problem has a cache of its own.
+models = [SVC(), SVC(gamma=0.1), SVR(epsilon=0.4), SVMCV([1.0], [0.1], 2)]
 for model in models:
     model.fit(X[:2000], y[:2000])  # compiles before the cap is set
 resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**30,) * 2)

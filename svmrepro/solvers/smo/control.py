@@ -13,7 +13,7 @@ from svmrepro.runtime.memory import affordable
 
 # The most of the available memory that a cache takes, whatever its size was set to. A shrunken
 # problem and the block solver need room beside it.
-_SHARE_OF_MEMORY = 0.4
+SHARE_OF_MEMORY = 0.4
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Options:
         """Whether the choice of steps is left to the solver, which may then take any route."""
         return self.selection == "second_order" and self.working_set_size is None
 
-    def cache_floats(self, n_samples: int, share_of_memory: float = _SHARE_OF_MEMORY) -> int:
+    def cache_floats(self, n_samples: int, share_of_memory: float = SHARE_OF_MEMORY) -> int:
         """How many float64 values the cache may hold in a problem of this size."""
         asked = int(self.cache_megabytes * 2**20 / 8)
         # More than a few kernel matrices are never used, and so need not be available.

@@ -8,10 +8,11 @@ import numpy as np
 from numpy import ndarray
 
 from svmrepro.runtime.compiled import compiled, compiled_inner
+from svmrepro.runtime.memory import affordable
 from svmrepro.solvers.smo.block.solve import take_over
 from svmrepro.solvers.smo.block.workspace import Workspace
 from svmrepro.solvers.smo.certificate import level_from
-from svmrepro.solvers.smo.control import Control
+from svmrepro.solvers.smo.control import SHARE_OF_MEMORY, Control
 from svmrepro.solvers.smo.fixed_sets import solve_fixed_set
 from svmrepro.solvers.smo.max_gain import max_gain_steps
 from svmrepro.solvers.smo.pairs import (
@@ -315,7 +316,9 @@ def hand_over(
     """Let the block solver finish what a turn of pair steps has not, and check that it did."""
     if control.steps_left() and not control.is_indefinite:
         floats = max(spare_floats, min(control.cache_floats // 4, MOST_FREE**2))
-        space = Workspace.of(len(state.beta), floats, MOST_FREE)
+        size = len(state.beta)
+        floats = affordable(min(floats, 4 * (size + 64) ** 2), SHARE_OF_MEMORY)
+        space = Workspace.of(size, floats, MOST_FREE)
         take_over(state, rows, terms, tol, space, control)
     if kkt_gap(state, terms) > tol:
         alternate(state, rows, terms, None, tol, control)

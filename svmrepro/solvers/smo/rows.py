@@ -17,8 +17,9 @@ from svmrepro.kernels.rows import compute_row, copy
 from svmrepro.kernels.vectors import add_four
 from svmrepro.runtime.callback import address_of, call, storage_for
 from svmrepro.runtime.compiled import compiled, compiled_inner, inlined
+from svmrepro.runtime.memory import affordable
 from svmrepro.runtime.threads import spans
-from svmrepro.solvers.smo.control import Control
+from svmrepro.solvers.smo.control import SHARE_OF_MEMORY, Control
 
 # (matrix, diagonal, table). `matrix` has a slot for each cached row, and may be wider than the
 # problem. `table` is that of a `Cache`, or is empty if the matrix holds every row in its own place.
@@ -77,17 +78,24 @@ class KernelRows:
         self, points: Points, diagonal: ndarray, control: Control, *, in_single: bool = False
     ) -> None:
         self._points, self._diagonal, self._control = points, diagonal, control
-        self._in_single, size = in_single, len(points)
+        self._in_single = in_single
         self.kind = row_kind(points, control)
         is_whole = isinstance(points, PrecomputedPoints) and points.is_whole() and not in_single
         self.is_full = is_whole and np.array_equal(diagonal, points.diagonal())
         self.is_given = self.is_full
-        if self.is_full:
-            self.matrix = points.matrix  # type: ignore[attr-defined]
-        else:
-            capacity = min(size, max(LEAST_CAPACITY, control.cache_floats // size))
-            self.matrix = np.empty((capacity, size))
-        self.capacity = len(self.matrix)
+
+    @cached_property
+    def matrix(self) -> ndarray:
+        """Allocated at its first use, from what the caches of outer problems have left."""
+        if self.is_given:
+            return self._points.matrix  # type: ignore[attr-defined]
+        size = len(self._points)
+        floats = affordable(min(self._control.cache_floats, size**2), SHARE_OF_MEMORY)
+        return np.empty((min(size, max(LEAST_CAPACITY, floats // size)), size))
+
+    @property
+    def capacity(self) -> int:
+        return len(self.matrix)
 
     @cached_property
     def rows(self) -> Rows:
