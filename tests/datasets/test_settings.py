@@ -20,7 +20,7 @@ def gaussians(**component):
     return {"kind": "gaussians", "name": "g", "positive": positive, "negative": negative, **SIZES}
 
 
-def test_the_saved_form_and_the_fingerprint_are_those_of_the_first_release():
+def test_the_saved_form_and_the_fingerprint_are_those_of_format_1():
     section = gaussians(covariance=[[2, 1], [1, 2]])
     assert json.dumps(normalise_dataset(section)) == (
         '{"name": "g", "kind": "gaussians", "n_train": 400, "n_test": 1000, "balance": 0.5, '

@@ -34,7 +34,7 @@ def test_it_receives_the_sweeps_values(solver):
     words = ["kernel=poly", "kernel.sigma2=4", "kernel.degree=2", "kernel.coef0=1", "C=5"]
     parameters = estimator(solver, *words, "class_weight=balanced").get_params()
     expected = {"kernel": "poly", "degree": 2, "coef0": 1}
-    expected |= {"gamma": 1 / 8} if "gamma" in parameters else {"gammas": [1 / 8]}
+    expected |= {"gammas": [1 / 8]} if "gammas" in parameters else {"gamma": 1 / 8}
     assert {key: parameters[key] for key in expected} == expected
     assert parameters["class_weight"] == "balanced"
     assert (parameters.get("C", 5), parameters.get("random_state", 7)) == (5, 7)

@@ -6,6 +6,7 @@ from sklearn.base import BaseEstimator
 from svmrepro.config import sweep_jobs
 from svmrepro.datasets import load_dataset
 from svmrepro.harness import recipes
+from svmrepro.harness.measure.task import task_of
 from svmrepro.harness.measure.timing import timed_fit, warm_up
 from svmrepro.harness.measure.trial import run_trial
 from svmrepro.harness.plan import Setting, Trial
@@ -44,9 +45,12 @@ def test_the_warm_up_stays_small_with_many_classes():
 
 def test_one_warm_up_on_a_sample_comes_first_and_all_fits_get_one_thread(monkeypatch):
     fits = []
-    dataset = load_dataset(sweep_jobs(["dataset.n_train=1000"])[0].config.dataset)
+    config = sweep_jobs(["dataset.n_train=1000"])[0].config
+    dataset, task = load_dataset(config.dataset), task_of(config)
     monkeypatch.setattr(recipes, "locate", lambda _: scripted([60, 1, 2], fits))
-    setting = Setting("scripted", {}, {"_target_": "scripted"}, {}, ())
+    setting = Setting(
+        "scripted", {}, {"_target_": "scripted"}, {}, (), False, task, task.metrics(config)
+    )
     outcomes = [run_trial(dataset, Trial(setting, 0, repeat)) for repeat in (0, 1)]
     assert [outcome.solve_seconds for outcome in outcomes] == [1, 2]
     assert [(fit["rows"], fit["threads"]) for fit in fits] == [(400, 1), (1000, 1), (1000, 1)]

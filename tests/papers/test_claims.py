@@ -147,7 +147,7 @@ def test_an_interval_covers_a_machine_that_interrupts_only_the_long_fits(paper):
     assert busy["low"] <= quiet["ratio"]
 
 
-def test_the_first_releases_claims_are_checked_but_for_those_of_speed(tmp_path):
+def test_the_claims_of_format_1_are_checked_but_for_those_of_speed(tmp_path):
     runs = {preset: as_published(preset) for preset in ("circles", "gaussians")}
     today = reproduction_tables(runs)["claims.csv"]
     saved = today[["id", "claim"]].assign(measured="as it was", verdict=FAILS)

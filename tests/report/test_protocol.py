@@ -30,7 +30,7 @@ def test_each_solver_is_described_by_the_kernel_that_it_had(uses, text):
     "recipe",
     [{"_target_": "sklearn.pipeline.Pipeline"}, {"_target_": "svmrepro.SVM", "kernel": "poly"}],
 )
-def test_a_folder_of_the_first_release_claims_only_the_kernels_that_are_certain(recipe):
+def test_a_folder_of_format_1_claims_only_the_kernels_that_are_certain(recipe):
     run = saved([cell(sigma2=4.0), cell("mine")])
     kernel = KernelConfig(name="rbf", sigma2=[4])
     run = changed(run, "config", kernel=kernel, solver=run.config.solver | {"mine": recipe})
