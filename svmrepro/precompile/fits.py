@@ -78,6 +78,7 @@ def _search(**parameters: Any) -> SVMCV:
 
 
 _RBF, _LINEAR = _all_models("rbf"), [*_all_models("linear"), LinearSVC(), LinearSVR()]
+_PRECOMPUTED = [*_all_models("precomputed"), _search(kernel="precomputed")]
 _TEXTBOOK = [SVM(selection=rule) for rule in ("platt", "max_gain", "max_violating")]
 _SEARCHES = [_search(), _search(p=2), _search(tol=1e-9), _search(cache_size=0.3)]
 
@@ -87,15 +88,13 @@ FITS: list[Callable[[], None]] = [
     partial(_use, _SEARCHES, _dense, 700, 4, 2),
     partial(_use, _LINEAR, _layouts, 800, 4, 2),
     partial(_use, [*_RBF, SVC(gamma=1e9), _search()], _sparse, 300, 60, 2),
-    partial(
-        _use, [*_all_models("precomputed"), _search(kernel="precomputed")], _matrices, 60, 4, 3
-    ),
+    partial(_use, _PRECOMPUTED, _matrices, 60, 4, 3),
     partial(_use, _LINEAR, _sparse, 800, 60, 2),
-    partial(_use, [*_LINEAR[-2:], SVM()], _layouts, 800, 600, 2),
+    partial(_use, [LinearSVC(), SVM(kernel="linear")], _layouts, 800, 600, 2),
     partial(_use, [*_all_models("poly"), *_all_models("sigmoid")[:5]], _dense, 60, 4, 3),
     partial(_use, [*_TEXTBOOK, SVM(p=2)], _dense, 60, 4, 2),
     partial(_use, [*_RBF, SVC(C=1e3), SVC(gamma=1e9), *_SEARCHES[:1]], _dense, 1300, 4, 2),
     partial(_use, [SVC(), SVR(), SVC(kernel="poly"), PSVM(kernel="rbf")], _dense, 3100, 130, 2),
-    partial(_use, [SVM(kernel="rbf", C=1e3, working_set_size=40)], _dense, 200, 2, 2),
-    partial(_use, [UPSVM(), UPSVR()], _text, 12000, 1, 2),
+    partial(_use, [SVM(C=1e3, working_set_size=40)], _dense, 200, 2, 2),
+    partial(_use, [UPSVM(kernel="linear")], _text, 12000, 1, 2),
 ]

@@ -23,6 +23,7 @@ import numba
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
 
 from svmrepro.common.files import write_file
@@ -70,7 +71,8 @@ class CodeCache(NullCache):
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
-        context.refresh()
+        # numba would refresh the whole context here, which takes 0.3 s and serves only compiling.
+        rtsys.initialize(context)
         name = self._file_name(signature, context.codegen())
         for folder in (_FROM_WHEEL / _SOURCE_HASH, *_folders()):
             with suppress(Exception):  # unpickling a damaged file can raise anything

@@ -80,7 +80,8 @@ def large_cases():
     for shape in [(9000, 7000), (2500, 30000)]:
         text = sparse.random_array(shape, density=20 / shape[1], format="csr", rng=0)
         y = (text @ np.random.default_rng(0).normal(size=shape[1]) > 0).astype(int)
-        models = [SVM(), SVM(p=2), LinearSVC(), LinearSVR(), UPSVM(), PSVM()]
+        models = [model(kernel="linear") for model in (SVM, UPSVM, PSVM)]
+        models += [SVM(kernel="linear", p=2), LinearSVC(), LinearSVR()]
         yield from ((one, form, y) for one in models for form in (text, text.astype("float32")))
 
 
