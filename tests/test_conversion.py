@@ -238,11 +238,3 @@ def test_the_way_through_onnx(model, n_classes):
         assert_allclose(answers[0].ravel(), model.predict(new), atol=1e-4)
     if hasattr(model, "predict_proba"):
         assert_allclose(pd.DataFrame(answers[1]), model.predict_proba(new), atol=1e-4)
-
-
-@pytest.mark.filterwarnings("ignore::FutureWarning")
-def test_the_manuals_example():
-    pytest.importorskip("skl2onnx")
-    page, names = (HERE.parent / "docs" / "conversion.md").read_text(encoding="utf-8"), {}
-    exec(page.partition("```python\n")[2].partition("```")[0], names)
-    assert_array_equal(names["labels"], names["y"][:5])

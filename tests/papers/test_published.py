@@ -1,7 +1,5 @@
 """`published=` and `paper=`, as a user gives them."""
 
-import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -182,16 +180,6 @@ def test_the_guide_asks_for_its_files_and_each_figure_picks_one_setting():
     plan = plan_reproduction(["paper=libsvm_guide"])
     assert plan.output == Path("results/libsvm_guide")
     assert [len(job.paper.figures) for job in plan.jobs.values()] == [1] * 11
-
-
-def test_the_examples_in_the_manual_are_accepted():
-    page = (Path(__file__).parents[2] / "docs" / "papers.md").read_text(encoding="utf-8")
-    for name, content in re.findall(r"`(\S+)`:\n\n```\w+\n(.*?)```", page, re.DOTALL):
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(content)
-    run, reproduce = map(shlex.split, re.findall(r"^svmrepro r\w+ (.*)", page, re.MULTILINE))
-    assert len(sweep_jobs(run)[0].paper.figures) == 2
-    assert len(plan_reproduction(reproduce[:1], Path(reproduce[-1])).jobs) == 2
 
 
 def test_an_altered_platt_is_not_compared_and_reaches_only_the_sweeps_that_have_it():

@@ -1,6 +1,8 @@
 """Runs trials on a Dask cluster: one started here, or an existing one.
 
-docs/backends.md says why this does not go through joblib's backend for Dask.
+joblib's backend for Dask would not do. It counts the workers once, so those that join later would
+stay idle. With one worker it trains in this process, and with none it gives up. One trial that
+kills its workers would also cancel all the others.
 """
 
 import functools

@@ -1,4 +1,4 @@
-"""The UPSVM paper's claims, with our measurements and verdicts. docs/methods.md has the tests."""
+"""The UPSVM paper's claims, measured and judged by the tests in docs/reproduction.md."""
 
 import numpy as np
 import pandas as pd

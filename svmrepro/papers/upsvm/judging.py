@@ -1,4 +1,4 @@
-"""What the tests of all the UPSVM paper's claims share. docs/methods.md states the tests."""
+"""What the tests of all the UPSVM paper's claims share. docs/reproduction.md states them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
