@@ -13,6 +13,7 @@ from svmrepro.config import sweep_jobs
 from svmrepro.errors import InputError
 from svmrepro.harness.plan import plan_settings
 
+pytestmark = pytest.mark.composes
 GLOBAL = "# @package _global_\n"
 
 

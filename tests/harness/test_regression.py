@@ -54,6 +54,7 @@ def test_leave_one_out_ranks_by_the_absolute_error():
     assert result.best["corrected"][0] == pytest.approx(result.trials[MAE].mean())
 
 
+@pytest.mark.renders
 def test_a_folder_of_regressors_reports_and_verifies(tmp_path):
     words = [
         "dataset=diabetes",

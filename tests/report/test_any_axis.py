@@ -15,7 +15,10 @@ from svmrepro.report.render.markdown import to_markdown
 from svmrepro.report.sweep_page import Additions, sweep_page
 from tests.report.builders import cell, changed, real, rows, saved
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+pytestmark = [
+    pytest.mark.renders,
+    pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning"),
+]
 
 
 @pytest.fixture(scope="module")

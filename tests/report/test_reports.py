@@ -26,7 +26,10 @@ from tests.report.builders import (
     saved,
 )
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+pytestmark = [
+    pytest.mark.renders,
+    pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning"),
+]
 NAN = np.nan
 
 

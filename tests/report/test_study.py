@@ -76,6 +76,7 @@ def test_a_solver_keeps_its_colour_whatever_its_rank(monkeypatch):
     assert seen == [study.first.solvers]
 
 
+@pytest.mark.renders
 def test_the_caption_states_the_protocol_and_each_metric_has_a_table(tmp_path):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(40, 3)), np.repeat(["ill", "well"], [12, 28])

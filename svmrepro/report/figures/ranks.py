@@ -9,7 +9,8 @@ from svmrepro.analysis.across_datasets import indistinguishable
 from svmrepro.analysis.study import StudyAnalysis
 from svmrepro.common.text import count
 from svmrepro.report.document import Picture
-from svmrepro.report.figures.style import INK, PAGE_WIDTH, picture, short, solver_looks, styled
+from svmrepro.report.figures import style
+from svmrepro.report.figures.style import INK, PAGE_WIDTH, short, solver_looks, styled
 from svmrepro.report.wording import solver_name
 
 _LINE_INCHES = 0.2
@@ -58,4 +59,4 @@ def rank_figure(study: StudyAnalysis) -> Picture:
         f"mark solvers that cannot be told apart{rival} by the conclusion's test: Wilcoxon's with "
         "Holm's adjustment, at the 5% level."
     )
-    return picture(figure, "critical_difference", caption)
+    return style.picture(figure, "critical_difference", caption)
