@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from svmrepro.estimators.sklearn_svm_regression import NuSVR as NuSVR
     from svmrepro.estimators.svm import SVM as SVM
     from svmrepro.estimators.svm_cv import SVMCV as SVMCV
+    from svmrepro.estimators.svm_cv import SVRCV as SVRCV
 
 _ESTIMATORS = {
     "LinearSVC": "liblinear",
@@ -32,6 +33,7 @@ _ESTIMATORS = {
     "SVM": "svm",
     "SVMCV": "svm_cv",
     "SVR": "sklearn_svm_regression",
+    "SVRCV": "svm_cv",
     "UPSVM": "proximal",
     "UPSVMCV": "cross_validated",
     "UPSVR": "regression",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 from scipy import sparse
 from sklearn import svm
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import VotingRegressor
 from sklearn.linear_model import Ridge, RidgeClassifier
@@ -18,8 +18,8 @@ from sklearn.preprocessing import StandardScaler
 
 from svmrepro.errors import InputError
 from svmrepro.estimators.regression import UPSVR
+from svmrepro.estimators.search import Search
 from svmrepro.estimators.sklearn_svm_base import configured, stored_whole
-from svmrepro.estimators.svm_cv import SVMCV
 from svmrepro.estimators.validation import count_samples
 
 _SHARED_PARAMETERS = {"C", "kernel", "gamma", "degree", "coef0", "class_weight", "tol"}
@@ -37,7 +37,7 @@ def converted_model(model: Any) -> Any:
         return _with_attributes_of(model, _unfitted(model), *fitted)
     if not model.__sklearn_is_fitted__():  # such as the template that a search clones
         return _unfitted(model)
-    if isinstance(model, SVMCV):
+    if isinstance(model, Search):
         return converted_model(model.best_estimator_)
     if getattr(model, "_strategy", "") == "dag":
         raise refusal(f"{name} with multi_class='dag'", "Fit it with 'ovo' or 'ovr'.")
@@ -80,9 +80,11 @@ def _unfitted(model: Any, nearest: Any = None) -> Any:
     """The model's namesake, or else `nearest` with the parameters that mean the same in both."""
     if nearest is None and (namesake := getattr(svm, type(model).__name__, None)):
         return namesake(**model.get_params(deep=False))
-    nearest = nearest or (svm.SVR() if isinstance(model, UPSVR) else svm.SVC(break_ties=True))
+    nearest = nearest or (svm.SVR() if is_regressor(model) else svm.SVC(break_ties=True))
     shared = nearest.get_params().keys() & model.get_params().keys() & _SHARED_PARAMETERS
     nearest.set_params(**{name: getattr(model, name) for name in shared})
+    if hasattr(model, "probA_") and isinstance(nearest, svm.SVC):
+        nearest.set_params(probability=True)
     if hasattr(model, "C_"):
         nearest.set_params(C=model.C_, gamma=model.gamma_ or nearest.gamma)
     return nearest

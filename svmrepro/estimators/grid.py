@@ -1,20 +1,22 @@
-"""The scores of an `SVM` on a grid of C and γ, from the values that `smo/search.py` holds out."""
+"""The scores of an `SVM` or an `SVR` on a grid, from the values that `smo/search.py` holds out."""
 
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
+from copy import copy
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from svmrepro.errors import InputError
+from svmrepro.estimators.base import KernelModel
 from svmrepro.estimators.classifier import winners
 from svmrepro.estimators.grid_scores import FoldScores, HeldOut
-from svmrepro.estimators.svm import SVM
-from svmrepro.estimators.validation import check_training_set
+from svmrepro.estimators.validation import check_regression_set, check_training_set
 from svmrepro.kernels import Kernel
 from svmrepro.solvers.smo.path import FAILED
 from svmrepro.solvers.smo.search import FoldRows, search_grid
@@ -24,44 +26,63 @@ from svmrepro.solvers.smo.search import FoldRows, search_grid
 class Fold:
     """A split of the samples. Those that it does not train on have a weight of zero."""
 
-    classes: ndarray
-    codes: ndarray  # for each sample, the position of its label in `classes`, or −1
-    weights: ndarray
-    test: ndarray
+    classes: ndarray | None  # None for regression
+    rows: FoldRows
     held_out: HeldOut
 
     @classmethod
     def of(
-        cls, model: SVM, y: ndarray, weights: Any, train: ndarray, test: ndarray, held_out: HeldOut
+        cls, model: Any, y: ndarray, weights: Any, train: ndarray, test: ndarray, held_out: HeldOut
     ) -> "Fold":
-        """Find the classes and their weights from the training samples alone, as a fit would."""
         if len(test) == 0:
             raise InputError("A fold has no held-out samples. Use fewer folds.")
         try:
-            reader = SVM(class_weight=model.class_weight)
-            own_weights = None if weights is None else weights[train]
-            data = check_training_set(reader, np.zeros((len(train), 1)), y[train], own_weights)
+            classes, targets, summed = trained_on(model, y, weights, train)
         except InputError as error:
             raise InputError(f"A fold cannot be trained on. {error}") from None
-        rows, codes = train if data.kept is None else train[data.kept], np.full(len(y), -1)
-        codes[rows] = data.codes
-        summed = np.bincount(rows, data.weights, len(y)).astype(float)
-        return cls(data.classes, codes, summed, test, held_out)
+        return cls(classes, FoldRows(targets, summed, test), held_out)
+
+
+def trained_on(
+    model: Any, y: ndarray, weights: Any, train: ndarray
+) -> tuple[ndarray | None, ndarray, ndarray]:
+    """The classes that a fit to these rows finds, and the targets and weights of `FoldRows`."""
+    check: Any = check_training_set if is_classifier(model) else check_regression_set
+    reader, own_weights = copy(model), None if weights is None else weights[train]
+    reader.kernel = "linear"
+    data = check(reader, np.zeros((len(train), 1)), y[train], own_weights)
+    rows = train if data.kept is None else train[data.kept]
+    summed = np.bincount(rows, data.weights, len(y)).astype(float)
+    if not is_classifier(model):
+        return None, y, summed
+    codes = np.full(len(y), -1)
+    codes[rows] = data.codes
+    return data.classes, codes, summed
 
 
 class FoldResult(NamedTuple):
-    """One fold at one γ. The arrays run over the Cs."""
+    """One fold at one γ and one ε. The arrays run over the Cs."""
 
     gamma_index: int
+    epsilon_index: int
     fold_index: int
     scores: ndarray
     statuses: ndarray  # positions in STATUSES
-    predictions: ndarray  # the held-out samples' labels
+    predictions: ndarray  # for the held-out samples
     values: ndarray  # their `decision_function`
 
 
+def read_samples(model: Any, X: Any, y: Any) -> tuple[Any, ndarray, ndarray]:
+    """X and y as arrays, and the number of each sample's class, which is 0 in regression."""
+    if is_classifier(model):
+        data = check_training_set(copy(model), X, y, None, weighs_classes=False)
+        return data.X, data.classes[data.codes], data.codes
+    rows = check_regression_set(copy(model), X, y, None, several=False)
+    return rows.X, rows.targets[:, 0], np.zeros(len(rows.targets), int)
+
+
 def score_grid(
-    model: SVM,
+    model: Any,
     Cs: Sequence[float],
     gammas: Sequence[float | str] | None,
     folds: Iterable[tuple[Any, ndarray, Any, ndarray]],
@@ -73,36 +94,45 @@ def score_grid(
     """
     model._validate_params()
     widths, scorer, scores = [model.gamma] if gammas is None else gammas, FoldScores(scoring), []
+    models = [clone(model).set_params(gamma=gamma) for gamma in widths]
     for X_train, y_train, X_test, y_test in folds:
         stack = sparse.vstack if sparse.issparse(X_train) else np.vstack
-        y = np.concatenate([y_train, y_test])
-        data = check_training_set(SVM(), stack([X_train, X_test]), y, None)
+        both = stack([X_train, X_test]), np.concatenate([y_train, y_test])
+        X, y, codes = read_samples(model, *both)
         train, test = np.split(np.arange(len(y)), [len(y_train)])
         fold = Fold.of(model, y, None, train, test, HeldOut(lambda X=X_test: X, y[test]))  # type: ignore[misc]
-        own = data.X[train]
-        kernels = [clone(model).set_params(gamma=gamma)._make_kernel(own) for gamma in widths]
-        results = search(model, data.X, data.codes, np.asarray(Cs, float), kernels, [fold], scorer)
+        own = X[train]
+        kernels = [KernelModel._make_kernel(each, own) for each in models]
+        grid = np.asarray(Cs, float), [getattr(model, "epsilon", None)], kernels
+        results = search(model, X, codes, *grid, [fold], scorer)
         scores.append([each.scores for each in sorted(results, key=lambda r: r.gamma_index)])
     return np.transpose(scores)
 
 
 def search(
-    model: SVM,
+    model: Any,
     X: Any,
     codes: ndarray,
     Cs: ndarray,
+    epsilons: Sequence[float | None],
     kernels: list[Kernel],
     folds: list[Fold],
     score: FoldScores,
 ) -> Generator[FoldResult, None, None]:
-    """Yield the result of each fold for the kernel of the smallest γ, then for the next."""
-    rows = [FoldRows(fold.codes, fold.weights, fold.test) for fold in folds]
-    settings = model.p, model.multi_class, model._options()
+    """Yield each fold's result for the kernel of the smallest γ, then for the next.
+
+    A classifier has the one ε None.
+    """
+    rows = [fold.rows._replace(epsilon=epsilon) for epsilon, fold in product(epsilons, folds)]
+    settings = getattr(model, "p", 1), getattr(model, "multi_class", ""), model._options()
     with closing(search_grid(kernels, X, codes, rows, Cs, *settings)) as results:
-        for index, f, values, statuses in results:
-            classes = folds[f].classes
-            predicted = winners(values.reshape(-1, *values.shape[2:])).reshape(len(values), -1)
+        for index, place, values, statuses in results:
+            e, f = divmod(place, len(folds))
+            predicted, classes = values, folds[f].classes
+            if classes is not None:
+                won = winners(values.reshape(-1, *values.shape[2:]))
+                predicted = classes[won.reshape(len(values), -1)]
             with np.errstate(invalid="ignore"):
                 scores = score(classes, predicted, values, folds[f].held_out)
             scores[statuses == FAILED] = np.nan
-            yield FoldResult(index, f, scores, statuses, classes[predicted], values)
+            yield FoldResult(index, e, f, scores, statuses, predicted, values)

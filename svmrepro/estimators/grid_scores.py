@@ -24,38 +24,48 @@ class HeldOut:
 
 
 class FoldScores:
-    """Scores a fold at every C. Accuracy skips scikit-learn, whose checks outlast small solves."""
+    """Scores a fold at every C.
+
+    The defaults, accuracy and R², skip scikit-learn, whose checks outlast small solves.
+    """
 
     def __init__(self, scoring: Any) -> None:
         if isinstance(scoring, str) and scoring not in get_scorer_names():
             raise InputError(f"Unknown scoring {scoring!r}. {suggest(scoring, get_scorer_names())}")
         self._scoring = scoring
-        self._scorer = None if scoring in (None, "accuracy") else get_scorer(scoring)
 
     def __call__(
-        self, classes: ndarray, codes: ndarray, values: ndarray, held_out: HeldOut
+        self, classes: ndarray | None, predictions: ndarray, values: ndarray, held_out: HeldOut
     ) -> ndarray:
-        """`codes` and `values` hold the predictions and `decision_function` for each C."""
-        labels = classes[codes]
-        if self._scorer is None:
-            correct = labels == held_out.y
-            weights = np.ones(len(held_out.y)) if held_out.weights is None else held_out.weights
-            return correct @ weights / weights.sum()
-        X, scores = held_out.X(), np.empty(len(codes))
-        weighted = held_out.weights is not None and _takes_weights(self._scorer)
+        """Both arrays have a row for each C. Regression has no `classes`, and ignores `values`."""
+        default, y = "r2" if classes is None else "accuracy", held_out.y
+        if self._scoring in (None, default):
+            weights = np.ones(len(y)) if held_out.weights is None else held_out.weights
+            if classes is not None:
+                return (predictions == y) @ weights / weights.sum()
+            # Equal targets are left to scikit-learn, which has a rule for them.
+            if (variation := (y - y @ weights / weights.sum()) ** 2 @ weights) > 0:
+                return 1 - (predictions - y) ** 2 @ weights / variation
+        scorer, X = get_scorer(self._scoring or default), held_out.X()
+        scores = np.empty(len(predictions))
+        weighted = held_out.weights is not None and _takes_weights(scorer)
         keywords = {"sample_weight": held_out.weights} if weighted else {}
         for index in range(len(scores)):
-            methods = {"predict": labels[index].copy, "decision_function": values[index].copy}
+            methods = {"predict": predictions[index].copy}
+            if classes is not None:
+                methods["decision_function"] = values[index].copy
             model = Answers(classes, X, methods)
             try:
-                scores[index] = self._scorer(model, X, held_out.y, **keywords)
+                scores[index] = scorer(model, X, held_out.y, **keywords)
             except AttributeError as error:
                 if error.obj is not model and "predict_proba" not in str(error):
                     raise
+                known, example = "labels and decision values", "'f1_macro' or 'roc_auc'"
+                if classes is None:
+                    known, example = "predictions", "'neg_mean_absolute_error'"
                 raise InputError(
                     f"scoring={self._scoring!r} needs {error.name or 'probabilities'}, but the "
-                    "search has only labels and decision values. Use a scorer such as 'f1_macro' "
-                    "or 'roc_auc', or GridSearchCV."
+                    f"search has only {known}. Use a scorer such as {example}, or GridSearchCV."
                 ) from None
         return scores
 

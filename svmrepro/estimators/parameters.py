@@ -1,16 +1,18 @@
 """What each constructor parameter may be."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from svmrepro.errors import InputError
 from svmrepro.kernels import KERNELS
 
 Rule = tuple[str, Callable[[Any], bool]]
+Candidates = Sequence[float] | np.ndarray | int  # the values that a search tries, or their number
 
 
 def _is_number(value: Any) -> bool:
@@ -33,8 +35,18 @@ def one_of(*words: str) -> Rule:
     return f"one of {', '.join(map(repr, words))}", lambda value: _is_word(value, *words)
 
 
-def _is_list_of_positives(value: Any) -> bool:
-    return np.ndim(value) == 1 and len(value) > 0 and all(map(_is_positive, value))
+def optional(rule: Rule) -> Rule:
+    return f"None or {rule[0]}", lambda value: value is None or rule[1](value)
+
+
+def candidates_of(rule: Rule) -> Rule:
+    """The values that a search tries."""
+
+    def is_valid(value: Any) -> bool:
+        is_list = np.ndim(value) == 1 and len(value) > 0
+        return all(map(rule[1], value)) if is_list else _is_count(value, 1)
+
+    return f"a whole number of values to try, or a list in which each is {rule[0]}", is_valid
 
 
 POSITIVE: Rule = ("a positive, finite number", _is_positive)
@@ -67,8 +79,16 @@ PROXIMAL: dict[str, Rule] = COMMON | {
     "multi_class": _MULTI_CLASS,
     "n_centers": _N_CENTERS,
 }
+SEARCH: dict[str, Rule] = {
+    "Cs": candidates_of(POSITIVE),
+    "gammas": optional(candidates_of(POSITIVE)),
+    "scoring": (
+        "None, the name of one scorer or a callable",
+        lambda value: value is None or isinstance(value, str) or callable(value),
+    ),
+}
 LEAVE_ONE_OUT: dict[str, Rule] = COMMON | {
-    "Cs": ("a list of positive, finite numbers", _is_list_of_positives),
+    "Cs": SEARCH["Cs"],
     "n_centers": _N_CENTERS,
 }
 LARGE_MARGIN: dict[str, Rule] = COMMON | {
@@ -94,6 +114,13 @@ OWN_SEARCH = {"C": "Cs", "gamma": "gammas"}
 def repeatable(random_state: Any) -> Any:
     """The seed that `random_state` stands for. None is a fixed one, so fits are repeatable."""
     return 0 if random_state is None else random_state
+
+
+def generator(random_state: Any) -> Any:
+    """Random numbers for a `random_state`. A seed spares making a RandomState, which is slow."""
+    seed = repeatable(random_state)
+    is_seed = isinstance(seed, Integral)
+    return np.random.default_rng(int(seed)) if is_seed else check_random_state(seed)
 
 
 def check_parameters(estimator: Any, rules: dict[str, Rule]) -> None:

@@ -1,16 +1,14 @@
 """The held-out decision values to which `solvers/coupling.py` fits its sigmoids."""
 
-from collections.abc import Callable
-from numbers import Integral
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
 
 from svmrepro.estimators.base import rows_of
-from svmrepro.estimators.parameters import repeatable
+from svmrepro.estimators.parameters import generator
 from svmrepro.estimators.predictor import Predictor
 from svmrepro.estimators.validation import TrainingSet
 from svmrepro.kernels import Kernel
@@ -22,13 +20,16 @@ N_FOLDS = 5
 _VALUES_AT_ONCE = 2**20
 
 
+def are_offered(model: Any) -> bool:
+    """For `available_if`. "deprecated" is scikit-learn's default, and means False."""
+    if model.probability == "deprecated" or not model.probability:
+        raise AttributeError("predict_proba needs probability=True.")
+    return True
+
+
 def fold_numbers(codes: ndarray, random_state: Any) -> ndarray:
     """The fold that holds out each sample. Each class is shuffled, and dealt to the folds."""
-    seed = repeatable(random_state)
-    rng = (
-        np.random.default_rng(int(seed)) if isinstance(seed, Integral) else check_random_state(seed)
-    )
-    order = rng.permutation(len(codes))
+    order = generator(random_state).permutation(len(codes))
     order = order[codes[order].argsort(kind="stable")]
     sizes, folds = np.bincount(codes), np.empty(len(codes), int)
     # Every class starts at the first fold, so that classes of one size stay equal in each fold.
@@ -37,17 +38,26 @@ def fold_numbers(codes: ndarray, random_state: Any) -> ndarray:
 
 
 def held_out_values(
-    kernel: Kernel, data: TrainingSet, folds: ndarray, solve: Callable[[TrainingSet], Solution]
-) -> ndarray:
-    """For each sample, the values of its class's pairs in a fit without its fold.
+    kernel: Kernel,
+    data: TrainingSet,
+    splits: Sequence[tuple[ndarray, ndarray]],
+    solve: Callable[[TrainingSet], Solution],
+) -> tuple[ndarray, ndarray]:
+    """The tested samples, and for each the values of its class's pairs in the fit of its split.
 
-    The only sample of a class stays in every fit.
+    A class that a split does not train on stays whole in its fit. A class that no split tests is
+    tested in the first.
     """
     codes, n_classes = data.codes, len(data.classes)
-    pairs, is_alone = pairs_of_each_class(n_classes), np.bincount(codes)[codes] == 1
-    values = np.empty((len(codes), n_classes - 1))
-    for fold in range(folds.max() + 1):
-        train, test = np.flatnonzero((folds != fold) | is_alone), np.flatnonzero(folds == fold)
+    pairs, tested, values = pairs_of_each_class(n_classes), [], []
+
+    def of_other_classes(rows: ndarray) -> ndarray:
+        return np.flatnonzero(np.bincount(codes[rows], minlength=n_classes)[codes] == 0)
+
+    untested = of_other_classes(np.concatenate([test for _, test in splits]))
+    for train, test in splits:
+        train = np.sort(np.append(train, of_other_classes(train)))
+        test, untested = np.append(test, untested), untested[:0]
         X = data.X[np.ix_(train, train)] if kernel.is_precomputed else rows_of(data.X, train)
         weights = None if data.weights is None else data.weights[train]
         solution: Any = solve(TrainingSet(X, data.classes, codes[train], weights, None))
@@ -63,8 +73,9 @@ def held_out_values(
         for part in spans(len(test), 1 + _VALUES_AT_ONCE // len(solution.intercept)):
             rows = test[part]
             of_all_pairs = predictor.values(rows_of(data.X, rows), solution.intercept)
-            values[rows] = of_all_pairs[np.arange(len(rows))[:, None], pairs[codes[rows]]]
-    return values
+            values.append(of_all_pairs[np.arange(len(rows))[:, None], pairs[codes[rows]]])
+        tested.append(test)
+    return np.concatenate(tested), np.concatenate(values)
 
 
 class GivenScores(ClassifierMixin, BaseEstimator):

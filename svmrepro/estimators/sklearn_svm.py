@@ -83,12 +83,6 @@ _DOCSTRING = """{summary}
     """
 
 
-def _offers_probabilities(model: Any) -> bool:
-    if model.probability == "deprecated" or not model.probability:
-        raise AttributeError("predict_proba needs probability=True.")
-    return True
-
-
 class _DropInClassifier(KernelClassifier, DropInModel):
     _is_dual = True
     probability: Any
@@ -127,7 +121,7 @@ class _DropInClassifier(KernelClassifier, DropInModel):
             raise InputError("break_ties must be False with decision_function_shape='ovo'.")
         return super().predict(X)
 
-    @available_if(_offers_probabilities)
+    @available_if(probabilities.are_offered)
     def predict_proba(self, X: Any) -> ndarray:
         """Estimate the probability of each class. Near a boundary it may disagree with `predict`.
 
@@ -141,7 +135,7 @@ class _DropInClassifier(KernelClassifier, DropInModel):
         """
         return self._values(X, self._probabilities)
 
-    @available_if(_offers_probabilities)
+    @available_if(probabilities.are_offered)
     def predict_log_proba(self, X: Any) -> ndarray:
         """The logarithm of `predict_proba`."""
         return np.log(self.predict_proba(X))
@@ -184,7 +178,12 @@ class _DropInClassifier(KernelClassifier, DropInModel):
         solution = self._solve_classes(self._formulation(), data, folds=folds)
         values = solution.held_out
         if values is None:
-            values = probabilities.held_out_values(self._kernel, data, folds, self._solve_fold)
+            is_tested = folds == np.arange(folds.max() + 1)[:, None]
+            splits = [(np.flatnonzero(~each), np.flatnonzero(each)) for each in is_tested]
+            rows, values = probabilities.held_out_values(
+                self._kernel, data, splits, self._solve_fold
+            )
+            values = values[rows.argsort()]
         self._held_out_ = values  # for `_learn`, which has the samples' own weights
         return solution
 

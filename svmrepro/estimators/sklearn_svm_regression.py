@@ -7,6 +7,7 @@ from numpy import ndarray
 from sklearn.base import RegressorMixin
 
 from svmrepro.estimators import parameters
+from svmrepro.estimators.grid import score_grid
 from svmrepro.estimators.parameters import NOT_NEGATIVE, NU
 from svmrepro.estimators.sklearn_svm_base import (
     RULES,
@@ -64,6 +65,7 @@ class SVR(_DropInRegressor):
         attributes=SHARED_ATTRIBUTES,
     )
     _rules = RULES | {"C": parameters.LARGE_MARGIN["C"], "epsilon": NOT_NEGATIVE}
+    _score_grid = score_grid
 
     def __init__(
         self,

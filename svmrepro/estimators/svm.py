@@ -2,13 +2,13 @@
 
 import sys
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from svmrepro.estimators import parameters
 from svmrepro.estimators.classifier import KernelClassifier
+from svmrepro.estimators.grid import score_grid
 from svmrepro.estimators.margin import MarginModel
 from svmrepro.estimators.validation import TrainingSet
 from svmrepro.estimators.warm_start import LastFit
@@ -95,6 +95,7 @@ class SVM(KernelClassifier, MarginModel):
 
     _last: LastFit | None = None  # only during a fit
     _is_dual = True
+    _score_grid = score_grid
     _rules = parameters.LARGE_MARGIN | {"warm_start": parameters.FLAG}
 
     def __init__(
@@ -129,12 +130,6 @@ class SVM(KernelClassifier, MarginModel):
         self.cache_size = cache_size
         self.multi_class = multi_class
         self.warm_start = warm_start
-
-    def _score_grid(self, Cs: Any, gammas: Any, folds: Any, scoring: Any) -> ndarray:
-        """The quick search that this estimator offers the harness: see `grid.score_grid`."""
-        from svmrepro.estimators.grid import score_grid  # which imports this module
-
-        return score_grid(self, Cs, gammas, folds, scoring)
 
     def _options(self) -> Options:
         max_iter = sys.maxsize // 2 if self.max_iter == -1 else self.max_iter

@@ -15,6 +15,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
+import svmrepro
 from svmrepro import SVM, SVMCV
 from svmrepro.errors import GridEdgeWarning, InputError
 from svmrepro.estimators.grid import score_grid
@@ -58,7 +59,7 @@ def test_the_results_are_those_of_a_grid_search_over_svc(n_classes, scoring):
     model = SVC(tol=1e-7, break_ties=True)
     peer = GridSearchCV(model, {"C": CS, "gamma": GAMMAS}, cv=FOLDS, scoring=scoring).fit(X, y)
     keys = [key for key in peer.cv_results_ if "time" not in key]
-    assert list(ours.cv_results_) == [*keys, "status"]
+    assert list(ours.cv_results_) == [*keys, "status", "n_samples"]
     for key in "params", "param_C", "param_gamma", "rank_test_score":
         assert list(ours.cv_results_[key]) == list(peer.cv_results_[key])
     assert_same_scores(ours, peer)
@@ -170,7 +171,7 @@ def test_only_the_edge_warns_and_corners_have_a_status(capsys):
     with warnings.catch_warnings(action="error"):
         model = SVMCV([1e-6, 1, 1e6], [1e-9, 0.1, 1e4], FOLDS, verbose=True).fit(X, y)
     assert model.cv_results_["status"][[0, 4, 8]].tolist() == ["saturated", "ok", "one_class"]
-    assert len(capsys.readouterr().err.splitlines()) == 3
+    assert len(capsys.readouterr().err.splitlines()) == 4
     with pytest.warns(GridEdgeWarning, match="C=1 is the largest.*gamma=0.1 is the small") as found:
         SVMCV([1e-6, 1], [0.1, 1e4], FOLDS).fit(X, y)
     assert len(found) == 1
@@ -250,3 +251,37 @@ def test_among_equal_scores_a_sound_setting_wins_and_then_the_best_ranking():
     assert model.cv_results_["status"].tolist() == ["saturated", "ok", "ok"]
     assert (model.cv_results_["mean_test_score"] == 1).all()
     assert model.C_ == 1
+
+
+def test_a_number_of_values_spans_the_default_grid_and_the_folds_repeat():
+    first, second = (SVMCV(3, 2).fit(*blobs()).cv_results_ for _ in range(2))
+    assert_allclose(first["param_C"][::2], [2**-5, 2**5, 2**15])
+    assert first["param_gamma"][1] / first["param_gamma"][0] == pytest.approx(2**18)
+    assert_array_equal(first["split0_test_score"], second["split0_test_score"])
+
+
+@pytest.mark.parametrize("y", [np.linspace(0, 1, 91), 1000 * np.arange(91)], ids=["real", "prices"])
+def test_a_continuous_target_is_sent_to_svrcv(y):
+    with pytest.raises(InputError, match="Use SVRCV"):
+        SVMCV().fit(blobs()[0], y)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_probabilities_are_close_to_those_of_svc(n_classes):
+    X, y = blobs(n_classes, 600)
+    assert not hasattr(SVMCV(), "predict_proba")
+    ours = SVMCV([0.5, 2], [0.3], probability=True).fit(X, y)
+    peer = svmrepro.SVC(probability=True, random_state=0, **ours.best_params_).fit(X, y)
+    found = pickle.loads(pickle.dumps(ours)).predict_proba(X)
+    assert_allclose(found.sum(axis=1), 1)
+    assert np.abs(found - peer.predict_proba(X)).mean() < 0.01
+
+
+@pytest.mark.parametrize(("p", "n_classes"), [(1, 2), (2, 2), (1, 3)])
+def test_a_linear_search_on_text_has_the_values_of_separate_fits(p, n_classes):
+    rng = np.random.default_rng(0)
+    X, y = sparse.random(2400, 6000, 0.004, "csr", random_state=rng), np.arange(2400) % n_classes
+    options = {"kernel": "linear", "p": p, "tol": 1e-7}
+    ours = SVMCV([0.03, 1], cv=FOLDS, scoring=mean_value, **options).fit(X, y)
+    peer = GridSearchCV(SVM(**options), {"C": ours.Cs}, cv=FOLDS, scoring=mean_value).fit(X, y)
+    assert_same_scores(ours, peer)

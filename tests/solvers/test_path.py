@@ -22,7 +22,7 @@ from svmrepro.solvers.smo.newton import (
     empty_factor,
     remove,
 )
-from svmrepro.solvers.smo.path import STATUSES, PathSolver, advance
+from svmrepro.solvers.smo.path import STATUSES, Loss, PathSolver, advance
 
 
 def problem(n, d, seed):
@@ -37,13 +37,15 @@ def problem(n, d, seed):
 def solver_for(kernel, X, Cs, p=1, n_floats=10**6, **options):
     points = prepare(kernel, X)
     shared = Options(**options), Scratch(n_floats), Event()
-    return PathSolver(points, inspect_kernel(points), np.array(Cs), p, *shared), points.square()
+    return PathSolver(
+        points, inspect_kernel(points), np.array(Cs), Loss(p), *shared
+    ), points.square()
 
 
 def assert_optimal(solver, K, y, weights, solutions):
     """Check the optimality conditions on a gradient that is computed afresh."""
     assert solutions.statuses.max() <= STATUSES.index("saturated")
-    used, p, tol = weights > 0, solver.p, 1.05 * solver.options.tol
+    used, p, tol = weights > 0, solver.loss.p, 1.05 * solver.options.tol
     assert_allclose(solutions.outputs, solutions.betas @ K, rtol=0, atol=tol / 50)
     for C, beta, intercept in zip(solver.Cs, solutions.betas, solutions.intercepts, strict=True):
         assert not beta[~used].any()

@@ -100,9 +100,9 @@ def can_solve(problem: Problem) -> bool:
     return bool(1e-100 < costs.min() <= costs.max() < 1e100)
 
 
-def is_quicker(problem: Problem, options: Options) -> bool:
+def has_linear_route(points: Points, p: int, options: Options) -> bool:
     """Whether a route here is likely to beat SMO alone."""
-    return choose_route(problem.points, 1 if problem.ridge is None else 2, options) is not None
+    return choose_route(points, p, options) is not None
 
 
 def steps_to_try_first(problem: Problem, options: Options) -> int:

@@ -1,4 +1,4 @@
-"""One binary classifier at ascending values of C, each solved from the solution before it.
+"""One binary classifier or regressor at ascending Cs, each solved from the solution before it.
 
 `PathSolver` vouches for each solution, or has `solve` finish it.
 """
@@ -14,6 +14,7 @@ from numpy import ndarray
 from svmrepro.errors import IllConditionedError
 from svmrepro.kernels import Points
 from svmrepro.runtime.compiled import compiled, compiled_inner, compiled_sum, compiled_with_arrays
+from svmrepro.solvers.linear.routes import has_linear_route
 from svmrepro.solvers.smo.block.solve import NEEDS_DOUBLE, WORK_AT_ONCE, begin_next, solve_block
 from svmrepro.solvers.smo.block.workspace import (
     CHANGE,
@@ -34,10 +35,11 @@ from svmrepro.solvers.smo.certificate import (
     KernelQuality,
     certify,
     is_trusted,
+    scaled_tolerance,
 )
 from svmrepro.solvers.smo.control import Control, Options
 from svmrepro.solvers.smo.decomposition import optimise_from_near
-from svmrepro.solvers.smo.formulations import ceiling_of_squares, with_floor
+from svmrepro.solvers.smo.formulations import c_svc, ceiling_of_squares, epsilon_svr, with_floor
 from svmrepro.solvers.smo.pairs import State, larger
 from svmrepro.solvers.smo.problem import Problem
 from svmrepro.solvers.smo.rows import FINISHED, Rows, stored_rows
@@ -48,7 +50,7 @@ from svmrepro.solvers.smo.starts import make_feasible
 _LARGEST_SCALE = 1e8
 # From the best to the worst. A status is handed on as its position here.
 STATUSES = ("ok", "one_class", "saturated", "not_converged", "inexact", "failed")
-_OK, ONE_CLASS, _SATURATED, _NOT_CONVERGED, INEXACT, FAILED = range(len(STATUSES))
+_OK, ONE_CLASS, _SATURATED, NOT_CONVERGED, INEXACT, FAILED = range(len(STATUSES))
 # Half the gap at zero.
 _ROUGH_GAP = 1.0
 # The share of `cache_size` for the rows of a search that stores no matrix. The rest allows for the
@@ -56,11 +58,21 @@ _ROUGH_GAP = 1.0
 _SHARE_FOR_ROWS = 0.5
 
 
-class Path(NamedTuple):
-    """One binary problem on its way through ascending Cs, and its solution at each."""
+class Loss(NamedTuple):
+    """A classifier's errors count with the power `p`. A regressor has an `epsilon`."""
 
-    y: ndarray
-    weights: ndarray  # zero leaves a sample out
+    p: int = 1
+    epsilon: float | None = None
+
+
+class Path(NamedTuple):
+    """One problem on its way through ascending Cs, and its solution at each.
+
+    Its vectors have an entry for each multiplier, so the two sides of regression look like one.
+    """
+
+    linear: ndarray
+    weights: ndarray  # with the sign of the multiplier. Zero leaves a sample out
     Cs: ndarray
     squared: bool  # whether errors are squared, as with p=2
     state: State
@@ -70,32 +82,38 @@ class Path(NamedTuple):
     summaries: ndarray  # likewise, as in `certificate.py`
 
     @classmethod
-    def at_zero(cls, y: ndarray, weights: ndarray, Cs: ndarray, p: int) -> "Path":
-        beta, lower, upper, ridge = np.zeros((4, len(y)))
-        betas, outputs = np.empty((2, len(Cs), len(y)))
-        state, summaries = State(beta, y.copy(), lower, upper), np.zeros((len(Cs), SUMMARY_SIZE))
-        return cls(y, weights, Cs, p == 2, state, ridge, betas, outputs, summaries)
+    def at_zero(cls, y: ndarray, weights: ndarray, Cs: ndarray, loss: Loss) -> "Path":
+        if loss.epsilon is None:
+            linear, signed = y, y * weights
+        else:
+            linear = np.append(y - loss.epsilon, y + loss.epsilon)
+            signed = np.append(weights, -weights)
+        beta, lower, upper, ridge = np.zeros((4, len(linear)))
+        betas, outputs = np.empty((2, len(Cs), len(linear)))
+        state = State(beta, linear.copy(), lower, upper)
+        summaries = np.zeros((len(Cs), SUMMARY_SIZE))
+        return cls(linear, signed, Cs, loss.p == 2, state, ridge, betas, outputs, summaries)
 
 
 @compiled_sum
 def start_at(path: Path, index: int) -> None:
     """Set the problem for this C, and scale the last solution if that makes a better start."""
     beta, gradient, lower, upper = path.state
-    y, weights, C = path.y, path.weights, path.Cs[index]
+    linear, weights, C = path.linear, path.weights, path.Cs[index]
     if path.squared:
         _start_squared(path, C)
         return
     n_bounded = n_free = 0
-    for k in range(len(y)):
+    for k in range(len(beta)):
         n_free += (lower[k] < beta[k]) & (beta[k] < upper[k])
         n_bounded += (beta[k] != 0) & ((beta[k] == lower[k]) | (beta[k] == upper[k]))
     # Scaling keeps the bounded multipliers at their bounds, but upsets the free ones.
     scaling = 10 * n_bounded > n_free
     scale = C / path.Cs[max(0, index - 1)] if scaling else 1.0
-    for k in range(len(y) * scaling):
-        gradient[k] = y[k] - scale * (y[k] - gradient[k])
-    for k in range(len(y)):
-        bound, value = y[k] * (C * weights[k]), beta[k]
+    for k in range(len(beta) * scaling):
+        gradient[k] = linear[k] - scale * (linear[k] - gradient[k])
+    for k in range(len(beta)):
+        bound, value = C * weights[k], beta[k]
         stays_bounded = scaling & (value != 0) & ((value == lower[k]) | (value == upper[k]))
         beta[k] = bound if stays_bounded | (abs(scale * value) > abs(bound)) else scale * value
         lower[k], upper[k] = bound if bound < 0 else 0.0, bound if bound > 0 else 0.0
@@ -105,16 +123,16 @@ def start_at(path: Path, index: int) -> None:
 def _start_squared(path: Path, C: float) -> None:
     """With no upper bounds, the best multiple of the last solution is the start."""
     beta, gradient, lower, upper = path.state
-    y, ridge, linear, quadratic = path.y, path.ridge, 0.0, 0.0
+    y, ridge, linear, quadratic = path.linear, path.ridge, 0.0, 0.0
     for k in range(len(y)):
-        output, cost = y[k] - gradient[k] - ridge[k] * beta[k], C * path.weights[k]
+        output, cost = y[k] - gradient[k] - ridge[k] * beta[k], C * abs(path.weights[k])
         ridge[k] = 1 / max(cost, 1e-300) if cost else 0.0
         linear += y[k] * beta[k]
         quadratic += beta[k] * (output + ridge[k] * beta[k])
         gradient[k] = output
     scale = linear / quadratic if quadratic > 0 else 1.0
     for k in range(len(y)):
-        bound = y[k] * (np.inf if ridge[k] else C * path.weights[k])
+        bound = y[k] * np.inf if ridge[k] else 0.0
         lower[k], upper[k] = min(bound, 0.0), max(bound, 0.0)
         beta[k] *= scale
         gradient[k] = y[k] - scale * gradient[k] - ridge[k] * beta[k]
@@ -132,7 +150,7 @@ def _recompute_gradient(path: Path, rows: Rows, space: Workspace) -> None:
     beta, gradient, _, _ = path.state
     moved, change, count = space.indices[MOVED], space.vectors[CHANGE], 0
     for k in range(len(beta)):
-        gradient[k], moved[count], change[count] = path.y[k], k, beta[k]
+        gradient[k], moved[count], change[count] = path.linear[k], k, beta[k]
         count += beta[k] != 0
     update_whole(gradient, rows, path.ridge, moved[:count], change, 0.0)
 
@@ -143,7 +161,7 @@ def start_from(path: Path, earlier: ndarray, output: ndarray, rows: Rows) -> Non
     beta, gradient, _, _ = path.state
     start_at(path, np.int64(0))
     for k in range(len(beta)):
-        beta[k], gradient[k] = earlier[k], path.y[k] - output[k]
+        beta[k], gradient[k] = earlier[k], path.linear[k] - output[k]
     make_feasible(path.state)
     moved, change, count = np.empty(len(beta), np.int64), np.empty(len(beta)), 0
     for k in range(len(beta)):
@@ -155,7 +173,7 @@ def start_from(path: Path, earlier: ndarray, output: ndarray, rows: Rows) -> Non
 @compiled
 def record(path: Path, index: int, diagonal: ndarray) -> None:
     """Keep the present multipliers as the solution at this C."""
-    (beta, gradient, _, _), y, ridge = path.state, path.y, path.ridge
+    (beta, gradient, _, _), y, ridge = path.state, path.linear, path.ridge
     betas, outputs, no = path.betas[index], path.outputs[index], np.bool_(False)
     certify(path.state, y, ridge[:0], diagonal, (0.0, no), no, path.summaries[index])
     for k in range(len(beta)):
@@ -170,9 +188,9 @@ def advance(
 
     Returns the first C that is unfinished, and the block solver's outcome.
     """
-    n, heaviest = len(path.y), 0.0
+    n, heaviest = len(path.linear), 0.0
     for k in range(n):
-        heaviest = larger(heaviest, path.weights[k])
+        heaviest = larger(heaviest, abs(path.weights[k]))
     space.meters[WORK] = 0
     while index < len(path.Cs):
         if not resume:
@@ -200,7 +218,7 @@ def find_doubts(path: Path, errors: tuple, error_factor: int, tol: float, out: n
         # The gradient carries the errors of the earlier solves.
         largest_norm = max(largest_norm, summary[NORM])
         carried = (error_factor + 1 + index) * largest_norm
-        scaled = np.sqrt(len(path.y)) * min(Cs[index] / Cs[0], _LARGEST_SCALE)
+        scaled = np.sqrt(len(path.linear)) * min(Cs[index] / Cs[0], _LARGEST_SCALE)
         is_finished = summary[GAP] <= tol or summary[OUT_OF_STEPS] == 1
         out[index] = not (is_finished and is_trusted(summary, errors, carried, scaled, tol))
 
@@ -221,12 +239,12 @@ class Solutions(NamedTuple):
 
 @dataclass(frozen=True)
 class PathSolver:
-    """Solves binary problems among some samples, for one kernel and ascending `Cs`."""
+    """Solves problems among some samples, for one kernel and ascending `Cs`."""
 
     points: Points
     quality: KernelQuality
     Cs: ndarray
-    p: int
+    loss: Loss
     options: Options
     scratch: Scratch
     cancelled: Event
@@ -236,11 +254,10 @@ class PathSolver:
         """A rough solution at the first C, from which problems among fewer samples can start."""
         # A solve that stops early would keep a trace of the held-out samples.
         stops_early = self.options.max_steps is not None or self.options.tol > _ROUGH_GAP / 100
-        if self.p == 2 or self.quality.indefinite or stops_early:
+        if self.loss != Loss() or self.quality.indefinite or stops_early:
             return None
-        path = Path.at_zero(y, weights, self.Cs[:1], self.p)
-        rough = replace(self, options=replace(self.options, tol=_ROUGH_GAP))
-        rough._follow_stored(path, _rows_of(matrix), resume=False)
+        path = Path.at_zero(y, weights, self.Cs[:1], self.loss)
+        self._follow_stored(path, _rows_of(matrix), _ROUGH_GAP, resume=False)
         is_doubtful = self._doubts(path, self.quality, _ROUGH_GAP)[0]
         return None if is_doubtful else Start(path.betas[0], path.outputs[0])
 
@@ -256,28 +273,46 @@ class PathSolver:
 
         A `start` needs the matrix, and must have had the same weights wherever these are not 0.
         """
-        if self.p == 2:
+        if self.loss.p == 2:
             weights = with_floor(weights, y, self.points, self.Cs[-1])
-        path, quality = Path.at_zero(y, weights, self.Cs, self.p), self.quality.among(samples)
-        if quality.indefinite:
-            # The stationary point depends on the start, and must be the one that a refit finds.
-            path.betas.fill(np.nan)
-            path.summaries.fill(np.nan)
-        elif matrix is None:
-            self._follow_unstored(path, self.points[samples])
-        else:
-            rows = _rows_of(matrix)
-            if start is not None:
-                start_from(path, start.beta, start.output, rows)
-            self._follow_stored(path, rows, resume=start is not None)
-        statuses = statuses_of(path.summaries, self.options.tol)
-        for index in np.flatnonzero(self._doubts(path, quality, self.options.tol)):
-            statuses[index] = self._settle(path, self.points[samples], int(index))
-        return Solutions(path.betas, path.outputs, path.summaries[:, INTERCEPT], statuses)
+        center, tol = 0.0, self.options.tol
+        if self.loss.epsilon is not None:  # as in a single fit
+            center = float(np.median(trained := y[weights > 0]))
+            tol = scaled_tolerance(tol, 1.0, trained - center, trained - center)
+        path, quality = Path.at_zero(y - center, weights, self.Cs, self.loss), self.quality
+        doubts = np.ones(len(self.Cs), bool)
+        # With an indefinite kernel, the stationary point must be the one that a refit finds.
+        is_fresh = quality.indefinite
+        # Only a classifier's path is quicker without a matrix than the routes of a single fit.
+        by_routes = matrix is None and (
+            self.loss.epsilon is not None
+            or has_linear_route(self.points, self.loss.p, self.options)
+        )
+        if not (is_fresh or by_routes):
+            if matrix is None:
+                self._follow_unstored(path, self.points[samples])
+            else:
+                rows = _rows_of(matrix)
+                if start is not None:
+                    start_from(path, start.beta, start.output, rows)
+                self._follow_stored(path, rows, tol, resume=start is not None)
+            doubts = self._doubts(path, quality.among(samples), tol)
+        n, statuses = len(y), statuses_of(path.summaries, self.options.tol)
+        outputs, intercepts = path.outputs[:, :n], path.summaries[:, INTERCEPT] + center
+        found = Solutions(path.betas, outputs, intercepts, statuses)
+        for index in np.flatnonzero(doubts):
+            earlier = (
+                None if is_fresh or (by_routes and not index) else path.betas[index - by_routes]
+            )
+            self._settle(self.points[samples], y, weights, earlier, found, int(index))
+        if self.loss.epsilon is None:
+            return found
+        statuses[statuses == _SATURATED] = _OK  # which matters to a classifier alone
+        return found._replace(betas=path.betas[:, :n] + path.betas[:, n:])
 
-    def _follow_stored(self, path: Path, rows: Rows, *, resume: bool) -> None:
-        space, index = self.scratch.workspace(len(path.y)), 0
-        limits = self.options.tol, self.options.step_limit(len(path.y))
+    def _follow_stored(self, path: Path, rows: Rows, tol: float, *, resume: bool) -> None:
+        space, index = self.scratch.workspace(len(path.linear)), 0
+        limits = tol, self.options.step_limit(len(rows[1]))
         while index < len(path.Cs):
             if self.cancelled.is_set():
                 raise CancelledError
@@ -307,30 +342,40 @@ class PathSolver:
         find_doubts(path, quality.errors(), self.error_factor, tol, doubts)
         return doubts
 
-    def _settle(self, path: Path, points: Points, index: int) -> int:
-        """Let `solve` check and finish a solution, on a fresh gradient. Returns its status."""
-        start = path.betas[index]
-        is_usable = abs(start.sum()) <= 1e-8 * np.abs(start).sum() < np.inf
-        fresh = Path.at_zero(path.y, path.weights, self.Cs, self.p)
-        start_at(fresh, index)
-        problem, options = (
-            _problem_at(fresh, index, points),
-            replace(self.options, whole_gradient=True),
-        )
+    def _settle(
+        self,
+        points: Points,
+        y: ndarray,
+        weights: ndarray,
+        earlier: ndarray | None,
+        found: Solutions,
+        index: int,
+    ) -> None:
+        """Let `solve` find the solution at one C, from near `earlier` and on a fresh gradient."""
+        own, others = np.flatnonzero(weights), np.flatnonzero(weights == 0)
+        given, (p, epsilon) = (points[own], y[own], self.Cs[index] * weights[own]), self.loss
+        problem = c_svc(*given, p) if epsilon is None else epsilon_svr(*given, epsilon)
+        sides = own if epsilon is None else np.append(own, own + len(y))
+        is_usable = earlier is not None and abs(earlier.sum()) <= 1e-8 * abs(earlier).sum() < np.inf
+        start = earlier[sides] if is_usable else None  # type: ignore[index]
+        options = replace(self.options, whole_gradient=True)
+        found.betas[index] = found.outputs[index] = found.intercepts[index] = 0.0
         try:
-            result = solve(problem, options, start if is_usable else None, cancelled=self.cancelled)
+            summary, _, warning = solve(problem, options, start, cancelled=self.cancelled)
         except IllConditionedError:
-            path.betas[index] = path.outputs[index] = path.summaries[index] = 0.0
-            return FAILED
-        path.betas[index], path.outputs[index] = problem.beta, problem.outputs()
-        path.summaries[index] = result.summary
-        return INEXACT if result.warning else int(statuses_of(result.summary, options.tol))
+            found.statuses[index] = FAILED
+            return
+        support = np.flatnonzero(net := problem.net())
+        found.betas[index, sides], found.outputs[index, own] = problem.beta, problem.outputs()
+        found.outputs[index, others] = points[others].apply(points[own[support]], net[support])
+        found.intercepts[index] = summary[INTERCEPT] + problem.center
+        found.statuses[index] = INEXACT if warning else statuses_of(summary, options.tol)
 
 
 def statuses_of(summaries: ndarray, tol: float) -> ndarray:
     """The status of each solution that has no warning."""
     return np.where(
-        summaries[..., GAP] > tol, _NOT_CONVERGED, _SATURATED * (summaries[..., SATURATED] == 1)
+        summaries[..., GAP] > tol, NOT_CONVERGED, _SATURATED * (summaries[..., SATURATED] == 1)
     )
 
 
@@ -342,7 +387,7 @@ def _problem_at(path: Path, index: int, points: Points) -> Problem:
     """The path's present problem, with which it shares its arrays."""
     beta, gradient, lower, upper = path.state
     ridge = path.ridge if path.squared else None
-    ceiling = ceiling_of_squares(path.Cs[index] * path.weights) if path.squared else np.inf
+    ceiling = ceiling_of_squares(path.Cs[index] * abs(path.weights)) if path.squared else np.inf
     return Problem(
-        points, path.y, lower, upper, ridge, ceiling=ceiling, beta=beta, gradient=gradient
+        points, path.linear, lower, upper, ridge, ceiling=ceiling, beta=beta, gradient=gradient
     )

@@ -1,6 +1,6 @@
-"""The held-out decision values of a classifier on a grid of C and γ, over folds.
+"""The held-out decision values of a classifier or a regressor on a grid of C and γ, over folds.
 
-Each γ has one kernel matrix, which all folds, binary classifiers and values of C share.
+Each γ has one kernel matrix, which all folds, binary classifiers and values of C and ε share.
 """
 
 import math
@@ -26,7 +26,7 @@ from svmrepro.solvers.smo.block.workspace import Scratch
 from svmrepro.solvers.smo.certificate import GAP, INTERCEPT, inspect_kernel
 from svmrepro.solvers.smo.control import Options
 from svmrepro.solvers.smo.formulations import c_svc
-from svmrepro.solvers.smo.path import FAILED, INEXACT, PathSolver, Start, statuses_of
+from svmrepro.solvers.smo.path import FAILED, INEXACT, Loss, PathSolver, Start, statuses_of
 from svmrepro.solvers.smo.solve import solve
 from svmrepro.solvers.smo.train import Classifiers
 
@@ -44,9 +44,11 @@ _LEAST_TO_PROBE, _SAMPLES_PER_STEP = 2000, 25
 class FoldRows(NamedTuple):
     """A split of the samples. Those that it does not train on have a weight of zero."""
 
-    codes: ndarray  # the classes that it trains on are numbered from 0, and other samples have −1
+    # The classes that it trains on are numbered from 0, and the other samples have −1.
+    targets: ndarray
     weights: ndarray
     test: ndarray
+    epsilon: float | None = None  # which makes the problem one of regression
 
 
 class HeldOutValues(NamedTuple):
@@ -68,12 +70,18 @@ def search_grid(
     multi_class: str,
     options: Options,
 ) -> Generator[HeldOutValues, None, None]:
-    """Yield the values of each fold for the kernel of the smallest γ, then for the next."""
+    """Yield the values of each fold for the kernel of the smallest γ, then for the next.
+
+    `codes` numbers the classes of all samples, and is zero in regression.
+    """
     ascending, positions = np.unique(Cs, return_inverse=True)
     # With each class in one run, a pair's part of the matrix is quick to copy.
     order = codes.argsort(kind="stable")
     place = order.argsort()
-    folds = [FoldRows(fold.codes[order], fold.weights[order], place[fold.test]) for fold in folds]
+    folds = [
+        FoldRows(fold.targets[order], fold.weights[order], place[fold.test], fold.epsilon)
+        for fold in folds
+    ]
     n_matrices, spare_floats, threads = _plan_memory(
         options, np.bincount(codes), multi_class, len(kernels), len(folds)
     )
@@ -94,7 +102,7 @@ def search_grid(
             raise_entries(before, power[rank] // power[rank - 1], matrix)
         elif matrix is not None:
             fill_symmetric(points, matrix)
-        problem = points, inspect_kernel(points), ascending, p, options
+        problem = points, inspect_kernel(points), ascending, Loss(p), options
         return _Width(PathSolver(*problem, scratch, cancelled, power[rank]), matrix, multi_class)
 
     def with_start(width: _Width) -> _Width:
@@ -132,7 +140,7 @@ def _is_easy(
     kernels: Sequence[Kernel], X: Any, codes: ndarray, C: float, p: int, options: Options
 ) -> bool:
     """Whether many samples of two classes need so few rows of K that storing it would not pay."""
-    if len(codes) <= _LEAST_TO_PROBE or codes.max() > 1:
+    if len(codes) <= _LEAST_TO_PROBE or codes.max() != 1:
         return False
     brief = replace(options, max_steps=len(codes) // _SAMPLES_PER_STEP)
     for kernel in sorted(kernels, key=lambda kernel: -kernel.gamma):
@@ -178,12 +186,17 @@ class _Width:
     @np.errstate(invalid="ignore", over="ignore")
     def held_out_values(self, fold: FoldRows) -> tuple[ndarray, ndarray]:
         """For each C, `decision_function` of the fold's test samples, and the worst status."""
-        n_classes = int(fold.codes.max()) + 1
+        everyone = np.arange(len(fold.targets))
+        if fold.epsilon is not None:
+            solver = replace(self.solver, loss=Loss(epsilon=fold.epsilon))
+            found = solver.solve(everyone, fold.targets, fold.weights, self.matrix)
+            return found.outputs[:, fold.test] + found.intercepts[:, None], found.statuses
+        n_classes = int(fold.targets.max()) + 1
         if n_classes > 2 and self.multi_class != "ovr":
             return self._by_pairs(fold, n_classes)
-        everyone, values, statuses = np.arange(len(fold.codes)), [], []
+        values, statuses = [], []
         for code in range(n_classes == 2, n_classes):
-            y = np.where(fold.codes == code, 1.0, -1.0)
+            y = np.where(fold.targets == code, 1.0, -1.0)
             solutions = self.solver.solve(everyone, y, fold.weights, self.matrix, self.start)
             values.append(solutions.outputs[:, fold.test] + solutions.intercepts[:, None])
             statuses.append(solutions.statuses)
@@ -196,7 +209,7 @@ class _Width:
         if self.matrix is not None:
             points = PrecomputedPoints(self.matrix, np.arange(len(points)))
         n_Cs = len(self.solver.Cs)
-        members = [np.flatnonzero(fold.codes == code) for code in range(n_classes)]
+        members = [np.flatnonzero(fold.targets == code) for code in range(n_classes)]
         is_small = sum(map(len, members)) < _SMALL_CLASS * n_classes
         if is_small or self.solver.quality.indefinite:
             betas, intercepts, statuses = self._fit_each_c(fold, members)
@@ -240,7 +253,7 @@ class _Width:
     ) -> tuple[list[ndarray], ndarray, ndarray]:
         """The same from a plain fit at each C, which solves all pairs at once."""
         solver, k, rows = self.solver, len(members), np.concatenate(members)
-        given = partial(c_svc, p=solver.p), solver.points[rows], fold.codes[rows]
+        given = partial(c_svc, p=solver.loss.p), solver.points[rows], fold.targets[rows]
         betas = np.zeros((len(rows), k - 1, len(solver.Cs)))
         intercepts, statuses = np.zeros((k * (k - 1) // 2, len(solver.Cs))), []
         for index, C in enumerate(solver.Cs):

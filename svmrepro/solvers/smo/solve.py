@@ -192,7 +192,9 @@ ROUTES = {
     ),
     "linear": Route(
         lambda problem, _: linear.can_solve(problem),
-        lambda problem, control: linear.is_quicker(problem, control.options),
+        lambda problem, control: linear.has_linear_route(
+            problem.points, 1 if problem.ridge is None else 2, control.options
+        ),
         _finish,
         find_start=_start_from_linear_solvers,
     ),
