@@ -22,7 +22,22 @@ exit codes: 0 the numbers hold, 1 they differ, 2 bad input, 130 interrupted
 """
 
 _FIT_HELP = """\
-keys (give each as key=value):
+keys for a data file (give each as key=value):
+  dataset.label the column to predict (the last)
+  dataset.target
+                classes or numbers (chosen from the label's values)
+  dataset.groups, dataset.time
+                a column whose groups stay together, or whose latest rows are tested
+  dataset.test_path, dataset.test_size, dataset.folds
+                the rows to test on (5 folds, of which a large file tests one)
+  dataset.*     any other key of dataset=file, such as drop, scale or sep
+  metric        the score that chooses the setting (accuracy, or r2 for numbers)
+  class_weight  null, balanced, or weights by label (balanced if one class has 80% of the rows)
+  C, kernel.gamma
+                the values to search, as in C=[1,10,100] (a wide grid)
+  seed          decides the folds (0)
+
+keys for a run folder:
   solver        the solver whose best setting is trained (the best solver)
   dataset.path  where the run's data file is now
 """
@@ -137,9 +152,9 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
 
 
 def _add_model_commands(commands: argparse._SubParsersAction) -> None:
-    summary = "Train a finished run's best setting on all its rows, and save the model."
+    summary = "Save a model: a tuned RBF SVM from a data file, or the best setting of a run."
     fit = _add_command(commands, "fit", summary, _FIT_HELP)
-    fit.add_argument("folder", type=_path, help="the output of run")
+    fit.add_argument("source", type=_path, help="a data file, or the output folder of run")
     fit.add_argument("model", type=_path, help="the joblib file to write")
     _add_overrides(fit)
     summary = "Predict the label of each row of a file, with a model that fit saved."

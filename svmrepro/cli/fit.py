@@ -1,5 +1,7 @@
-"""`svmrepro fit`: from a finished run to a model file."""
+"""`svmrepro fit`: from a data file or a finished run to a model file."""
 
+import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from svmrepro.analysis.sweep import analyse
 from svmrepro.cli.actions import DONE
 from svmrepro.cli.models import About, dump_model, is_model, typed_keys, users_code
-from svmrepro.columns.metrics import ACCURACY
+from svmrepro.columns.metrics import ACCURACY, Metric
 from svmrepro.common.files import write_output
 from svmrepro.common.text import count
 from svmrepro.common.validation import choice
@@ -19,7 +21,7 @@ from svmrepro.datasets import load_dataset
 from svmrepro.datasets.real import Real
 from svmrepro.errors import InputError
 from svmrepro.harness.progress import say
-from svmrepro.harness.refit import final_estimator
+from svmrepro.harness.refit import FinalEstimator, final_estimator
 from svmrepro.harness.settings import SweepConfig
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.report import wording
@@ -28,18 +30,59 @@ from svmrepro.workflow.folder import read_folder
 _FIT_KEYS = ("solver", "dataset.path", "dataset.test_path")
 
 
-def fit(folder: Path, model: Path, overrides: list[str], config_dir: Path | None) -> int:
-    keys, console = typed_keys("fit", overrides, _FIT_KEYS), Console()
+def fit(source: Path, model: Path, overrides: list[str], config_dir: Path | None) -> int:
+    console = Console()
+    _require_replaceable(model)
+    if not source.exists():
+        raise InputError(f"There is no data file or run folder {source}.")
+    if source.is_dir():
+        dataset, final, metric = _from_run(source, overrides, config_dir, console)
+    else:
+        from svmrepro.cli.fit_file import FileSearch
+
+        search = FileSearch(source, overrides, console)
+        dataset, final, metric = search.dataset, search.run(), search.metrics[0]
+    step, setting = "classifier" if dataset.labels else "regressor", wording.setting(final.setting)
+    pipeline = Pipeline([("features", dataset.transformer(final.raw)), (step, final.estimator)])
+    about = About(
+        reading=dataset.schema,
+        metric=metric.kind or (ACCURACY if dataset.labels else "r2"),
+        positive=dataset.spelt_positive,
+    )
+    X, y = dataset.table()
+    with users_code(f"Cannot fit {setting}"):
+        pipeline.fit(X, y)
+    with users_code(f"Cannot save {setting}"):
+        content = dump_model(pipeline, about)
+    write_output(model, content)
+    say(console, f"Trained {setting} on {count(len(y), 'row')}.")
+    say(console, f"Model: {model}")
+    return DONE
+
+
+def _require_replaceable(model: Path) -> None:
+    if re.match(r"[\w.]+=", str(model)):
+        raise InputError(f"Name the model file before {model}, as in `fit rows.csv model.joblib`.")
+    if model.is_dir() or (model.is_file() and model.stat().st_size and not is_model(model)):
+        raise InputError(
+            f"{model} is not a model of svmrepro fit, and would be overwritten. "
+            "Choose another name."
+        )
+    if model.is_file() or not model.exists():
+        folder = next(filter(Path.exists, model.resolve().parents))
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise InputError(f"Cannot write {model}: {folder} is not a writable folder.")
+
+
+def _from_run(
+    folder: Path, overrides: list[str], config_dir: Path | None, console: Console
+) -> tuple[Real, FinalEstimator, Metric]:
+    keys = typed_keys("fit", overrides, _FIT_KEYS)
     found = read_folder(folder)
     name, saved = next(iter(found.runs.items()))
     if found.kind is not Kind.SWEEP:
         raise InputError(
             f"{folder} holds {found.kind.value}. Name the folder of one sweep, as {folder / name}."
-        )
-    if model.is_dir() or (model.is_file() and model.stat().st_size and not is_model(model)):
-        raise InputError(
-            f"{model} is not a model of svmrepro fit, and would be overwritten. "
-            "Choose another name."
         )
     best = _best_row(saved, keys.pop("solver", None))
     files = [f"{key}={value}" for key, value in keys.items()]
@@ -53,25 +96,7 @@ def fit(folder: Path, model: Path, overrides: list[str], config_dir: Path | None
         say(console, f"Warning: {leak}")
 
     with users_code("Cannot tune the solver"):
-        estimator, setting = final_estimator(config, best, dataset)
-    features = dataset.transformer(raw=setting["solver"] in (config.raw or ()))
-    pipeline = Pipeline(
-        [("features", features), ("classifier" if dataset.labels else "regressor", estimator)]
-    )
-    X, y = dataset.table()
-    about = About(
-        reading=dataset.schema,
-        metric=saved.metric.kind or (ACCURACY if dataset.labels else "r2"),
-        positive=dataset.spelt_positive,
-    )
-    with users_code(f"Cannot fit {wording.setting(setting)}"):
-        pipeline.fit(X, y)
-    with users_code(f"Cannot save {wording.setting(setting)}"):
-        content = dump_model(pipeline, about)
-    write_output(model, content)
-    say(console, f"Trained {wording.setting(setting)} on {count(len(y), 'row')}.")
-    say(console, f"Model: {model}")
-    return DONE
+        return dataset, final_estimator(config, best, dataset), saved.metric
 
 
 def _best_row(saved: SavedRun, solver: str | None) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import ctypes
 import io
+import math
 import mmap
 import os
 import re
@@ -18,6 +19,7 @@ from rich.console import Console
 from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.pipeline import Pipeline
 
+from svmrepro.columns.metrics import Metric
 from svmrepro.common.validation import Record, choice
 from svmrepro.datasets.samples import Schema
 from svmrepro.errors import InputError
@@ -97,6 +99,12 @@ def _from_format_1(fields: dict[str, Any], pipeline: Pipeline) -> dict[str, Any]
     labels = sorted(schema["labels"])
     positive = (1 if 1 in labels else labels[-1]) if len(labels) == 2 else None
     return {"reading": schema | {"words": words}, "metric": fields["metric"], "positive": positive}
+
+
+def score_text(metric: Metric, score: float, with_name: bool = True) -> str:
+    """For example "accuracy 97.50%". `score` is as a scorer gives it."""
+    text = "undefined" if math.isnan(score) else metric.text(100 * metric.point * score)
+    return f"{metric.name} {text}" if with_name else text
 
 
 def typed_keys(command: str, words: list[str], known: tuple[str, ...]) -> dict[str, str]:

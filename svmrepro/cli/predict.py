@@ -1,7 +1,6 @@
 """`svmrepro predict`: from a model file and new rows to a table of predictions."""
 
 import functools
-import math
 import os
 import sys
 import warnings
@@ -16,7 +15,14 @@ from rich.console import Console
 from sklearn.utils import _safe_indexing
 
 from svmrepro.cli.actions import DONE
-from svmrepro.cli.models import About, load_model, typed_keys, users_code, version_advice
+from svmrepro.cli.models import (
+    About,
+    load_model,
+    score_text,
+    typed_keys,
+    users_code,
+    version_advice,
+)
 from svmrepro.columns.metrics import ACCURACY, Metric
 from svmrepro.common.files import as_bytes, write_output
 from svmrepro.common.text import count
@@ -26,7 +32,7 @@ from svmrepro.datasets.files.features import NEW_WORDS
 from svmrepro.datasets.new_rows import NewRows, read_new_rows
 from svmrepro.datasets.settings import LAYOUT_KEYS
 from svmrepro.errors import InputError
-from svmrepro.harness.measure.scoring import answers_of, score_columns, scores
+from svmrepro.harness.measure.scoring import answers_of, score_columns, score_or_nan
 from svmrepro.harness.progress import say
 
 _PREDICTION = "prediction"
@@ -76,13 +82,7 @@ def _scores(about: About, solver: Any, X: Any, predicted: np.ndarray, y: np.ndar
     answers = answers_of(solver, X, y, predicted[labelled])
     for column in dict.fromkeys([about.metric, ACCURACY if about.reading.labels else "r2"]):
         metric = Metric(column).for_class(about.positive)
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                score = scores(solver, X, y, [metric], answers)[column]
-        except (ValueError, TypeError):  # as for an AUC of one class
-            score = math.nan
-        text = "undefined" if math.isnan(score) else metric.text(100 * metric.point * score)
-        texts.append(f"{metric.name} {text}")
+        texts.append(score_text(metric, score_or_nan(answers, X, y, metric)))
     return f"On {count(len(y), 'labelled row')}: {', '.join(texts)}."
 
 

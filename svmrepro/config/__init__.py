@@ -18,12 +18,17 @@ from svmrepro.config.preset_changes import why_left_out
 from svmrepro.config.saved import find_files, require_trusted_classes
 from svmrepro.config.solvers import with_checked_solvers
 from svmrepro.config.validate import PLACEMENT_KEYS, Request, read_request, read_sweep_config
+from svmrepro.datasets.settings import FileSettings
 from svmrepro.errors import InputError
 from svmrepro.harness.settings import FILE_KEYS, Job, PaperLink, Placement, SweepConfig
 from svmrepro.papers.upsvm.presets import PRESETS, SOLVERS
 
 __all__ = ["PLACEMENT_KEYS", "PRESETS", "plan_runs", "sweep_jobs", "verification_job"]
 
+_FILE_MODEL_KEYS = (
+    *("metric", "class_weight", "seed", "C", "kernel.gamma"),
+    *(f"dataset.{key}" for key in FileSettings.model_fields if key not in ("name", "kind", "path")),
+)
 _VERIFY_KEYS = (*PLACEMENT_KEYS, *(f"dataset.{key}" for key in FILE_KEYS))
 # The keys that change neither a preset's conditions nor a built-in solver's fields.
 _KEEP_A_PRESET = {
@@ -117,6 +122,15 @@ def verification_job(
     except InputError as error:
         raise InputError(f"Cannot train again from {folder / 'config.yaml'}: {error}") from error
     return Job(config, _paper(config), folder, False, request.placement)
+
+
+def file_model_request(file: Path, words: list[str]) -> Request:
+    """The keys of `svmrepro fit FILE`, which are written and checked as those of `run` are."""
+    for word in words:
+        key = word.partition("=")[0].lstrip("+")
+        choice("key of fit", key, _FILE_MODEL_KEYS)
+    fixed = ["dataset=file", f"dataset.path={file}", "kernel=rbf"]
+    return _requests(parse_overrides([*fixed, *words]), None)[0]
 
 
 def _requests(each_job: list[Overrides], config_dir: Path | None) -> list[Request]:

@@ -54,7 +54,7 @@ def with_checked_solvers(config: SweepConfig) -> SweepConfig:
     for name, axes in config.grid.items():
         _check_grid(f"grid.{name}", axes, build(recipes[name]).get_params())
     for metric in config.metrics:
-        _check_metric(metric, task_of(config))
+        check_metric(metric, task_of(config))
     rows = plan_settings(config)
     for setting in (one for row in rows for one in row.candidates or [row]):
         try:
@@ -85,7 +85,7 @@ def _with_target(config: SweepConfig) -> SweepConfig:
     return config.model_copy(update={"dataset": config.dataset | {"target": "numbers"}})
 
 
-def _check_metric(metric: Metric, task: Task) -> None:
+def check_metric(metric: Metric, task: Task) -> None:
     from svmrepro.harness.measure.scoring import scorer_names
 
     known = dict.fromkeys([*_COMMON_METRICS, *scorer_names(), *ERRORS])

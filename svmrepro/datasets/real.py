@@ -10,6 +10,7 @@ from scipy import sparse
 from svmrepro.common.hashing import checksum, digest
 from svmrepro.datasets.base import Dataset, SearchFolds, Split, label_key, require_memory_in_each
 from svmrepro.datasets.preprocessing import Preparation, prepared_width
+from svmrepro.datasets.protocols import Protocol
 from svmrepro.datasets.samples import FoldColumn, Reading, Rows, Samples, Schema
 from svmrepro.datasets.settings import LEAVE_ONE_OUT
 from svmrepro.datasets.summary import DataSummary, ReadingRules
@@ -25,6 +26,8 @@ _STATISTICS = 8
 class Real(Dataset):
     """Real data. `sources` names the training data and any test data."""
 
+    _note_on_copies = "Copies can fall into both training and test, which rewards memorising."
+
     def __init__(self, sources: list[str], samples: Samples, reading: Reading) -> None:
         self._settings, self._samples = reading.settings, samples
         self._train, self._test = samples.train, samples.test
@@ -32,10 +35,7 @@ class Real(Dataset):
         self.labels = list(sizes)
         self.positive = self._choose_positive(sizes, reading.rules)
         self._summary = self._summarise(sources, sizes, reading)
-        self.protocol = self._summary.protocol
-        self.protocol.check(self._train, self._summary.classes)
-        if self.labels and samples.fold_column and not samples.test:
-            self._check_classes_are_learned(samples.fold_column)
+        self.protocol = self._checked_protocol()
         self.fingerprint = self._fingerprint()
         places = [checksum(rows.index.tobytes()) for rows in (self._train, self._test) if rows]
         self._presentation = digest([samples.schema.headings(), samples.words, places])
@@ -141,12 +141,21 @@ class Real(Dataset):
         named = (label for label in self.labels if label_key(label) in (1, "true"))
         return next(named, min(reversed(sizes), key=sizes.__getitem__))
 
-    def _check_classes_are_learned(self, column: FoldColumn) -> None:
-        if not (lost := self.protocol.unlearned_classes(self._train)):
+    def _checked_protocol(self) -> Protocol:
+        protocol, column = self._summary.protocol, self._samples.fold_column
+        protocol.check(self._train, self._summary.classes)
+        if column:
+            self._check_classes_are_learned(protocol, column, refuses=not column.is_guessed)
+        return protocol
+
+    def _check_classes_are_learned(
+        self, protocol: Protocol, column: FoldColumn, refuses: bool
+    ) -> None:
+        if not self.labels or self._test or not (lost := protocol.unlearned_classes(self._train)):
             return
         where = "is all in one" if column.key == "groups" else "is not spread over"
         fault = f"The class {lost[0]!r} {where} {column.title}, so a training set would lack it."
-        if not column.is_guessed:
+        if refuses:
             raise InputError(
                 f"{fault} Delete its rows, or change dataset.{column.key} or the folds."
             )
@@ -166,6 +175,7 @@ class Real(Dataset):
             n_folds = n_values
         else:
             n_folds = len(train.codes) if settings.folds == LEAVE_ONE_OUT else int(settings.folds)
+        repeats = repeat_notes(sources, samples, self._note_on_copies)
         return DataSummary(
             rules=reading.rules.version,
             source=sources[0],
@@ -183,7 +193,7 @@ class Real(Dataset):
             fold_column=column.title if column else None,
             fold_values=n_values,
             test_size=settings.test_size,
-            notes=reading.notes + repeat_notes(sources, samples) + self._scaling_notes(),
+            notes=reading.notes + repeats + self._scaling_notes(),
             warnings=reading.warnings,
             leaks=reading.leaks,
             identifiers=samples.identifiers,

@@ -1,4 +1,4 @@
-"""Counts the rows that repeat others, which a solver can get right by remembering them."""
+"""Finds the rows that repeat others, which a solver can get right by remembering them."""
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,10 @@ from svmrepro.common.text import count
 from svmrepro.datasets.samples import Rows, Samples
 
 _BLOCK_VALUES = 2**15
+_SAMPLED_VALUES = 10**6
 
 
-def repeat_notes(sources: list[str], samples: Samples) -> list[str]:
+def repeat_notes(sources: list[str], samples: Samples, consequence: str) -> list[str]:
     train = pd.unique(_row_keys(samples.train))
     n_rows, notes = len(samples.train.codes), []
     if n_repeats := n_rows - len(train):
@@ -20,15 +21,38 @@ def repeat_notes(sources: list[str], samples: Samples) -> list[str]:
             "included."
         )
         if not samples.test:
-            notes[0] += " Copies can fall into both training and test, which rewards memorising."
+            notes[0] += f" {consequence}"
     if samples.test and (n_shared := int(np.isin(_row_keys(samples.test), train).sum())):
         notes.append(f"{sources[1]} shares {count(n_shared, 'row')} with {sources[0]}.")
     return notes
 
 
-def _row_keys(rows: Rows) -> np.ndarray:
+def copy_keys(rows: Rows) -> np.ndarray | None:
+    """A number for each row, which rows with equal features share. None if there are no copies.
+
+    Where the features have so few values that rows are equal by chance, those are no copies: new
+    rows will repeat them too, and a model should remember them.
+    """
+    keys, distinct = pd.factorize(_row_keys(rows, with_label=False))
+    return keys if len(distinct) < len(keys) and _equal_by_chance(rows) < 2 else None
+
+
+def _equal_by_chance(rows: Rows) -> float:
+    """How many other rows a row would equal on average, if the columns were independent."""
+    n_rows, X = len(rows.codes), rows.numbers
+    n_values = (X.nnz if sparse.issparse(X) else X.size) + rows.categories.size
+    size = min(n_rows, 2 + n_rows * _SAMPLED_VALUES // max(1, n_values))
+    sample = rows.take(np.random.default_rng(0).permutation(n_rows)[:size])
+    cells = sparse.hstack(list(map(sparse.coo_array, (sample.numbers, sample.categories))), "coo")
+    sizes = pd.DataFrame({"column": cells.col, "value": cells.data}).value_counts(dropna=False)
+    n_zeros = size - sizes.groupby("column").sum()
+    equal_pairs = (sizes * (sizes - 1)).groupby("column").sum() + n_zeros * (n_zeros - 1)
+    return (n_rows - 1) * float((equal_pairs / (size * (size - 1))).prod())
+
+
+def _row_keys(rows: Rows, with_label: bool = True) -> np.ndarray:
     """A 64-bit hash of each row: the sum of its cells' bits, each times a number for its column."""
-    keys, X = pd.util.hash_array(rows.codes), rows.numbers
+    keys, X = pd.util.hash_array(rows.codes * with_label), rows.numbers
 
     def mixed(values: np.ndarray) -> np.ndarray:
         # The low bits of a round number are zero, and multiplying would lose its high bits.

@@ -54,6 +54,7 @@ class FoldColumn(NamedTuple):
 
     key: str
     title: str
+    position: int
     keys: np.ndarray
     is_guessed: bool = False
 
@@ -129,6 +130,8 @@ class Reading:
         The training file's, when a test file or new rows are read.
     is_new
         Whether these are rows to predict for. They need no label, and none may be skipped.
+    guesses_target
+        Whether the label's values decide between classes and numbers, and not `dataset.target`.
     notes, warnings, leaks
         What was guessed, skipped or changed; likely mistakes; and, among those, the suspicions
         that a column gives the label away.
@@ -138,6 +141,7 @@ class Reading:
     rules: ReadingRules = LATEST_RULES
     schema: Schema | None = None
     is_new: bool = False
+    guesses_target: bool = False
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     leaks: list[str] = field(default_factory=list)

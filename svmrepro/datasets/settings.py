@@ -5,6 +5,7 @@ Checking them reads no data and imports nothing heavy, so that a mistyped key is
 
 import codecs
 import csv
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -328,6 +329,10 @@ class FileSettings(TableSettings):
     decimal: Annotated[str | None, BeforeValidator(_character)]
     sheet: _Column
     header: Annotated[bool | int | None, BeforeValidator(_header)]
+
+    @property
+    def file_names(self) -> list[str]:
+        return [Path(path).name for path in (self.path, self.test_path) if path]
 
 
 # The keys of a file of which nothing is known but its path.

@@ -1,6 +1,5 @@
 """The sources of real data: scikit-learn's bundled data sets, a user's files, and memory."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -41,8 +40,7 @@ def bundled(settings: BundledSettings, rules: ReadingRules) -> Real:
 
 def file(settings: FileSettings, rules: ReadingRules) -> Real:
     """A file in any supported format, with or without a test file."""
-    names = [Path(path).name for path in (settings.path, settings.test_path) if path]
-    return Real(names, read_files(reading := Reading(settings, rules)), reading)
+    return Real(settings.file_names, read_files(reading := Reading(settings, rules)), reading)
 
 
 def in_memory(settings: TableSettings, X: Any, y: Any, name: str) -> Real:

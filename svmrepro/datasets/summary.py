@@ -16,7 +16,7 @@ _ONE_TEST_SET = "A test file gives one set of test rows, so there are no interva
 class ReadingRules(NamedTuple):
     """A saved run is verified and refitted on its data as they were read when it was saved."""
 
-    version: int = 3
+    version: int = 4
     knows_arff_and_kernel_files: bool = True
     drops_row_numbers: bool = True
     ignores_final_full_stop: bool = True
@@ -28,6 +28,7 @@ class ReadingRules(NamedTuple):
     chooses_best_sheet: bool = True
     reads_test_file_as_training: bool = True
     prefers_rarer_class: bool = True
+    applies_fold_rule_to_test_file: bool = True
 
 
 LATEST_RULES = ReadingRules()
@@ -38,7 +39,8 @@ _RULES_2 = _RULES_1._replace(
     drops_row_numbers=True,
     ignores_final_full_stop=True,
 )
-EARLIER_RULES = {1: _RULES_1, 2: _RULES_2}
+_RULES_3 = ReadingRules(3, applies_fold_rule_to_test_file=False)
+EARLIER_RULES = {1: _RULES_1, 2: _RULES_2, 3: _RULES_3}
 
 
 class DataSummary(Record):
@@ -131,15 +133,18 @@ class DataSummary(Record):
 
 def describe(summary: DataSummary) -> list[str]:
     """The summary as lines of plain text, without its warnings."""
-    classes = [f"{label} ({size:,})" for label, size in summary.classes]
     if summary.test_rows is None:
         protocol = f"Tested on {summary.protocol.description}, the same for every solver."
     else:
         protocol = f"Tested on {summary.test_source}: {count(summary.test_rows, 'row')}."
+    return [*describe_rows(summary), protocol]
+
+
+def describe_rows(summary: DataSummary) -> list[str]:
+    classes = [f"{label} ({size:,})" for label, size in summary.classes]
     return [
         f"Read {summary.source}: {count(summary.rows, 'row')}, "
         f"{count(summary.features, 'feature')}. Label column: {summary.label}.",
         f"{len(classes)} classes: {listing(classes, 30)}." if classes else "The label is a number.",
         *summary.notes,
-        protocol,
     ]

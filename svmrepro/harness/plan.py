@@ -98,9 +98,7 @@ class Setting:
         estimator = self.estimator(random_state, split.X_train)
         weights = self.from_sweep.get("class_weight")
         if isinstance(weights, dict) and self.params.get(f"{PARAMETER_PREFIX}class_weight") is None:
-            # A training set may lack a very small class, whose weight the solver would refuse.
-            present = {label: w for label, w in weights.items() if label in split.y_train}
-            estimator.set_params(class_weight=present or None)
+            estimator.set_params(class_weight=present_weights(weights, split.y_train))
         if split.search_folds:
             estimator = following_rule(estimator, split.search_folds, random_state, self.scorer())
         return self.task.wrap(estimator)
@@ -165,6 +163,13 @@ class Trial:
     def random_state(self) -> int:
         # Every setting draws the same numbers in a repeat, so that its comparisons stay paired.
         return int(digest([self.seed, self.repeat])[:7], 16)
+
+
+def present_weights(class_weight: Any, y: Any) -> Any:
+    """A training set may lack a very small class, whose weight the solver would refuse."""
+    if not isinstance(class_weight, dict):
+        return class_weight
+    return {label: weight for label, weight in class_weight.items() if label in y} or None
 
 
 def plan_settings(config: SweepConfig, positive: Any = None) -> list[Setting]:

@@ -16,6 +16,16 @@ from svmrepro.harness.settings import SweepConfig
 class FinalEstimator(NamedTuple):
     estimator: Any  # unfitted, for the transformer's output
     setting: dict[str, Any]  # `solver`, and the value on each axis that it takes, by column
+    raw: bool = False  # whether it takes the rows as they were read
+
+
+def with_spelt_weights(config: SweepConfig, dataset: Real) -> SweepConfig:
+    """The configuration with its class weights under the labels as the file spells them."""
+    if not isinstance(typed := config.class_weight, dict):
+        return config
+    spelt = {key(label): label for key in (label_key, str) for label in dataset.schema.labels}
+    weights = {spelt.get(str(y), spelt.get(label_key(y), y)): w for y, w in typed.items()}
+    return config.model_copy(update={"class_weight": weights})
 
 
 def final_estimator(config: SweepConfig, best: Mapping[str, Any], dataset: Real) -> FinalEstimator:
@@ -24,13 +34,9 @@ def final_estimator(config: SweepConfig, best: Mapping[str, Any], dataset: Real)
     The solvers' classes are imported, so `config` must be trusted.
     """
     rows = dataset.all_rows()
-    update: dict[str, Any] = {"train_size": None}
-    if isinstance(config.class_weight, dict):
-        spelt = {label_key(label): label for label in rows.classes.tolist()}
-        weights = config.class_weight.items()
-        update["class_weight"] = {spelt.get(label_key(label), label): w for label, w in weights}
     # The model trains on all rows, whichever shares of them the run had.
-    settings = plan_settings(config.model_copy(update=update), dataset.spelt_positive)
+    config = with_spelt_weights(config, dataset).model_copy(update={"train_size": None})
+    settings = plan_settings(config, dataset.spelt_positive)
     setting = setting_of({k: v for k, v in best.items() if k != TRAIN_SIZE.column}, settings)
     trial = Trial(setting, config.seed, 0)
     if setting.candidates:
@@ -45,4 +51,4 @@ def final_estimator(config: SweepConfig, best: Mapping[str, Any], dataset: Real)
     estimator = setting.model(
         trial.random_state, dataset.prepare(rows, rows.take([0]), setting.raw)
     )
-    return FinalEstimator(estimator, {"solver": setting.solver} | cells)
+    return FinalEstimator(estimator, {"solver": setting.solver} | cells, setting.raw)

@@ -41,7 +41,7 @@ class LoadedSweep:
             self.dataset.check_training(config.seed, config.smallest_share, config.tune or 0)
         task_of(config).check(self.config, self.dataset)
         self.settings = plan_settings(
-            _with_labels_of(self.dataset, self.config), self.dataset.positive
+            with_labels_of(self.dataset, self.config), self.dataset.positive
         )
         self._keys = {one: setting_key(one, self.dataset, config.seed) for one in self.settings}
         first = self.dataset.split(config.seed, 0)
@@ -126,7 +126,7 @@ def naming_classifiers(config: SweepConfig) -> Iterator[None]:
         raise InputError(f"{error} These are classifiers: {listing(config.solver)}.") from error
 
 
-def _with_labels_of(dataset: Dataset, config: SweepConfig) -> SweepConfig:
+def with_labels_of(dataset: Dataset, config: SweepConfig) -> SweepConfig:
     """The configuration with its class weights under the labels that `dataset` uses."""
     if not isinstance(typed := config.class_weight, dict):
         return config

@@ -68,7 +68,7 @@ def baseline_caution(analysis: Analysis) -> str:
         return ""
     metric, score = analysis.metric, analysis.best[analysis.score].iloc[0]
     baseline = analysis.task.baseline(metric, analysis.run)
-    if baseline is None or not _is_about_as_good(metric, baseline, score):
+    if baseline is None or not is_about_as_good(metric, baseline, score):
         return ""
     way_out = analysis.task.remedies(metric, analysis.run)
     return (
@@ -77,7 +77,7 @@ def baseline_caution(analysis: Analysis) -> str:
     )
 
 
-def _is_about_as_good(metric: Metric, baseline: float, score: float) -> bool:
+def is_about_as_good(metric: Metric, baseline: float, score: float) -> bool:
     room = metric.perfect - baseline
     return room > 0 and score - baseline <= min(
         _MOST_POINTS * metric.point_near(baseline), _MOST_SHARE * room

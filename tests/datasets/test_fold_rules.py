@@ -8,6 +8,7 @@ from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from svmrepro.config import sweep_jobs
 from svmrepro.datasets import load_dataset
+from svmrepro.datasets.settings import PLAIN_FILE
 from svmrepro.errors import InputError
 
 RNG = np.random.default_rng(0)
@@ -61,6 +62,27 @@ def test_an_identifier_that_repeats_is_the_groups(load):
     assert load(content, groups="false") == load(CSV, drop="k")
     for keys in ({"folds": 25}, {"keep": "patient_id"}):
         assert load(content, **keys).summary().fold_column is None
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"), [("k", {"groups": "k"}), ("k", {"time": "k"}), ("patient_id", {})]
+)
+def test_a_test_file_loses_the_rows_of_training_groups_and_of_earlier_times(load, name, keys):
+    rows = ROWS[["k", "x", "y"]].rename(columns={"k": name})
+    train, test = (rows[kept].to_csv(index=False) for kept in (KEY < 16, KEY >= 12))
+    dataset = load(train, test, **keys)
+    tested = KEY[KEY >= 12][dataset.split(0, 0).test_rows]
+    assert tested.tolist() == KEY[KEY >= 16].tolist()
+    assert f"Left out {sum((KEY >= 12) & (KEY < 16))} rows" in dataset.summary().warnings[-1]
+    with pytest.raises(InputError, match=f"Every row of test has a {name} that"):
+        load(train, train, **keys)
+
+
+def test_a_run_saved_under_rules_3_keeps_its_whole_test_file(tmp_path):
+    (path := tmp_path / "rows.csv").write_text(CSV)
+    keys = PLAIN_FILE | {"path": str(path), "test_path": str(path), "label": "y"}
+    saved = load_dataset(keys).summary().model_copy(update={"rules": 3})
+    assert load_dataset(keys | {"groups": "k"}, saved).summary().test_rows == len(KEY)
 
 
 def test_blocks_of_time_are_tested_after_earlier_rows_alone(load):

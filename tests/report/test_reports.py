@@ -135,7 +135,7 @@ def test_an_irregular_sweep_with_awkward_names_is_drawn(tmp_path):
 
 def test_only_planes_in_two_features_get_a_variance_table(tmp_path):
     page = report_run(saved([cell(C=NAN, w1=[1, 2], w2=1, w3=1, b=0)]), tmp_path)
-    assert [picture.name for picture in page.pictures] == ["accuracy", "time"]
+    assert [picture.name for picture in page.pictures] == ["accuracy"]
     assert "var(w1)" not in text(tmp_path)
 
 

@@ -7,6 +7,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from svmrepro.common.text import count
 from svmrepro.datasets.files.cells import is_number, quoted, tidy
 from svmrepro.datasets.files.identifiers import group_candidates
 from svmrepro.datasets.files.labels import class_key
@@ -41,8 +42,50 @@ def read_fold_column(
             f"{table.place(at, int(gaps.argmax()))} is missing, but dataset.{key} needs a value "
             "in every row. Fill the cell, or delete the row."
         )
-    keys = _times(table, at, reading) if key == "time" else _ranks(table, at, key == "fold_column")
-    return FoldColumn(key, table.title(at), keys)
+    if key == "time":
+        keys = np.unique(_times(table, at, reading), return_inverse=True)[1]
+    else:
+        keys = _ranks(table, at, are_folds=key == "fold_column")
+    return FoldColumn(key, table.title(at), at, keys)
+
+
+def independent_test_rows(
+    train: Table, column: FoldColumn, test: Table, at: int, reading: Reading
+) -> np.ndarray:
+    """The rows of a test file that are in no training group, or later than all training rows.
+
+    `at` is the column's position in the test file.
+    """
+    is_known = ~test.gaps([at])[0]
+    if column.key == "groups":
+        trained, (codes, texts) = set(map(_key, train.words(column.position))), test.texts(at)
+        is_dependent = is_known & np.array([_key(text) in trained for text in texts])[codes]
+        cause = f"a {column.title} that {train.source} has too"
+        way_out = "give dataset.groups=false"
+    else:
+        cause = f"a {column.title} that is no later than the last of {train.source}"
+        way_out = f"give dataset.drop={shlex.quote(column.title)} in place of dataset.time"
+        is_dependent = np.zeros(len(is_known), bool)
+        if is_known.any():
+            last = _times(train, column.position, reading).max()
+            times = _times(test.take(is_known), at, reading)
+            if (times.dtype.kind == "M") != (last.dtype.kind == "M"):
+                raise InputError(
+                    f"Column {column.title} holds dates in one of {train.source} and "
+                    f"{test.source}, and numbers in the other. Write both the same way."
+                )
+            is_dependent[is_known] = times <= last
+    if is_dependent.all():
+        raise InputError(
+            f"Every row of {test.source} has {cause}, so its score would be too high. If that is "
+            f"the test you want, {way_out}."
+        )
+    if n_rows := int(is_dependent.sum()):
+        reading.warnings.append(
+            f"Left out {count(n_rows, 'row')} of {test.source} with {cause}, since testing on "
+            f"such rows makes a score too high. To keep them, {way_out}."
+        )
+    return np.flatnonzero(~is_dependent)
 
 
 def _guess_groups(
@@ -64,22 +107,23 @@ def _guess_groups(
                 f"Rows with the same {title} stay together, as with dataset.groups="
                 f"{shlex.quote(title)}.{alone} dataset.groups=false shuffles the rows one by one."
             )
-            return FoldColumn("groups", title, keys, is_guessed=True)
+            return FoldColumn("groups", title, at, keys, is_guessed=True)
     return None
 
 
 def _ranks(table: Table, at: int, are_folds: bool = False) -> np.ndarray:
     """Each cell's place among the sorted values. Spellings such as p1 and P1 are one value."""
     codes, texts = table.texts(at)
-    # A float would merge long numbers.
-    keys = [
-        int(text) if text.isdecimal() and len(text) < 99 else class_key(tidy(text))
-        for text in texts
-    ]
+    keys = list(map(_key, texts))
     untested = dict.fromkeys(_NEVER_TESTED, -1) if are_folds else {}
     ordered = sorted(set(keys) - untested.keys(), key=lambda key: (isinstance(key, str), key))
     rank = {key: place for place, key in enumerate(ordered)} | untested
     return np.array([rank[key] for key in keys])[codes]
+
+
+def _key(text: str) -> int | float | str:
+    # A float would merge long numbers.
+    return int(text) if text.isdecimal() and len(text) < 99 else class_key(tidy(text))
 
 
 def _times(table: Table, at: int, reading: Reading) -> np.ndarray:
@@ -101,7 +145,7 @@ def _times(table: Table, at: int, reading: Reading) -> np.ndarray:
                 "Write it like 2024-03-01 or 2024-03-01 14:30."
             )
         values = dates.tz_localize(None).to_numpy()[codes]
-    return np.unique(values, return_inverse=True)[1]
+    return values
 
 
 def _month_first(table: Table, at: int) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from svmrepro.common.text import count, listing
 from svmrepro.datasets.base import label_key
-from svmrepro.datasets.files.cells import SIGNS, quoted, tidy
+from svmrepro.datasets.files.cells import SIGNS, is_number, quoted, tidy
 from svmrepro.datasets.files.numbers import column_values, read_numbers, shared_sign
 from svmrepro.datasets.files.table import Table
 from svmrepro.datasets.samples import Reading, Schema
@@ -18,7 +18,7 @@ from svmrepro.errors import ContinuousLabelError, InputError
 
 MAX_CLASSES = 1000
 _MOST_FRACTIONAL_CLASSES = 10
-_MANY_CLASSES = 20
+_FEW_CLASSES, _MANY_CLASSES = 10, 20
 _FEW_ROWS = 5
 # An array of text gives every row the room of the longest. Longer labels are shared objects.
 _LONGEST_IN_AN_ARRAY = 32
@@ -26,8 +26,8 @@ _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 # Such a label would not come back as it was written, if it were read as a number.
 _NUMERIC_CODE = re.compile(r"0\d+|\d+[eE]\d+")
 _OR_REGRESS = (
-    "To predict numbers, give solver=[svr,upsvr] or other regressors, or give svmrepro.read "
-    'target="numbers".'
+    "To predict numbers, give run regressors such as solver=[svr,upsvr], give fit "
+    'dataset.target=numbers, or give svmrepro.read target="numbers".'
 )
 _CHOOSE = "Choose the column of classes with dataset.label."
 
@@ -58,8 +58,35 @@ def with_label(table: Table, at: int, reading: Reading) -> Table:
 
 def read_target(labelled: list[tuple[Table, int]], reading: Reading) -> Labels:
     """The labels in this column of the training table, and of a test table if there is one."""
-    read = _read_amounts if reading.settings.target == "numbers" else _read_classes
-    return read(labelled, reading)
+    are_amounts = reading.settings.target == "numbers"
+    if reading.guesses_target:
+        are_amounts = _holds_amounts(*labelled[0], reading)
+    return (_read_amounts if are_amounts else _read_classes)(labelled, reading)
+
+
+def _holds_amounts(table: Table, at: int, reading: Reading) -> bool:
+    """Whether a label column is more like prices or years than like the names of classes."""
+    codes, texts = table.texts(at)
+    sizes: Counter = Counter()
+    for text, size in zip(texts, np.bincount(codes).tolist(), strict=True):
+        sizes[class_key(tidy(text))] += size
+    settings = reading.settings
+    declared = table.nominal | table.find_all("categorical", settings.categorical)
+    if len(sizes) <= 2 or at in declared or settings.exact_labels:
+        return False
+    if shared_sign(table, at):
+        return True
+    # A few words among many numbers are stray cells, which reading the amounts names.
+    numbers = [text for text in texts if is_number(text) and not re.match(r"0\d", text)]
+    if len(numbers) < len(texts) and len(numbers) <= max(_FEW_CLASSES, len(texts) / 2):
+        return False
+    values = [key for key in sizes if isinstance(key, float) and key.is_integer()]
+    if len(values) < len(sizes) or np.median(list(sizes.values())) < 2:
+        return True
+    # Many classes are numbered from 0 or 1, and have similar sizes. Counts thin out instead.
+    is_numbering = min(values) in (0, 1) and np.ptp(values) == len(values) - 1
+    is_even = min(sizes.values()) >= max(_FEW_ROWS, max(sizes.values()) / 10)
+    return len(values) > _FEW_CLASSES and not (is_numbering and is_even)
 
 
 def _read_amounts(labelled: list[tuple[Table, int]], reading: Reading) -> Labels:

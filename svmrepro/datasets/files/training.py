@@ -10,7 +10,7 @@ import numpy as np
 from svmrepro.common.text import count, listing
 from svmrepro.datasets.files.cells import MISSING, QUANTITY, is_code, is_number, quoted
 from svmrepro.datasets.files.features import read_features
-from svmrepro.datasets.files.fold_keys import read_fold_column
+from svmrepro.datasets.files.fold_keys import independent_test_rows, read_fold_column
 from svmrepro.datasets.files.identifiers import IdentifierFinder
 from svmrepro.datasets.files.labels import NO_LABEL, class_key, read_target, with_label
 from svmrepro.datasets.files.numbers import column_values, shared_sign, without_signs
@@ -51,6 +51,9 @@ def table_samples(
         Rows(own.numbers, own.categories, codes, labels.classes, index)
         for own, codes, index in zip(read, labels.codes, indices, strict=True)
     ]
+    if read_test and column and reading.rules.applies_fold_rule_to_test_file:
+        for at in (at for at in theirs if partners[at] == column.position):
+            rows[1] = rows[1].take(independent_test_rows(table, column, test, theirs[at], reading))
     axes = [schema.names[at] or f"column {partners[at]}" for at in schema.features]
     signs = schema.signs | ({schema.label: labels.sign} if labels.sign else {})
     learned = {"labels": labels.spelt, "exact_labels": labels.are_exact, "signs": signs}

@@ -1,6 +1,7 @@
 """A sweep's metrics as scorers, and whether a solver can be scored by them."""
 
 import contextlib
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -98,6 +99,15 @@ def scores(
         column: scorer(answers, X, y) if scorer.responses else scorer(model, X.copy(), y)
         for column, scorer in scorers.items()
     }
+
+
+def score_or_nan(answers: Answers, X: Any, y: Any, metric: Metric) -> float:
+    """The score, or NaN where these rows have none, as for an AUC of one class."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return Scorer.of(metric)(answers, X, y)
+    except (ValueError, TypeError):
+        return np.nan
 
 
 def part_scores(

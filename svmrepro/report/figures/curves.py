@@ -71,7 +71,8 @@ def score_figure(analyses: list[Analysis], name: str = "accuracy") -> Picture:
 
 @style.styled
 def time_figure(analysis: Analysis) -> Picture | None:
-    if analysis.swept_axes == [TRAIN_SIZE.column]:
+    # Times are divided by the smallest, so a single setting would always show 1.
+    if analysis.swept_axes == [TRAIN_SIZE.column] or len(analysis.shown) == 1:
         return None
     panels = _panels(analysis, _TIME, _times(analysis, unit_time(analysis.summary)))
     figure = _draw(panels, "Time ÷ the smallest", share_y=True)
