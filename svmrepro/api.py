@@ -144,7 +144,7 @@ def _predictions(run: SavedRun) -> dict[str, pd.DataFrame]:
 
 
 def _warn_about(name: str, config: SweepConfig, saved: SavedRun) -> None:
-    """What the command would print must not pass unseen in a program."""
+    """Issue as Python warnings what the command would print as warnings and notes."""
     messages = [
         f"{solver} has no class_weight, so the sweep cannot weight it."
         for solver in unweighted_solvers(config)

@@ -103,7 +103,10 @@ def datasets_needed(n_pairs: int) -> int:
 
 
 def indistinguishable(solvers: Sequence[str], tested: pd.DataFrame) -> list[list[str]]:
-    """Groups within which no tested pair differs, and which hold every pair that does not."""
+    """Group the solvers so that no two in a group differ significantly.
+
+    Every tested pair without a significant difference is together in some group.
+    """
     same = tested["p_holm"] >= ALPHA
     alike, apart = (
         [set(p) for p in tested.loc[own, ["solver", "other"]].values] for own in (same, ~same)

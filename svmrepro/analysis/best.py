@@ -64,9 +64,10 @@ def paired_differences(
 def _edges(
     summary: pd.DataFrame, trials: pd.DataFrame, grids: Mapping[str, Grid]
 ) -> list[str | None]:
-    """Name the open ends of its solver's grid at which each setting lies, such as "largest C".
+    """For each setting, name the edges of the grid on which it lies, such as "largest C".
 
-    A tuned solver lies at an end that tuning chose in most repeats.
+    Only edges past which the grid could go on count. A tuned solver lies on an edge if tuning chose
+    that value in most repeats.
     """
     ends, edges = {solver: grid.open_ends() for solver, grid in grids.items()}, []
     for setting in summary.to_dict("records"):

@@ -23,7 +23,7 @@ from svmrepro.harness.settings import SweepConfig
 
 
 def inferred_grid(config: SweepConfig, solver: str, trials: pd.DataFrame) -> Grid:
-    """The grid of a run whose manifest has none."""
+    """Infer a solver's grid from its trials, for a run whose manifest does not record it."""
     own = trials[trials["solver"] == solver]
     if not config.tune:
         columns = [column for column in axis_columns(own) if column != TRAIN_SIZE.column]
@@ -45,13 +45,13 @@ def chosen_column(column: str) -> str:
 
 
 def chosen_settings(trials: pd.DataFrame) -> pd.DataFrame:
-    """Return each trial's `solver` and choice, under the columns of the axes, if it made one."""
+    """A row for each trial that chose a setting: its `solver`, and a column for each axis."""
     known = {axis.column for axis in AXES}
     names = {c: c.removeprefix(CHOSEN_PREFIX) for c in trials if c.startswith(CHOSEN_PREFIX)}
     columns = {c: name if name in known else PARAMETER_PREFIX + name for c, name in names.items()}
     chosen = finished(trials)[["solver", *columns]].rename(columns=columns)
     if SIGMA2.column in chosen:
-        # Beside σ², γ is no axis. It still has to be shown for a solver that was not given a σ².
+        # In a sweep over σ², show γ as a plain parameter of the solvers that were not given a σ².
         gamma = chosen.pop(GAMMA.column).where(chosen[SIGMA2.column].isna())
         chosen[PARAMETER_PREFIX + GAMMA.symbol] = gamma
     return chosen[chosen.drop(columns="solver").notna().any(axis=1)]

@@ -1,8 +1,9 @@
-"""Takes out of a best setting's score the luck that made it the best, with no more training.
+"""Corrects the optimistic bias of a best setting's score, without training again.
 
 The method is that of Tsamardinos, Greasidou and Borboudakis, "Bootstrapping the out-of-sample
-predictions for efficient and accurate cross-validation", on whole units of test rows: a setting is
-chosen on a bootstrap sample of the units, and scored on those that the sample left out.
+predictions for efficient and accurate cross-validation". It resamples whole units of test rows,
+which are folds, repeats or parts of a test set. A setting is chosen on a bootstrap sample of the
+units, and scored on the units that the sample left out.
 """
 
 import functools
@@ -24,7 +25,7 @@ def corrected_trials(
     parts: pd.DataFrame | None,
     folds: int | None,
 ) -> pd.DataFrame | None:
-    """The best setting's trials with corrected scores, or None if the test rows have no units.
+    """The best setting's trials with corrected scores, or None if there are too few units.
 
     Parameters
     ----------
@@ -35,7 +36,7 @@ def corrected_trials(
     parts : DataFrame or None
         The trials' scores on parts of the test rows. Without it, each repeat is a unit.
     folds : int or None
-        How many repeats in a row test on different rows, or None if all do.
+        The number of folds in a shuffle, or None if every repeat has new test rows.
     """
     places = rivals[setting_columns(rivals)].assign(place_=range(len(rivals)))
     own = trials.merge(places.iloc[:1]).drop(columns="place_")
@@ -59,13 +60,13 @@ def corrected_trials(
     for score in scores:
         gain = own["repeat"].map(by_unit[score]) if parts is None else by_unit[score].mean()
         own[score] += np.nan_to_num(gain)
-    # Chance may favour another choice in each shuffle, but choosing cannot understate a score.
+    # The bias is never negative, so a corrected score must not exceed the plain mean.
     own[scores[0]] -= max(0, own[scores[0]].mean() - rivals[scores[0]].iloc[0])
     return own
 
 
 def _gains(values: np.ndarray) -> np.ndarray:
-    """By unit and score, how the settings chosen without that unit compare with the best.
+    """For each unit and score: the score of the settings chosen without it, minus the best's.
 
     `values` has the shape (units, scores, settings).
     """

@@ -1,4 +1,4 @@
-"""Finds the setting that a published figure speaks of. A `figure` is a row of text by column."""
+"""Finds the setting to which a published figure refers. A `figure` is a row of text."""
 
 import math
 import re
@@ -37,7 +37,7 @@ def picked(figure: Mapping[str, str], settings: list[dict[str, Any]]) -> list[in
 
 
 def _agrees(text: str, cell: Any, tolerance: float) -> bool:
-    if isinstance(cell, set):  # the names of one thing
+    if isinstance(cell, set):  # alternative names, as a data set has
         return text in cell
     try:
         return text == str(cell) or math.isclose(_number(text), float(cell), rel_tol=tolerance)

@@ -50,7 +50,7 @@ def sort_by(frame: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
 
 def summarize(trials: pd.DataFrame, overlap: float, scores: Sequence[str]) -> pd.DataFrame:
     """Return one row for each setting. Failed trials are counted, and enter no mean or median."""
-    # Solve times and fit times must never meet in one ratio.
+    # Solve times are used only if every solver reports one, since they exclude part of a fit.
     basis = "solve" if finished(trials)["solve_seconds"].notna().all() else "fit"
     rows = [key | _statistics(group, scores, basis, overlap) for key, group in by_setting(trials)]
     summary = frame_of(rows)
@@ -98,13 +98,16 @@ def scored(summary: pd.DataFrame) -> pd.DataFrame:
 
 
 def at_largest_size(frame: pd.DataFrame) -> pd.DataFrame:
-    """Of a learning curve's settings, keep those that may be the best."""
+    """Keep the rows with the largest `train_size`, among which the best setting is chosen."""
     sizes = frame.get(TRAIN_SIZE.column)
     return frame if sizes is None else frame[sizes == sizes.max()]
 
 
 def unit_time(summary: pd.DataFrame) -> float:
-    """Return the time in seconds that is normalised to 1. A saturated fit is no fair measure."""
+    """The shortest time in seconds, by which the others are divided.
+
+    Saturated fits end early, so they count only if there are no others.
+    """
     seconds = summary["seconds"]
     return np.nan_to_num(seconds[~is_saturated(summary)].min(), nan=seconds.min())
 

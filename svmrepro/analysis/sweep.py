@@ -34,7 +34,7 @@ from svmrepro.harness.storage.run_folder import SavedRun
 
 
 class Family(NamedTuple):
-    """Solvers that can share a table or a panel, because the same axis runs across it.
+    """Solvers that can share a table or a panel, because they have the same first swept axis.
 
     Solvers that take no swept axis at all belong to the first family.
     """
@@ -56,11 +56,11 @@ class Analysis:
     trials: pd.DataFrame  # in the user's order of solvers, with the first axis changing fastest
     summary: pd.DataFrame
     best: pd.DataFrame  # in the order of rank, with corrected scores. Its index is the summary's
-    uncorrected: list[str]  # the solvers whose choice of a setting could not be corrected for
+    uncorrected: list[str]  # the solvers whose best score could not be corrected for its bias
     differences: pd.DataFrame
     variances: pd.DataFrame
     grids: dict[str, Grid]  # by solver
-    comparison: pd.DataFrame | None = None  # a paper's figures, to stand under ours
+    comparison: pd.DataFrame | None = None  # a paper's figures, shown below ours
     hides_saturated: bool = False  # as the UPSVM paper does, which prints N/A for them
 
     @property
@@ -235,11 +235,11 @@ def analyse(run: SavedRun) -> Analysis:
 def _corrected(
     run: SavedRun, trials: pd.DataFrame, summary: pd.DataFrame, best: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-    """The best settings and their trials with corrected scores, and the solvers left without."""
+    """The best settings and their trials with corrected scores, and the uncorrected solvers."""
     data, best, done, uncorrected = run.manifest.data, best.copy(), [trials.iloc[:0]], []
     scores = list(dict.fromkeys([run.metric.column, *_scores(run)]))
     parts = None if run.parts is None else with_setting_types(run.parts)
-    # Without parts, the repeats of a holdout or a test file have no rows to themselves.
+    # The repeats of a holdout or a test file share test rows, so they cannot serve as units.
     folds = (data.folds or 1) if data else None
     sound = summary[summary["n_failed"] == 0]
     for row, solver in best["solver"].items():
@@ -264,7 +264,7 @@ def _protocol(run: SavedRun) -> Protocol:
 
 
 def _with_sigma2(frame: pd.DataFrame) -> pd.DataFrame:
-    """A CSV table has the width in both forms, whichever was given."""
+    """Add σ² to a table that has only γ, so that every CSV table has both."""
     if SIGMA2.column not in frame:
         frame = frame.copy()
         place = list(frame).index(GAMMA.column)

@@ -28,7 +28,7 @@ def coefficient_variances(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def interval_factor(log_se: pd.Series, repeats: int) -> pd.Series:
-    """By how much a variance is divided and multiplied for the ends of its 95% interval.
+    """The factor f for which a variance's 95% interval runs from variance / f to variance × f.
 
     Few values understate their kurtosis, so it is taken to be at least that of a normal sample.
     """

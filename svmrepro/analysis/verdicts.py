@@ -23,7 +23,7 @@ CLOSE_POINTS = 0.5
 _STANDARD_ERRORS = 2.6
 _CLOSE_FACTOR = 2  # for variances
 _ACCURACIES = {"": ACCURACY, "balanced_": BALANCED_ACCURACY, "train_": "train_accuracy"}
-# The quantities that are a constant less a column of trials.csv.
+# Quantities such as the error rate, which are a constant minus a column of trials.csv.
 COMPLEMENTS = {
     **{f"{k}error{end}": (100, c) for k, c in _ACCURACIES.items() for end in ("", "_rate")},
     **{name: (0, column) for name, column in ERRORS.items()},
@@ -135,7 +135,7 @@ def _judge_mean(figure: Figure, values: pd.Series, data: DataSummary | None) -> 
         half += _errors(figure, draws) * means.std()
     centres = (ours, pooled) if figure.column == ACCURACY else (ours,)
     low, high, paper = min(centres) - half, max(centres) + half, float(printed_number(figure.paper))
-    # A figure at the very end of the range must not lose to the last bit.
+    # A rounding error must not reject a figure that lies exactly at the end of the range.
     slack = 1e-12 * abs(paper)
     is_close = abs(paper - ours) <= CLOSE_POINTS * _point(figure.column) + slack
     is_close = is_close and not is_count_or_coefficient(figure.quantity)
@@ -156,7 +156,7 @@ def _judge_variance(figure: Figure, values: pd.Series) -> Judged:
 
 
 def _errors(figure: Figure, draws: int) -> float:
-    """The standard deviations by which two means may differ. The paper's has an error too."""
+    """By how many standard deviations our mean and the paper's may differ. Both have an error."""
     return _STANDARD_ERRORS * math.sqrt(1 / draws + 1 / figure.repeats)
 
 

@@ -10,7 +10,8 @@ from svmrepro.cli.arguments import parse_arguments
 from svmrepro.errors import InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
-# Each command is a function that takes the options by name, in a module of its own or one of these.
+# Each command is a function with the command's name, which takes the options as keywords. Its
+# module has that name too, unless it is listed here.
 _MODULES = {"run": "commands", "reproduce": "commands", "report": "actions", "verify": "actions"}
 
 

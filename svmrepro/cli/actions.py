@@ -22,7 +22,7 @@ DONE, TRIAL_FAILED, DISAGREED = 0, 1, 1
 
 
 def train(plans: list[FolderPlan], shared: SharedWorkers) -> int:
-    # A bad later plan of --multirun must not come to light after the first has trained.
+    # With --multirun, check every plan before the first is trained.
     for plan in plans[1:]:
         with open_folder(plan):
             pass

@@ -28,7 +28,8 @@ from svmrepro.harness.progress import say
 # The Pipeline's attribute that holds the fields of `About`, as plain data.
 _ATTRIBUTE = "svmrepro_model_"
 _FORMAT = 2
-# A pickle names its class first. The attribute comes last, and this much room is ample for it.
+# A model's pickle names the Pipeline class near its start, and that attribute near its end.
+# `is_model` searches this many bytes at each end.
 _START_BYTES, _END_BYTES = 64, 2**28
 _PICKLED_VERSION = re.compile(rb"_sklearn_version\x94?\x8c.(\d[\w.]*)", re.S)
 
@@ -91,7 +92,7 @@ def version_advice(path: Path) -> str:
 
 
 def _from_format_1(fields: dict[str, Any], pipeline: Pipeline) -> dict[str, Any]:
-    """Format 1 keeps each column's words in the encoder of a ColumnTransformer, and no more."""
+    """Convert the fields of format 1, whose words are stored only in the Pipeline's encoder."""
     schema = fields["schema"]
     coding = pipeline["features"].named_transformers_["words"] if schema["words"] else None
     known = [list(map(str, words)) for words in coding[-1].categories_] if coding else []

@@ -89,7 +89,7 @@ def _scores(about: About, solver: Any, X: Any, predicted: np.ndarray, y: np.ndar
 def _as_csv(table: pd.DataFrame, rows: NewRows) -> bytes:
     """A line for each row of the file, so that every prediction stays beside its row.
 
-    An empty line stays one, since some programs skip it and others do not.
+    An empty input line gives an empty output line, since only some programs skip such lines.
     """
     places = np.flatnonzero(~rows.empty_rows & ~rows.empty_lines)
     table = table.astype(object).set_axis(places).reindex(range(len(rows.empty_rows)))
@@ -108,7 +108,10 @@ def _write(path: Path, content: bytes) -> None:
 
 
 def _require_replaceable(path: Path, content: bytes | None = None) -> None:
-    """Refuse a file unless it holds our predictions. Before these are known, its start decides."""
+    """Refuse to overwrite a file unless it is an unchanged output of `predict`.
+
+    Before the predictions are known, only the file's header is checked.
+    """
     if not path.is_file() or not (facts := path.stat()).st_size:
         return
     with path.open("rb") as file:
@@ -122,9 +125,9 @@ def _require_replaceable(path: Path, content: bytes | None = None) -> None:
 
 
 def _mark(facts: os.stat_result) -> int:
-    """The fraction of a second, in nanoseconds, at which our predictions were last modified.
+    """The nanoseconds that `predict` sets in its output's modification time, as a signature.
 
-    Another program's file can have the same header and the same labels, and CSV has no room for a
-    signature. This mark also vanishes when a user edits the file.
+    CSV has no room for a signature, and another program's file can have the same header and labels.
+    Editing the file removes the mark.
     """
     return 1000 * (1 + zlib.crc32(str(facts.st_size).encode()) % 999_999)

@@ -66,7 +66,8 @@ def axis(column: str) -> Axis:
 def axis_columns(table: Iterable) -> list[str]:
     """The columns that hold an axis. Takes a DataFrame, or the names of its columns.
 
-    `gamma` beside `sigma2` is the same width again, and no further axis.
+    If a table has both `sigma2` and `gamma`, only `sigma2` is an axis, since `gamma` follows from
+    it.
     """
     columns = list(table)
     width = SIGMA2 if SIGMA2.column in columns else GAMMA

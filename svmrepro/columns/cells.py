@@ -1,4 +1,4 @@
-"""How a parameter's value, which may be of any type, stands in a table.
+"""How a parameter's value, which may be of any type, is written in a table.
 
 A cell is a whole number, a float or text. An empty cell means that the solver has no such axis, so
 the value None is the text "None".
@@ -50,6 +50,6 @@ def frame_of(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
 
 
 def in_order(cells: Iterable[Any]) -> list[Any]:
-    """The distinct cells that are not empty: numbers from the least, then text as it came."""
+    """The distinct non-empty cells: numbers in ascending order, then text in its given order."""
     distinct = dict.fromkeys(cell for cell in cells if cell is not None and cell == cell)
     return sorted(distinct, key=lambda cell: (1, 0) if isinstance(cell, str) else (0, cell))

@@ -103,11 +103,14 @@ class Metric(NamedTuple):
         return self.kind in _OF_ONE_CLASS or self.kind.endswith("likelihood_ratio")
 
     def point_near(self, score: float) -> float:
-        """One percentage point. An error has no scale of its own, so it is a hundredth of this."""
+        """One percentage point. An error has no fixed scale, so for it this is 1% of `score`."""
         return abs(score) / 100 if self.sign < 0 else self.point
 
     def decimals(self, size: float) -> int:
-        """Two for a percentage, and else four. An error has four digits, whatever its unit."""
+        """The decimals to print: two for a percentage, four for other scores.
+
+        An error gets four significant digits, since its unit is arbitrary.
+        """
         if self.sign < 0 and 0 < abs(size) < math.inf:
             return max(0, 3 - math.floor(math.log10(abs(size))))
         return 2 if self.unit else 4

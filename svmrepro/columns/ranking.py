@@ -1,7 +1,7 @@
 """The one rule that ranks settings and solvers, in `tune`, a sweep, a study and `fit`.
 
-The higher mean score wins. Whatever failed on any fold ranks below all that did not, and whatever
-has no score at all ranks last. No other status changes a rank.
+The higher mean score wins. A candidate that failed on any fold ranks below all that did not, and
+one without a score ranks last. No other status changes a rank.
 """
 
 import numpy as np
@@ -27,14 +27,14 @@ def winners(scores: ArrayLike, failed: ArrayLike = False) -> np.ndarray:
 
 
 def leads(scores: ArrayLike, failed: ArrayLike) -> np.ndarray:
-    """How far the first of two rows is ahead of the second. A failure decides by ±∞."""
+    """The first row's scores minus the second's, or ±∞ where only one of them failed."""
     (tier, other_tier), (value, other) = _standing(scores, failed)
     gaps = (value - other).round(DECIMALS)
     return np.select([tier < other_tier, tier > other_tier], [np.inf, -np.inf], gaps)
 
 
 def _standing(scores: ArrayLike, failed: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """The tier, which is 0, 1 after a failure or 2 without a score, and the score or 0."""
+    """Each candidate's tier (0 if sound, 1 after a failure, 2 without a score) and its score."""
     values = np.asarray(scores, float)
     missing = ~np.isfinite(values)
     return np.where(missing, 2, np.asarray(failed, int)), np.where(missing, 0, values)

@@ -75,9 +75,9 @@ def write_file(path: Path, content: bytes | str | pd.DataFrame) -> None:
 
 
 def write_output(path: Path, content: bytes) -> None:
-    """Write where a user's own path leads: through a link, or into a pipe or a device.
+    """Write to a path that the user typed, which may be a link, a pipe or a device.
 
-    The files of a run folder never take this way, since a stranger may have placed its links.
+    A run folder's files are not written this way, since its links may be untrusted.
     """
     if path.exists() and not path.is_file():
         with _naming_the_file(path):
@@ -128,7 +128,7 @@ def _map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame
     frame = frame.copy()
     for column in frame.select_dtypes(exclude=["number", "bool"]):
         cells = frame[column]
-        # A long column has few words, and seldom one that changes.
+        # Checking the distinct cells first is quick, and most columns need no change.
         if pd.api.types.is_string_dtype(cells) and all(change_cell(c) is c for c in cells.unique()):
             continue
         kind = cells.dtype if isinstance(cells.dtype, pd.StringDtype) else object

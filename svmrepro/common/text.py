@@ -11,7 +11,7 @@ _UNPRINTABLE = re.compile(
 
 
 def printable(text: str, keep: str = "") -> str:
-    """Spell out, as Python does, each character that could steer a terminal or break UTF-8.
+    """Escape each character that could control a terminal or cannot be encoded as UTF-8.
 
     The characters in `keep`, such as a message's line breaks, stay as they are.
     """
@@ -19,7 +19,7 @@ def printable(text: str, keep: str = "") -> str:
 
 
 def suggest(word: object, known: Iterable[str], most: int | None = None) -> str:
-    """The end of a message about an unknown word: the nearest known one, and the `most` first."""
+    """Suggest the known word nearest to `word`, and list up to `most` of the known ones."""
     by_lower_case = {name.lower(): name for name in known}
     nearest = difflib.get_close_matches(typed := str(word).lower(), by_lower_case)
     # Swapped letters are a likelier slip than a wrong one.

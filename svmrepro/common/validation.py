@@ -1,4 +1,4 @@
-"""Typed records, and pydantic's errors as sentences that name the key and the way out.
+"""Typed records, and pydantic's errors as sentences that name the key and the remedy.
 
 A validator of a record may raise either of two errors. An `InputError` is shown as it is. A
 `ValueError` gives the middle of a sentence: "must be odd" becomes "KEY must be odd, but is 4."
@@ -41,7 +41,7 @@ _REQUIREMENTS = {
 
 
 class UnknownKeyError(InputError):
-    """Raised inside a record, which does not know its own key, so `validated` adds that."""
+    """An unknown key. `validated` adds the enclosing key, which a nested record does not know."""
 
 
 def check_keys(given: Iterable[object], known: Collection[str], prefix: str = "") -> None:

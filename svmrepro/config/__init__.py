@@ -30,7 +30,7 @@ _FILE_MODEL_KEYS = (
     *(f"dataset.{key}" for key in FileSettings.model_fields if key not in ("name", "kind", "path")),
 )
 _VERIFY_KEYS = (*PLACEMENT_KEYS, *(f"dataset.{key}" for key in FILE_KEYS))
-# The keys that change neither a preset's conditions nor a built-in solver's fields.
+# A run that gives only these keys still has its preset's data, kernel and solver parameters.
 _KEEP_A_PRESET = {
     "experiment",
     "solver",
@@ -78,7 +78,10 @@ def plan_runs(
 
 
 def plan_requests(runs: list[tuple[list[Request], bool]], multirun: bool) -> list[FolderPlan]:
-    """Each run is a request for each of its data sets, and whether those were given as a list."""
+    """Plan a folder for each run.
+
+    A run is a pair: a request for each of its data sets, and whether those were given as a list.
+    """
     plans = [_plan(requests, is_list, multirun) for requests, is_list in runs]
     if not (published := runs[0][0][0].options.published):
         return plans

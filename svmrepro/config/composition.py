@@ -26,7 +26,8 @@ from svmrepro.config.overrides import Overrides
 from svmrepro.errors import InputError
 from svmrepro.locations import CONF_DIR, GROUPS, group_options
 
-# OmegaConf reads ${...} and ??? in any text, so a value taken as typed travels as character codes.
+# OmegaConf interprets ${...} and ??? in any text. A value that must stay as it was typed is
+# therefore passed as character codes, which this resolver turns back into text.
 _AS_TYPED = "svmrepro.as_typed"
 OmegaConf.register_new_resolver(_AS_TYPED, lambda *codes: "".join(map(chr, codes)), replace=True)
 _hydra_lock = threading.Lock()  # its state is global
@@ -50,7 +51,7 @@ def add_config_dir(config_dir: Path) -> None:
 
 
 def _check_solver_name(path: Path) -> None:
-    """The tables show a solver under its top key, which Hydra would merge with a built-in one."""
+    """Refuse a solver file whose top key is a built-in name, since Hydra would merge the two."""
     try:
         content = yaml.safe_load(path.read_bytes())
     except (yaml.YAMLError, OSError):
@@ -80,7 +81,7 @@ def compose(overrides: Overrides, config_dir: Path | None = None) -> Unchecked:
         reason = str(error).partition("\n\n")[0].partition("full_key")[0].replace("++", "").strip()
         raise InputError(f"Cannot compose the configuration: {reason}") from error
     except (ValueError, TypeError) as error:
-        # OmegaConf raises these bare when a word stands where a list wants a position.
+        # OmegaConf raises these plain errors when a list is indexed by a word.
         raise InputError(
             f"Cannot apply {' '.join(word.lstrip('+') for word in words)}: {error}. "
             "A list's entries go by number, as in dataset.positive.0.mean."
@@ -110,7 +111,7 @@ def _complete(config: Unchecked, overrides: Overrides, chosen: Unchecked) -> Non
     keys, kernel = overrides.given(), config.get("kernel")
     if not isinstance(kernel, dict):
         return
-    # A preset's width gives way to the linear kernel, and to a width typed in the other form.
+    # Drop a preset's σ² or γ if the user chose the linear kernel, or typed the other of the two.
     for width, other in (("sigma2", "gamma"), ("gamma", "sigma2")):
         if f"kernel.{width}" in keys or width not in kernel:
             continue

@@ -9,7 +9,7 @@ from svmrepro.papers.paper import SavedPaper
 
 
 class Kind(Enum):
-    """What a folder's sweeps are together, which decides its report. Messages use the value."""
+    """The kinds of output folder, each with its own report. Messages show the value."""
 
     SWEEP = "the run of a single data set"
     STUDY = "a study of many data sets"
@@ -23,7 +23,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class FolderPlan:
-    """The jobs that fill `output`, by their sweeps' names. Only the kind `PAPER` has a `paper`."""
+    """The jobs that write `output`, by their sweeps' names. Only `Kind.PAPER` has a `paper`."""
 
     kind: Kind
     output: Path

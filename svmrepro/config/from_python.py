@@ -90,7 +90,7 @@ def _assign(config: Unchecked, key: str, value: Any) -> None:
 
 
 def _with_lists(value: Any) -> Any:
-    """A tuple of values stands for their list. A tuple within that list is one value."""
+    """Turn a tuple into a list of values. A tuple nested in it stays one value."""
     if isinstance(value, Mapping):
         return {field: _with_lists(entry) for field, entry in value.items()}
     return list(value) if isinstance(value, tuple) else value

@@ -12,7 +12,7 @@ from svmrepro.harness.settings import FILE_KEYS, SweepConfig
 from svmrepro.harness.storage.names import MANIFEST, STORE
 
 _TEST_SUFFIXES = (".t", ".test")
-# What people keep beside their data. `~$` opens the lock file of a workbook that is open.
+# Files that people keep beside their data. Excel names its lock files with `~$`.
 _OTHER_PREFIXES = (
     ".",
     "~$",
@@ -33,11 +33,11 @@ def check_names(names: list[str]) -> None:
         if times > 1:
             raise InputError(f"dataset names {name} twice. Give each data set a name of its own.")
         if name in ("", "..") or Path(name).name != name:
-            raise InputError(f"A data set cannot be called {name!r}, which is no folder's name.")
+            raise InputError(f"A data set cannot be called {name!r}: it is not a folder name.")
 
 
 def for_each_listed_dataset(overrides: Overrides) -> list[Overrides] | None:
-    """The overrides with each entry of `dataset=[...]` in the list's place; None without a list."""
+    """One set of overrides for each entry of `dataset=[...]`, or None if that is not a list."""
     chosen = [override for override in overrides.parsed if override.key_or_group == "dataset"]
     if not chosen or not isinstance(names := chosen[-1].value(), list):
         return None
@@ -72,7 +72,7 @@ def for_each_file(request: Request) -> list[Request] | None:
 
 
 def with_moved_files(words: list[str], saved: SweepConfig) -> list[str]:
-    """The words of `verify` for one data set, where `dataset.path` names the folder of all."""
+    """The overrides that verify one data set of a study whose files moved to `dataset.path`."""
     own = []
     for word in words:
         key, _, value = word.partition("=")

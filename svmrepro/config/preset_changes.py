@@ -14,8 +14,8 @@ _CONDITIONS = {
     "tune": "the tuning",
     "train_size": "the share of the training rows",
 }
-# A solver's fields that change neither its method nor the model that it finds for two classes.
-# Any other field, one added later included, makes it a solver that the paper did not train.
+# These fields change neither a solver's method nor the model that it finds for two classes. A
+# change to any other field makes it a solver that the paper did not train.
 _HARMLESS_FIELDS = ("selection", "cache_size", "multi_class", "random_state")
 # A tolerance is harmless up to the default, since a looser one stops at another model.
 _LOOSEST_TOL = 1e-3

@@ -1,4 +1,4 @@
-"""Reads a file of published figures, and gives each row to the sweep that it speaks of."""
+"""Reads a file of published figures, and assigns each row to the sweep that it refers to."""
 
 from contextlib import ExitStack
 from dataclasses import replace
@@ -78,7 +78,7 @@ def _settings(job: Job) -> list[dict[str, Any]]:
 
 
 def _filled(shared: dict[str, Any], cells: dict[str, Any]) -> dict[str, Any]:
-    """A solver's grid may sweep its kernel, and then says more than the sweep's."""
+    """Merge the two. A kernel in the solver's own grid overrides the sweep's kernel."""
     return shared | {c: cell for c, cell in cells.items() if cell is not None or c not in shared}
 
 

@@ -38,7 +38,7 @@ def plan_reproduction(
     path = _paper_file(name, config_dir)
     paper, sweeps = _read_paper(path)
 
-    # The default paper needs no files, so little can refuse it once its keys are read.
+    # Workers start early only for the default paper, which cannot fail on a missing data file.
     start = on_placement if name == DEFAULT_PAPER else None
     jobs: dict[str, Job] = {}
     for sweep, all_words in _with_typed(sweeps, typed).items():
@@ -73,7 +73,7 @@ def plan_reproduction(
 def with_data_files(
     words: list[str], configs: dict[str, SweepConfig], paper: Paper | None
 ) -> dict[str, list[str]]:
-    """The words of `verify` for each sweep of a paper, with its files in place of `data=FOLDER`."""
+    """The overrides that verify each sweep of a paper. `data=FOLDER` becomes the files' paths."""
     typed = _by_key(words)
     data = _take(typed, "data", "")
     files = _data_files(configs, data, paper) if paper or data else {}
@@ -129,7 +129,7 @@ def _read_paper(path: Path) -> tuple[Paper, dict[str, dict[str, str]]]:
 
 
 def _with_typed(sweeps: dict[str, dict[str, str]], typed: dict[str, str]) -> dict[str, list[str]]:
-    """Add the user's words to each sweep's. A solver's fields go to the sweeps that have it."""
+    """Add the user's overrides to each sweep. A solver's fields go only to sweeps that use it."""
     merged = {name: keys | typed for name, keys in sweeps.items()}
     listed = {
         name: set(re.findall(r"[\w-]+", keys.get("solver", "").partition("=")[2]))

@@ -39,7 +39,7 @@ def require_trusted_classes(saved: SweepConfig, config_dir: Path | None) -> None
 
 
 def _require_trusted_grid(saved: SweepConfig, config_dir: Path | None) -> None:
-    """A grid's values may name classes too, which the run's preset must name likewise."""
+    """Refuse a class among a grid's values unless the run's preset names the same one."""
     if not (guarded := _guarded("grid", saved.grid)):
         return
     trusted = {}
@@ -70,7 +70,7 @@ def find_files(dataset: Unchecked, folder: Path, given: dict[str, str]) -> Unche
 
 def _find_file(key: str, saved: str, folder: Path) -> str:
     path = Path(saved)
-    # A copy that came with the folder is likelier to be the run's than what the old path holds now.
+    # Prefer a copy in the run's folder, since the file at the old path may have changed.
     for candidate in (folder / path.name, saved, folder.resolve().parent / path.name):
         if os.path.isfile(os.path.expanduser(candidate)):  # noqa: PTH111, PTH113 (never raise)
             return str(candidate)

@@ -38,7 +38,7 @@ _COMMON_METRICS = (
     "r2",
 )
 _METRIC_FUNCTIONS = tuple(f"sklearn.metrics._{kind}" for kind in ("classif", "ranking", "regress"))
-# Fields of Hydra's `instantiate` that a recipe may not have, each with the way out.
+# Fields of Hydra's `instantiate` that a recipe may not have, each with advice for the user.
 _UNSUPPORTED_FIELDS = {
     "_args_": "Give each parameter by its name.",
     "_partial_": "Leave it out: every class is constructed.",

@@ -39,7 +39,7 @@ def read_request(composed: Unchecked, given: set[str], config_dir: Path | None) 
 
 
 def read_sweep_config(keys: Unchecked) -> SweepConfig:
-    """Check the keys that decide a result, and put them in the one form that is saved."""
+    """Check the keys that decide a result, and normalise them as config.yaml saves them."""
     for group in ("dataset", "kernel", "solver"):
         if group not in keys:
             raise InputError(f"{group} is missing.")

@@ -30,9 +30,9 @@ class SearchFolds(NamedTuple):
 class Split:
     """One repeat's data, ready to train on. The features are dense arrays or sparse matrices.
 
-    For real data, `train_rows` and `test_rows` give each row's place among the data rows of its
-    file, from 0. `test_groups` numbers the test rows' groups. `search_folds` is None
-    where a solver's own way of making folds serves.
+    For real data, `train_rows` and `test_rows` give each row's position among the data rows of its
+    file, from 0. `test_groups` numbers the test rows' groups. `search_folds` is None if a solver
+    that searches may make its own folds.
     """
 
     X_train: Any
@@ -55,7 +55,7 @@ class Dataset(ABC):
     labels : list
         The classes, as they appear in a split. A numeric target has none.
     positive
-        The entry of `labels` that scores such as recall speak of. None for more than two classes.
+        The entry of `labels` that scores such as recall refer to. None for more than two classes.
     protocol : Protocol
     """
 
@@ -66,7 +66,7 @@ class Dataset(ABC):
 
     @property
     def cache_key(self) -> str:
-        """The fingerprint, and what else a split shows: the rows' numbers and the raw names."""
+        """The fingerprint, plus what else a stored trial depends on, such as the row numbers."""
         return self.fingerprint
 
     @abstractmethod
@@ -87,7 +87,7 @@ class Dataset(ABC):
         return self.protocol.subset(self.divide(seed, repeat)[0], train_size, seed, repeat)
 
     def prepare(self, train: "Rows", test: "Rows", raw: bool = False) -> Split:
-        """Make a split, fitting every step to `train` alone. With `raw`, no step is taken."""
+        """Impute, scale and encode, with statistics from `train` alone. `raw` skips all three."""
         return Split(train.numbers, train.y, test.numbers, test.y)
 
     def inner_splits(
@@ -100,7 +100,7 @@ class Dataset(ABC):
     def check_training(self, seed: int, train_size: float = 1, inner_folds: int = 0) -> None:
         """Refuse a share of the training rows that lacks a class, or is too small to tune on."""
         rule = self.protocol.rule
-        # Random folds are all alike, but the folds of a file or of time are not.
+        # One random fold represents all. Folds that a file or time decides are each checked.
         for repeat in range(1 if rule.is_random else self.protocol.fixed_repeats or 1):
             whole = self.training_rows(seed, repeat)
             rows = self.protocol.subset(whole, train_size, seed, repeat)

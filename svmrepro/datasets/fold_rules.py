@@ -53,7 +53,7 @@ class Rule:
         return parts.format("stratified " if self.stratified else "shuffled ")
 
     def units(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's number among the sets of rows that stay together, and each set's stratum."""
+        """Return each row's unit, and each unit's stratum. The rows of a unit stay together."""
         import numpy as np
 
         return np.arange(len(rows.codes)), rows.codes * self.stratified
@@ -97,7 +97,8 @@ class Rule:
         by_stratum = shuffled[np.argsort(strata[shuffled], kind="stable")]
         sizes = np.bincount(strata)
         starts, own = np.cumsum(sizes) - sizes, strata[by_stratum]
-        # A unit enters when its own stratum has reached this share.
+        # Order the units by the share of their stratum that comes before them, so that every first
+        # part of the order is stratified.
         shares = (np.arange(len(strata)) - starts[own]) / sizes[own]
         return by_stratum[np.argsort(shares, kind="stable")]
 
@@ -123,7 +124,7 @@ class Groups(Rule):
     def units(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         import numpy as np
 
-        # A group counts as its rarest class, which spreads that class over the folds.
+        # A group's stratum is its rarest class, so that this class is spread over the folds.
         unit = np.unique(rows.keys, return_inverse=True)[1]
         commonest_first = np.argsort(np.argsort(-np.bincount(rows.codes), kind="stable"))
         strata = np.zeros(unit.max() + 1, int)
@@ -173,7 +174,7 @@ class GivenFolds(Rule):
         from sklearn.model_selection import PredefinedSplit
 
         given, keys = np.unique(rows.keys, return_inverse=True)
-        # The training rows of a file with one or two folds have none left to tune on.
+        # If the rows have fewer than two given folds, as inner folds may, shuffle them instead.
         if len(given) < 2:
             return super().folds(rows, n_folds, state)
         n_untested = int(given[0] < 0)
@@ -184,7 +185,7 @@ RULES = {rule.key: rule for rule in (Rule, Groups, Time, GivenFolds)}
 
 
 def fewest_to_hold_out(n_units: int, share: float) -> float:
-    """How large a stratum must be, to have one unit in training and one in the test."""
+    """The smallest stratum that has a unit in both the training set and the test set."""
     n_test = math.ceil(share * n_units)
     return n_units / min(n_test, n_units - n_test) if n_test < n_units else math.inf
 

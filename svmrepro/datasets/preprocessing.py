@@ -24,17 +24,18 @@ def prepared_width(rows: Rows) -> int:
 class Preparation:
     """What was learned from training rows, for a fold and for a saved model alike.
 
-    It holds arrays alone, since scikit-learn's fitted objects do not outlive its versions.
+    It holds only arrays, since scikit-learn's fitted objects may not load in another version.
 
     Attributes
     ----------
     medians
         Of each numeric column, or NaN where it has no value. Empty for sparse data.
     shift, spread
-        The scaler's: the mean and the deviation, or for minmax the offset and the factor.
+        The mean and the standard deviation, or for minmax the offset and the factor.
     commonest, coded
-        For each column of words, the word that fills a gap, and the words that have a feature of
-        their own. If these are `MAX_CATEGORIES` − 1, the others may share one more: `has_rest`.
+        For each column of words, the word that fills a gap, and the words that get a feature each.
+    has_rest
+        Whether a column has so many words that the rarest share one further feature.
     """
 
     scale: str

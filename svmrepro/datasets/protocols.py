@@ -29,8 +29,8 @@ class Protocol:
     description : str
         What the solvers are tested on. It follows the words "tested on".
     overlap : float
-        What the variance of a mean score gains because repeats reuse the same rows. It is added
-        to 1 / repeats, and is the ratio of test rows to training rows (Nadeau and Bengio,
+        The ratio of test rows to training rows where repeats reuse the same rows. The variance of
+        a mean score is that of one score times 1 / repeats + overlap (Nadeau and Bengio,
         "Inference for the generalization error"). It is NaN if there are `no_intervals`.
     no_intervals : str or None
         Why the scores get no confidence intervals.
@@ -54,7 +54,7 @@ class Protocol:
         raise NotImplementedError(f"The test rows are not among these, but in {self.description}.")
 
     def unlearned_classes(self, rows: Rows) -> list:
-        """The classes of several rows that the rule's column keeps out of some training set."""
+        """The classes that some training set would lack, apart from those with a single row."""
         import numpy as np
 
         sizes = np.bincount(rows.codes)
@@ -150,7 +150,7 @@ class LeaveOneOut(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Holdout(Protocol):
-    """Each repeat tests on a new sample of the rows. In time there is just one, the latest."""
+    """Each repeat tests on a new sample of the rows. With time order, one tests the latest rows."""
 
     share: float
 
@@ -185,15 +185,15 @@ class Holdout(Protocol):
 
 
 _NO_INTERVALS_IN_TIME = (
-    "Each block of time is tested once, after training on another number of rows, and neighbouring "
-    "blocks are alike. The blocks' spread therefore gives no confidence interval."
+    "Each block of time is tested once, each has a training set of a different size, and "
+    "neighbouring blocks are alike. Their spread therefore gives no confidence interval."
 )
 
 
 def _widening(rule: Rule, n_groups: int) -> float:
-    """Shuffling few groups again and again tells less than the number of repeats suggests.
+    """The factor by which the variance grows if the same few groups are shuffled repeatedly.
 
-    The factor is empirical. Without it, intervals on 5 folds of 15 groups cover 86% in
+    It is empirical. Without it, 95% intervals on 5 folds of 15 groups cover only 86% in
     `experiments.coverage`.
     """
     return 1 + 20 / max(1, n_groups) if rule.key == "groups" else 1

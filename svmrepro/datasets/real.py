@@ -58,7 +58,7 @@ class Real(Dataset):
             X_train, X_test = (fitted.apply(one.numbers, one.categories) for one in (train, test))
         rule, search_folds = self.protocol.rule, None
         if rule.column or not self._settings.stratify:
-            # The folds depend on no feature, so the split need not hold a second copy of them.
+            # Folds do not depend on the features, so these are dropped to save memory.
             bare = dataclasses.replace(train, numbers=None, categories=np.empty(0))
             search_folds = SearchFolds(self.protocol, bare)
         groups = test.keys if rule.key == "groups" else None
@@ -112,7 +112,11 @@ class Real(Dataset):
         return FeatureReader(self.schema.model_dump(), None if raw else self._settings.scale)
 
     def _fingerprint(self) -> str:
-        """Saved runs have hashes of the first three parts. The others count unless usual."""
+        """Hash the data and the settings that decide a split.
+
+        Saved runs hold hashes of the first three parts, so the others are added only where they
+        differ from their defaults.
+        """
         settings, rule = self._settings, self.protocol.rule
         contents = [_hash_rows(rows, self.schema) for rows in (self._train, self._test) if rows]
         scale = {"standard": True, "none": False}.get(settings.scale, settings.scale)

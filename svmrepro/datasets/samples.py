@@ -79,7 +79,7 @@ class Schema(Record):
     signs
         The currency or per cent sign of a numeric column.
     decimal, groups_thousands
-        The decimal mark if the file showed one, and whether the other mark is known to group.
+        The decimal mark if the file showed one, and whether the other mark separates thousands.
     preamble
         The rows above the data other than the header, such as titles and units. None if unknown.
     indices
@@ -122,7 +122,7 @@ class Schema(Record):
 
 @dataclass(frozen=True)
 class Reading:
-    """What every reader of a file is given, and the sentences that it adds for the user.
+    """The settings that every file reader gets, and the messages that it adds for the user.
 
     Attributes
     ----------
@@ -133,8 +133,8 @@ class Reading:
     guesses_target
         Whether the label's values decide between classes and numbers, and not `dataset.target`.
     notes, warnings, leaks
-        What was guessed, skipped or changed; likely mistakes; and, among those, the suspicions
-        that a column gives the label away.
+        Notes say what was guessed, skipped or changed. Warnings name likely mistakes. Leaks are
+        the warnings that a column may give the label away.
     """
 
     settings: FileSettings
@@ -148,7 +148,7 @@ class Reading:
 
     @property
     def precedent(self) -> Schema:
-        """The habits of the training file, which settle what this file leaves open."""
+        """The training file's schema, which settles any ambiguity in this file."""
         return (
             self.schema
             if self.schema and self.rules.reads_test_file_as_training
@@ -156,7 +156,7 @@ class Reading:
         )
 
     def silent(self) -> "Reading":
-        """The same for a trial reading, whose sentences are discarded."""
+        """A copy whose messages are discarded, for reading something tentatively."""
         return dataclasses.replace(self, notes=[], warnings=[], leaks=[])
 
     def warn_of_leak(self, warning: str) -> None:

@@ -170,7 +170,7 @@ def _text(value: Any, info: ValidationInfo) -> str | None:
         return None
     if not isinstance(value, str):
         raise InputError(f"{key} must be text, but is {value!r}. In YAML, quote it.")
-    # Hydra needs a second pair of quotes round unusual text, so its users type them here too.
+    # Hydra's users habitually quote unusual text twice, so the inner quotes are removed.
     if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
         value = value[1:-1]
     if not value:
@@ -335,7 +335,7 @@ class FileSettings(TableSettings):
         return [Path(path).name for path in (self.path, self.test_path) if path]
 
 
-# The keys of a file of which nothing is known but its path.
+# The defaults of dataset=file, for all keys but the path.
 PLAIN_FILE: dict[str, Any] = {
     **dict.fromkeys(("test_path", "encoding", "sep", "decimal", "sheet", "header", "label")),
     **{"name": "file", "kind": "file", "drop": [], "categorical": [], "missing": "impute"},
@@ -373,7 +373,7 @@ def parse_dataset(section: Section) -> DatasetSettings:
 
 
 def normalise_dataset(section: Section) -> Section:
-    """Check the `dataset` section, and return it in the one form that is saved and compared."""
+    """Check the `dataset` section, and normalise it for saving and comparing."""
     settings = parse_dataset(section)
     if not isinstance(settings, RealSettings):
         return settings.model_dump()

@@ -14,7 +14,10 @@ _ONE_TEST_SET = "A test file gives one set of test rows, so there are no interva
 
 
 class ReadingRules(NamedTuple):
-    """A saved run is verified and refitted on its data as they were read when it was saved."""
+    """The reader's behaviours that changed between releases.
+
+    A saved run is verified and refitted under the rules that it was saved with.
+    """
 
     version: int = 4
     knows_arff_and_kernel_files: bool = True
@@ -55,7 +58,8 @@ class DataSummary(Record):
     folds, leave_one_out, test_size
         The protocol. Leave-one-out has a fold for each row, and a holdout or a test file has none.
     stratified, fold_key, fold_column, fold_values
-        Its rule: the `dataset.*` key such as `groups`, its column, and how many values that has.
+        The rule for the folds: a `dataset.*` key such as `groups`, its column, and the number of
+        distinct values in that column.
     features
         The number of feature columns, before one-hot coding.
     label

@@ -82,7 +82,7 @@ def code_of_modules(modules: Iterable[str]) -> dict[str, list[str]]:
 
 
 def forget_edited_modules() -> None:
-    """Let a program that runs sweep after sweep import a solver again once its files are edited."""
+    """Unload the solver modules that were edited, so that the next sweep imports them again."""
     for files in list(_hashed.values()):
         if not all(
             path.is_file() and checksum(path.read_bytes()) == old for path, old in files.values()
@@ -91,7 +91,7 @@ def forget_edited_modules() -> None:
 
 
 def forget_modules(names: Iterable[str]) -> None:
-    """Have these modules imported again, with the packages that hold them as attributes."""
+    """Unload the whole packages of these modules, since a package keeps its modules alive."""
     packages = set(map(_top, names))
     for name in [name for name in sys.modules.copy() if _top(name) in packages]:
         del sys.modules[name]

@@ -1,4 +1,4 @@
-"""Records the grid that each solver of a sweep has, since a report may not import its class."""
+"""Records each solver's grid, so that a report need not import the solver's class."""
 
 from numbers import Real
 from typing import Any
@@ -92,7 +92,8 @@ def _limits(estimator: Any, parameter: str, cells: list[Any]) -> list[str]:
     """The ends past which the estimator refuses the parameter."""
     low, high, is_whole = min(cells), max(cells), all(isinstance(cell, int) for cell in cells)
     if estimator is None or _accepts(estimator, parameter, object()):
-        # Nothing checks this parameter. Amounts seldom go below 0, and counts below 1.
+        # The estimator does not check this parameter, so assume a lower limit of 0, or 1 for a
+        # count.
         return [SMALLEST] * (low == 0 or (is_whole and low == 1))
     is_count = is_whole and not _accepts(estimator, parameter, low + 0.5)
     steps = [1 if is_count else 1e-6 * (abs(value) or 1) for value in (low, high)]

@@ -22,11 +22,11 @@ _KERNEL_PARAMETERS = ("kernel", "gamma", "degree", "coef0")
 
 
 def recipe_of(estimator: Any, takes_kernel: bool) -> Recipe:
-    """The recipe of an estimator object. Whatever it has learnt is left behind.
+    """The recipe of an estimator object, without anything that it has learnt.
 
-    A parameter that differs from its default is the solver's own field, which the sweep leaves
-    alone. So is its kernel, unless `takes_kernel`. Where a class and plain values say all, the
-    recipe is that of a YAML file, and so can be built again from a saved run.
+    The sweep does not set a parameter that differs from its default. Nor does it set the kernel,
+    unless `takes_kernel`. If a class name and plain values describe the estimator fully, the recipe
+    is like that of a YAML file, and a saved run can build it again.
     """
     try:
         estimator = clone(estimator)
@@ -51,7 +51,7 @@ def recipe_of(estimator: Any, takes_kernel: bool) -> Recipe:
 
 
 def plain_value(value: Any) -> Any:
-    """A parameter's value as it stands in a recipe or a grid. What YAML cannot say stays an object.
+    """A parameter's value for a recipe or a grid. What YAML cannot express stays an object.
 
     A range and a one-dimensional array become lists.
     """
@@ -121,7 +121,7 @@ class _StablePickler(cloudpickle.Pickler):
             self.modules.add(part.__name__)
         if type(part) is not str:
             return None
-        # cloudpickle gives each class a random name. Other text is spelt out every time, since
-        # pickle would refer back to it only where two strings happen to be one object.
+        # Leave out the random name that cloudpickle gives each class. Write every other string in
+        # full, since pickle's back-references depend on whether equal strings are one object.
         is_random = part in cloudpickle.cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID
         return b"" if is_random else ascii(part).encode()

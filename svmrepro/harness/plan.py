@@ -135,7 +135,7 @@ class Setting:
             for place, metric in enumerate(self.metrics)
             if metric.column not in self.task.test_scores or (self.candidates and not place)
         ]
-        # An empty cell belongs to the axis of another solver, which may come and go.
+        # Empty cells are other solvers' axes. Adding or removing a solver must not change this key.
         grid = [
             [
                 {column: cell for column, cell in one.params.items() if cell is not None},
@@ -274,7 +274,7 @@ def solver_settings(name: str, config: SweepConfig, positive: Any = None) -> lis
 def _for_own_search(
     estimator: Any, defaults: dict[str, Any], config: SweepConfig
 ) -> dict[str, Any]:
-    """The sweep's values as the grids of an estimator that searches itself."""
+    """The parameters that pass the sweep's grid and metric to an estimator that searches."""
     kernel, lists, offered = config.kernel, own_search(estimator), dict[str, Any]()
     widths = lists.get("gamma", "")
     if "C" in lists and len(config.C) > 1:
@@ -292,9 +292,9 @@ def _for_own_search(
 def interleave(settings: list[Setting], seed: int, repeats: int) -> list[Trial]:
     """The trials in training order.
 
-    The solvers take turns at each point of the grid, and another goes first in each repeat, so
-    that neither a slow spell of the machine nor a warm cache favours one of them. Once all have
-    gone first, the order is reversed, so that none always follows the same solver.
+    The solvers take turns at each point of the grid, and a different one goes first in each repeat.
+    So neither a slow spell of the machine nor a warm cache favours one of them. Once each has gone
+    first, the order is reversed, so that no solver always follows the same other.
     """
     by_point = defaultdict(list)
     # A worker keeps its last split, so the trials of one share of the rows stay together.

@@ -1,4 +1,4 @@
-"""A trial's predictions of its test rows: as bytes on their way to the store, and as a table."""
+"""A trial's predictions: packed as bytes for the store, and unpacked as a table."""
 
 from __future__ import annotations
 

@@ -59,7 +59,10 @@ def _where(trial: Trial) -> str:
 def monitor(
     console: Console, name: str, trials: Sequence[Trial], running: Callable[[], dict[int, float]]
 ) -> Iterator[Monitor]:
-    """Show the trials' progress, and print their time at the end. `running` is the workers'."""
+    """Show the trials' progress, and print their time at the end.
+
+    `running` returns the seconds for which each unfinished trial has run.
+    """
     total, done = len(trials), threading.Event()
 
     def name_slow_trials() -> None:

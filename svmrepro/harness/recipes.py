@@ -27,9 +27,9 @@ RESERVED_FIELDS = (TARGET, OBJECT, DESCRIPTION, C_PARAMETER, "_convert_")
 
 
 class LiveObject(str):
-    """The hash of a Python object, which carries the object with it, also to a worker.
+    """A string that is the hash of a Python object, and carries the object to the workers.
 
-    A key of the store and config.yaml see only the text.
+    The store's keys and config.yaml get only the hash.
     """
 
     _value: Any
@@ -52,7 +52,7 @@ class LiveObject(str):
 
 
 class _ReceivedObject(LiveObject):
-    """It is unpickled inside a trial, so that an import which fails there is that trial's error."""
+    """A `LiveObject` in a worker. It unpickles on use, so a failed import fails only its trial."""
 
     def copy(self) -> Any:
         return copy.deepcopy(_unpickle(self._value))

@@ -42,7 +42,7 @@ def final_estimator(config: SweepConfig, best: Mapping[str, Any], dataset: Real)
     if setting.candidates:
         splits = dataset.inner_splits(rows, setting.inner_folds, trial.random_state, setting.raw)
         try:
-            # The grid's far corners would warn, and say nothing about the setting that is chosen.
+            # Extreme settings would warn, and their warnings do not concern the chosen one.
             with warnings.catch_warnings(action="ignore"):
                 setting = tuning.choose(trial, splits).setting
         except ValueError as error:

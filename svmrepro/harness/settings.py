@@ -272,8 +272,8 @@ class OutputOptions(Record):
 class Job:
     """A checked sweep. `output`, `resume` and `placement` never change a result.
 
-    A paper's sweep saves `dataset_to_save` in place of its `dataset`. That has the files' names as
-    the paper gives them, so that the folder does not say where the data were.
+    A paper's sweep saves `dataset_to_save` in place of its `dataset`. It has the file names that
+    the paper gives, so that the output does not reveal the user's paths.
     """
 
     config: SweepConfig

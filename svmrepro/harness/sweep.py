@@ -26,7 +26,7 @@ from svmrepro.harness.storage.trial_cache import Store, open_store, setting_key
 
 
 class LoadedSweep:
-    """A configuration with its data, which by default are loaded here, and its settings.
+    """A configuration with its data and its settings. The data are loaded unless they are given.
 
     A metric, inner folds or class weights that the data do not allow are refused.
     """
@@ -91,7 +91,7 @@ class LoadedSweep:
         )
 
     def predictions(self, store: Store, best: pd.DataFrame) -> pd.DataFrame | None:
-        """The test rows of the `best` rows of the summary, from a store that `train` has filled."""
+        """The predictions of the `best` settings, from a store that `train` has filled."""
         chosen = {setting_of(row, self.settings) for row in best.to_dict("records")}
         return predictions_table(
             (setting.solver, repeat, packed)
@@ -119,7 +119,7 @@ def run_in_memory(config: SweepConfig) -> SavedRun:
 
 @contextmanager
 def naming_classifiers(config: SweepConfig) -> Iterator[None]:
-    """Add to the refusal of a continuous label which solvers wanted classes."""
+    """If a label is refused as continuous, add to the message which solvers are classifiers."""
     try:
         yield
     except ContinuousLabelError as error:

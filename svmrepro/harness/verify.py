@@ -31,8 +31,8 @@ from svmrepro.harness.storage.names import (
 from svmrepro.harness.storage.run_folder import SavedRun
 from svmrepro.harness.storage.tables import Outcomes, boundaries_table, drawn_settings
 
-# Where the last bits differ, an iterative solver takes another path and stops at another point
-# within its own tolerance. Between AVX-512 and SSE, 9,212 trials differed by at most one test
+# A different rounding error sends an iterative solver along another path, and it stops at another
+# point within its tolerance. Between AVX-512 and SSE, 9,212 trials differed by at most one test
 # sample, 0.19% in w and b, one support vector, and 50 steps plus a factor of 1.4.
 _COEFFICIENT_SHARE = 0.02
 _SUPPORT_VECTORS, _SUPPORT_SHARE = 3, 0.02

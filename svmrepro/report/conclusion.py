@@ -10,8 +10,9 @@ from svmrepro.report.choices import edge_caution, skipped_caution
 from svmrepro.report.protocol import tuned_name
 from svmrepro.report.wording import duration, fixed, setting, solver_name
 
-# A score is about as good as the baseline if its lead is within both of these: a number of points,
-# and a share of the way to a perfect score. The second spares a real gain on very unequal classes.
+# A score is about as good as the baseline if its lead is small in both senses: at most this many
+# points, and at most this share of the way to a perfect score. Without the second limit, a real
+# gain on very unequal classes would be dismissed.
 _MOST_POINTS, _MOST_SHARE = 5, 1 / 3
 # What each status of a setting means.
 _STATUSES = {
@@ -127,7 +128,7 @@ def optimism_caution(analyses: list[Analysis]) -> str:
 
 
 def _problems(analysis: Analysis) -> list[str]:
-    """Name the best settings that have a mark, and the higher scores that a failure demoted."""
+    """Name the best settings whose fits had problems, and higher scores skipped for failures."""
     best, score = {row["solver"]: row for row in analysis.best.to_dict("records")}, analysis.score
     notes = []
     for solver, settings in scored(at_largest_size(analysis.summary)).groupby("solver", sort=False):

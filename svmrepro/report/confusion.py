@@ -1,4 +1,4 @@
-"""Which classes each solver's best setting takes for which."""
+"""The confusion matrix of each solver's best setting."""
 
 import pandas as pd
 

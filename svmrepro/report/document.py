@@ -78,7 +78,7 @@ class Section:
     in_terminal: bool = True
 
     def __post_init__(self) -> None:
-        # So that a page can list every sentence that it might have.
+        # Empty blocks are dropped, so that callers need not test each optional sentence.
         object.__setattr__(self, "blocks", [b for b in self.blocks if b not in _EMPTY])
 
 

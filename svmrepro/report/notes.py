@@ -13,7 +13,7 @@ from svmrepro.report.wording import axis_values, solver_name
 
 # What happened to a fit of each status, and what to do about it.
 _PROBLEMS = {
-    "failed": ("failed", "They enter no figure; the error is in trials.csv."),
+    "failed": ("failed", "They enter no result. trials.csv has the errors."),
     "not_converged": ("did not converge", "Lower C, or raise the solver's max_iter."),
     "inexact": (
         "may be inexact",
@@ -38,11 +38,11 @@ def run_cautions(analyses: list[Analysis]) -> list[str]:
     notes = []
     statuses = pd.concat([analysis.trials["status"] for analysis in analyses])
     if failed := int((statuses == "failed").sum()):
-        notes.append(f"{failed:,} of {count(len(statuses), 'fit')} failed. No figure counts them.")
+        notes.append(f"{failed:,} of {count(len(statuses), 'fit')} failed, and enter no result.")
     mixed = [cpu for each in map(_machines, analyses) if len(each) > 1 for cpu in each]
     if mixed:
         notes.append(
-            f"Warning: the time ratios mix unlike machines ({'; '.join(dict.fromkeys(mixed))}). "
+            f"Warning: the times come from different machines ({'; '.join(dict.fromkeys(mixed))}). "
             "For times that can be compared, run again on one kind of machine with resume=false."
         )
     return notes
@@ -63,7 +63,7 @@ def problem_fits(analysis: Analysis, problems: list[str] = PROBLEMS) -> list[str
 
 
 def unsure_fits(analyses: dict[str, Analysis]) -> list[str]:
-    """For a paper's sweeps by name, where saturation and one class are findings and no faults."""
+    """The notes for a paper's sweeps, in which saturated and one-class fits are expected."""
     problems = ["failed", "not_converged", "inexact"]
     return [f"{name}: {n}" for name, one in analyses.items() for n in problem_fits(one, problems)]
 

@@ -21,7 +21,7 @@ def report_files(tables: list[str], figures: list[str]) -> list[str]:
 def write_report(
     folder: Path, page: Page, tables: Mapping[str, pd.DataFrame | str], possible: list[str]
 ) -> None:
-    """Write the report. An earlier report's other `possible` files would contradict it, and go."""
+    """Write the report, and delete any other `possible` files that an earlier report left."""
     images = {p.path("png"): p.png for p in page.pictures}
     images |= {p.path("pdf"): p.pdf for p in page.pictures}
     listed = f"Beside this report: {', '.join(tables)}."

@@ -52,7 +52,8 @@ def score_line(metric: Metric) -> Quantity:
 def score_table(analysis: Analysis, settings: pd.DataFrame | None = None, place: int = 0) -> Table:
     """Tabulate the scores and times of the whole summary, or of some settings of one family.
 
-    `place` picks one of the run's metrics. Any but the first has a table of nothing else.
+    `place` picks one of the run's metrics. The first shares its table with the task's own scores
+    and the time. Each other metric has a table to itself.
     """
     family = (
         analysis.families[0] if settings is None else analysis.family_of(settings["solver"].iloc[0])

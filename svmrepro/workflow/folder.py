@@ -59,7 +59,7 @@ def read_folder(folder: Path) -> SavedFolder:
         return SavedFolder(kind, {run.config.dataset["name"]: run})
     names, paper = _read_index(folder, kind)
     runs = {name: read_run(folder / name) for name in names}
-    # An interrupted command leaves the later data sets with the sweep of the one before it.
+    # After an interrupted command, the later data sets may still hold an earlier command's results.
     sweeps = [run.config.model_dump(exclude={"dataset", "repeats"}) for run in runs.values()]
     unlike = [name for name, sweep in zip(runs, sweeps, strict=True) if sweep != sweeps[0]]
     if kind is Kind.STUDY and unlike:

@@ -127,7 +127,7 @@ def run_tables(run: SavedRun) -> Tables:
 
 
 def top_tables(saved: SavedFolder, folder: Path) -> tuple[Tables, list[str]]:
-    """The same for the tables above the sweeps, with a remark on any that are left out."""
+    """The CSV tables that the top of a saved folder should hold, and remarks on any left out."""
     if saved.kind is Kind.UPSVM and tables_v1.wrote_claims(folder):
         return tables_v1.tables_as_saved(saved.runs, folder)
     return {} if saved.kind is Kind.SWEEP else Report(saved).tables(), []

@@ -46,9 +46,10 @@ from svmrepro.workflow.reporting import REPORT_FILES, Report
 
 # Data sets that were given in memory, by their sweeps' names.
 Loaded = Mapping[str, Dataset] | None
-# Reporting would take most of a repeated run of these, so what is unchanged is kept.
+# For these kinds, an unchanged report is kept, since writing it would take most of a repeated run.
 _KEPT_REPORTS = (Kind.STUDY, Kind.PAPER)
-# Further data sets are read again in their turn, so that a study's memory does not grow with them.
+# Past this many values in all, a study's data sets are not kept in memory, but read again when
+# their turn comes.
 _MAX_KEPT_VALUES = 10**6
 
 
@@ -150,7 +151,7 @@ def train_in_memory(
 
 
 def _load(plan: FolderPlan, loaded: Loaded, writes: bool) -> dict[str, Callable[[], LoadedSweep]]:
-    """Read every data set, and check that its sweep suits it. Each is returned as a function."""
+    """Read and check every data set. Return for each a function that gives its `LoadedSweep`."""
     sweeps, n_values = dict[str, Callable[[], LoadedSweep]](), 0
     for name, job in plan.jobs.items():
         sweeps[name] = load = functools.partial(LoadedSweep, job.config, (loaded or {}).get(name))

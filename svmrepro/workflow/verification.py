@@ -62,7 +62,7 @@ def _verify_run(saved: SavedRun, job: Job, workers: Workers, console: Console) -
     # The checks that need no training come first, so that the user need not wait for them.
     found = _show_differences(console, folder, _data_differences(saved, config, dataset))
     tables = run_tables(saved)
-    # Without a list of its files, nothing says that a folder ever had more than its summary.
+    # If the manifest lists no files, the folder may never have had a table but summary.csv.
     if saved.manifest.files is None:
         for name in [name for name in tables if name != "summary.csv"]:
             if not (folder / name).exists():

@@ -149,7 +149,7 @@ def test_plain_folds_are_scikit_learns(load):
         (with_key(["01/02/2024", "02/03/2024"] * 2), {"time": "k"}, "ambiguous in column k"),
         (with_key(["13/02/2024", "02/14/2024"] * 2), {"time": "k"}, "has its day first, and"),
         (with_key(["2024-01-02", "soon"] * 2), {"time": "k"}, "row 3, column k: 'soon'"),
-        (with_key(["24-01-15", "24-02-13"] * 2), {"time": "k"}, "'24-01-15' is no clear date"),
+        (with_key(["24-01-15", "24-02-13"] * 2), {"time": "k"}, "'24-01-15' is not a clear date"),
         ("a 1:1\nb 1:2\n" * 2, {"groups": "1"}, "is sparse"),
         (CSV, {"label": "y", "target": "numbers"}, "holds words such as 'a'"),
         (CSV, {"label": "x"}, r"continuous.*solver=\[svr,upsvr\]"),

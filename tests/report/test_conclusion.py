@@ -186,7 +186,7 @@ def test_the_files_open_with_what_was_read_and_the_terminal_does_not_repeat_it(t
         assert fact in opening
     assert "imputed" not in shown
     for form in (shown, text):
-        assert "the time ratios mix unlike machines (Old CPU; New CPU)" in form
+        assert "the times come from different machines (Old CPU; New CPU)" in form
         assert "at σ² = 4 (γ = 0.125)" in form
         assert "Only 2 of the 10 folds" in form
     assert "|  | balanced | 65.00 | 85.00 |" in text

@@ -1,9 +1,9 @@
 """Reads a user's data files into `Samples`.
 
-`content` unpacks a file and decodes its text. One module for each format then makes a `Table`:
-`delimited` and `workbook`, for which `layout` and `header` find where the data start, `arff`, and
-`frames`. `training` decides what its columns are and records that in a `Schema`, by which
-`features` reads the training rows and all later rows. `libsvm` makes a sparse matrix.
+`content` unpacks a file and decodes its text. `delimited`, `workbook`, `arff` and `frames` each
+turn one format into a `Table`, and `layout` and `header` find where its data start. `training`
+decides what each column is, and records that in a `Schema`. `features` reads the training rows and
+all later rows by that schema. A LIBSVM file is not a table: `libsvm` makes a sparse matrix.
 """
 
 from contextlib import ExitStack

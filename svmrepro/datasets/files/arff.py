@@ -30,7 +30,8 @@ _CAUSES = {
     "BadNumericalValue": "has text where a number is declared",
     "BadDataFormat": "does not have one value for each attribute",
 }
-# A Python float in a list takes the room of four in an array, and two arrays follow.
+# Reading needs this many floats of memory for a cell: four for a Python float in a list, and two
+# for its copies in arrays.
 _FLOATS_FOR_A_CELL = 6
 
 

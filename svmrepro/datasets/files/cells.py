@@ -7,7 +7,7 @@ MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", 
 
 
 def missing_texts(na_values: list[str] | None) -> frozenset[str]:
-    """The cells that are gaps, given `dataset.na_values`. -999 stands for -999.0 too."""
+    """The texts that mean a missing value. If `na_values` has -999, so does -999.0."""
     if na_values is None:
         return MISSING
     whole = [f"{text}.0" for text in na_values if text.removeprefix("-").isdecimal()]
@@ -32,7 +32,7 @@ def number_pattern(decimal: str) -> str:
 TWO_WAY = re.compile(rf"{SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}")
 OTHER_MARK = {".": ",", ",": "."}
 NUMBER_BY_MARK = {mark: re.compile(number_pattern(mark)) for mark in OTHER_MARK}
-# Cells in which the mark groups thousands beyond doubt.
+# Cells such as 1,234.5, in which the first mark can only be a thousands separator.
 GROUPING = {mark: re.compile(rf"{SIGN}\d{{1,3}}[{mark}]\d{{3}}[.,].*") for mark in OTHER_MARK}
 # The start of a number, a date or a bound such as <0.1.
 QUANTITY = re.compile(r"[-+<>~≤≥]?=? ?[.,]?\d(?!\d*-[A-Z]+$)")
@@ -44,7 +44,7 @@ def is_number(cell: str) -> bool:
 
 
 def proves(mark: str, cell: str) -> bool:
-    """Whether the cell is a number only if this is the decimal mark."""
+    """Whether the cell proves that `mark` is the decimal mark, as 1,5 does for the comma."""
     if OTHER_MARK[mark] in cell and GROUPING[OTHER_MARK[mark]].fullmatch(cell):
         return True
     return bool(

@@ -19,7 +19,7 @@ from svmrepro.runtime.memory import require_memory
 
 MAX_BYTES = 2**32
 MAX_EXPANSION = 500
-# Up to this size, any expansion is harmless.
+# Up to this unpacked size, a file may have any compression ratio.
 _SMALL = 2**24
 _BLOCK = 2**18
 _WORKBOOK_PARTS = ("xl/", "META-INF/")
@@ -47,7 +47,7 @@ class Content:
         try:
             path = Path(typed).expanduser()
             file = files.enter_context(path.open("rb"))
-            file.raw.name = ""  # type: ignore[attr-defined]  # Or xopen would go by its suffix.
+            file.raw.name = ""  # type: ignore[attr-defined]  # Hides the suffix from xopen.
             content = cls(path.name, file, path.stat().st_size or MAX_BYTES, files)
             content.check_size(path.stat().st_size)
             if (stream := xopen(file, "rb", threads=0)) is not file or not file.seekable():
@@ -63,7 +63,7 @@ class Content:
             raise InputError(f"Cannot read {typed}: {reason}. Check {key}.") from error
 
     def rewound(self) -> IO[bytes]:
-        # A handle of its own: a buffer would not know how far the readers of text have read.
+        # Open a new handle, since the old one's buffer does not know what other readers have read.
         file = open(self.file.fileno(), "rb", closefd=False)  # noqa: SIM115
         file.seek(0)
         return self.files.enter_context(file)
@@ -151,7 +151,7 @@ class Text:
         return self.content.source
 
     def lines(self) -> IO[str]:
-        """The text from its start. A second call ends the first."""
+        """The text from its start. The stream of an earlier call must not be used afterwards."""
         return io.TextIOWrapper(self.content.rewound(), "utf-8")
 
 

@@ -1,7 +1,7 @@
 """Reads delimited text with one call of `pandas.read_csv`.
 
-That function pads a short row in silence and does not number the rows. So the rows that its result
-casts doubt on are looked up in the text.
+pandas silently pads a short row, and gives no line numbers. Rows that may have been padded are
+therefore looked up in the text and checked.
 """
 
 import dataclasses
@@ -37,7 +37,8 @@ def delimited_table(text: Text, reading: Reading) -> Table:
     mark = _shown_mark(numeric.values(), sep, reading)
     gaps = {at: head.missing[at] for at in numeric}
     if is_wide := layout.width > _WIDE:
-        # pandas is slow to prepare a column's missing values. Any others are still read as text.
+        # pandas is slow to set up missing values, so only columns with a gap in the sample get
+        # them. A column with a later gap is read as text, and converted afterwards.
         gaps = {
             at: gaps[at] if len(numeric[at]) < len(layout.sample) else frozenset() for at in gaps
         }
@@ -63,7 +64,7 @@ def _likely_separators(reading: Reading) -> list[str]:
 
 
 def _first_numbers(head: Table, layout: Layout, as_text: set[int]) -> dict[int, list[str]]:
-    """The first cells of each column that is worth parsing, since it starts with a number."""
+    """The first cells of each column that starts with a number, and so should be parsed."""
     numeric = {}
     for at, cells in zip(range(layout.width), zip(*layout.sample, strict=True), strict=False):
         present = list(itertools.filterfalse(head.missing[at].__contains__, cells))
@@ -73,7 +74,7 @@ def _first_numbers(head: Table, layout: Layout, as_text: set[int]) -> dict[int, 
 
 
 def _shown_mark(columns: Iterable[list[str]], sep: str, reading: Reading) -> str | None:
-    """The decimal mark, if the first rows leave no doubt. Otherwise `numbers` needs the text."""
+    """The decimal mark if the first rows prove it. If not, numbers.py decides from the text."""
     joined = [(cells, "".join(cells)) for cells in columns]
     having = {mark: [cells for cells, text in joined if mark in text] for mark in ".,"}
     shown = [
@@ -99,13 +100,13 @@ def _body(text: Text, layout: Layout) -> IO[str]:
 def _parse(
     text: Text, dialect: Dialect, layout: Layout, gaps: dict, mark: str, cuts_rows: bool = False
 ) -> pd.DataFrame:
-    """Parse the columns whose missing values `gaps` has, and leave the others text."""
+    """Parse the columns in `gaps` as numbers, with those missing values. The others stay text."""
     # pandas does not always notice a long row, but it puts its last cell in a spare column.
     columns = range(max(len(layout.head), layout.length) + 1)
     spare = dict.fromkeys(columns[len(layout.head) :], ("",))
     is_padded = dialect.is_padded or _has_padded_quote(text, dialect.quote)
     try:
-        # A column that turns from numbers to text warns, and `numbers` deals with it.
+        # pandas warns of a column that mixes numbers and text. numbers.py deals with those.
         with warnings.catch_warnings(action="ignore"):
             return pd.read_csv(
                 _body(text, layout),
@@ -123,7 +124,8 @@ def _parse(
                 **exact_floats(),
             )
     except ValueError as error:
-        # pandas does not name the row, so look for it. One that ends in many separators is sound.
+        # pandas does not name the faulty row, so look for it. If there is none, some row only ends
+        # in extra separators, which a second parse cuts off.
         layout.check(dialect.rows(text))
         if not cuts_rows:
             return _parse(text, dialect, layout, gaps, mark, cuts_rows=True)

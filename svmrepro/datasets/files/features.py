@@ -21,7 +21,7 @@ NEW_WORDS = "has words that training lacks"
 
 
 class Features(NamedTuple):
-    """`numbers` and `categories` are as in `Rows`. `words` has training's, and then any new."""
+    """`numbers` and `categories` are as in `Rows`. `words` has any new words after training's."""
 
     numbers: np.ndarray
     categories: np.ndarray
@@ -62,7 +62,7 @@ def feature_frame(
     numeric = [at for at in schema.features if at not in words]
     worded = {}
     for (at, known), ranks in zip(words.items(), categories.T, strict=True):
-        # A column that is present or absent gets its gaps back, and its 1 as a number.
+        # In a presence column, absent becomes NaN again, and the word 1 becomes the number.
         cells = np.array([word or np.nan for word in (*known, "")], object)
         cells = cells.astype(float) if known == ["", "1"] else cells
         worded[at] = cells[np.nan_to_num(ranks, nan=-1).astype(int)]
@@ -73,10 +73,10 @@ def feature_frame(
 def _ranks(
     found: list[str | None], known: list[str], is_lenient: bool
 ) -> tuple[np.ndarray, list[str]]:
-    """Each word's index among the `known` and then the new words, and those new words.
+    """Return each word's index in `known` followed by the new words, and the new words.
 
-    Programs respell cells as they save them, as TRUE for True or 1.0 for 1. So a word that is not
-    known stands for the one known word, if any, that differs from it in that way alone.
+    Programs respell cells as they save them, as TRUE for True or 1.0 for 1. An unknown word is
+    therefore matched to a known one if exactly one differs from it only in that way.
     """
     rank: dict[str | None, float] = {None: np.nan} | {word: at for at, word in enumerate(known)}
     strangers = [word for word in dict.fromkeys(found) if word is not None and word not in rank]

@@ -18,7 +18,7 @@ from svmrepro.errors import InputError
 
 _NEVER_TESTED = (-1, "train", "training")
 _FEWEST_GROUPS = 10
-# A date with its year last. 24-01-15 is none, since its year may as well come first.
+# A date that ends with its year. 24-01-15 does not match, since its year may come first.
 _DAY_AND_MONTH = re.compile(
     r"(?<![\d:./-])(\d\d?)(?:([./]) ?|-(?=\d\d?-\d{4}))(\d\d?)[./-] ?(\d\d+)"
 )
@@ -28,7 +28,10 @@ _SHORT_DATE = re.compile(r"\d\d?-\d\d?-\d\d(?!\d)")
 def read_fold_column(
     table: Table, label: int, codes: np.ndarray | None, reading: Reading
 ) -> FoldColumn | None:
-    """The column that a key names, or else an identifier that repeats. `codes` are the classes."""
+    """The column that a key names, or else an identifier with repeated values.
+
+    `codes` gives each row's class, and is None for a numeric target.
+    """
     if (named := reading.settings.fold_key) is None:
         is_wanted = (
             reading.rules.drops_and_groups_by_identifiers and reading.settings.groups is None
@@ -141,7 +144,7 @@ def _times(table: Table, at: int, reading: Reading) -> np.ndarray:
         if (unread := is_unread[codes]).any():
             row = int(unread.argmax())
             raise InputError(
-                f"{table.place(at, row)}: {quoted(texts[codes[row]])} is no clear date or time. "
+                f"{table.place(at, row)}: {quoted(texts[codes[row]])} is not a clear date or time. "
                 "Write it like 2024-03-01 or 2024-03-01 14:30."
             )
         values = dates.tz_localize(None).to_numpy()[codes]

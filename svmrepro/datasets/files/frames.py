@@ -27,7 +27,7 @@ def as_frame(X: Any) -> pd.DataFrame:
 
 
 def frame_table(source: str, frame: pd.DataFrame, reading: Reading) -> Table:
-    """Names that count from 0 are no header. A column of lists becomes one for each entry."""
+    """Turn a DataFrame into a table. Columns named 0, 1, 2 and so on count as having no header."""
     has_header = list(frame.columns) != list(range(frame.shape[1]))
     names = [tidy(str(name)) if has_header else "" for name in frame.columns]
     frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1)).set_axis(range(len(names)), axis=1)
@@ -38,7 +38,7 @@ def frame_table(source: str, frame: pd.DataFrame, reading: Reading) -> Table:
 
 
 def with_plain_types(table: Table, reading: Reading) -> Table:
-    """Make each column one of NumPy's numbers or one of objects, and note which are nominal."""
+    """Convert each column to NumPy numbers or to objects, and record which are categorical."""
     frame, nominal = table.frame.copy(deep=False), set()
     na_values = reading.settings.na_values
     codes = [float(text) for text in na_values or [] if is_number(text) and "," not in text]
@@ -55,7 +55,7 @@ def with_plain_types(table: Table, reading: Reading) -> Table:
                 values = cells.to_numpy(float, na_value=np.nan)
                 cells = np.where(np.isin(values, codes), np.nan, values)
             frame[at] = cells
-    # A declared word such as NA is a word.
+    # In a categorical column, a category such as NA is not a missing value.
     declared = missing_texts(na_values or [])
     missing = [declared if at in nominal else usual for at, usual in enumerate(table.missing)]
     return dataclasses.replace(table.with_cells(frame), missing=missing, nominal=frozenset(nominal))
@@ -88,7 +88,7 @@ def _entries(table: Table, at: int, reading: Reading) -> pd.DataFrame | None:
         entries = np.array(cells.tolist(), float).reshape(len(cells), -1)
     except (TypeError, ValueError) as error:
         if reading.schema:
-            return None  # If the model needs the column, it says that its entries are lacking.
+            return None  # If the model needs this column, `match_columns` reports it.
         raise InputError(
             f"Column {table.title(at)} of {table.source} holds lists or records, but not equally "
             "many numbers in each row. Leave it out with dataset.drop."
@@ -120,6 +120,6 @@ def parquet_table(content: Content, reading: Reading) -> Table:
         raise InputError(f"Cannot read {source} as Parquet: {error}. Save it again.") from error
     if frame.empty:
         raise InputError(f"{source} has no rows of data. Check dataset.path.")
-    # An index with a name is data, as it would be in a CSV file.
+    # A named index becomes a column, as it would in a CSV file.
     frame = frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
     return frame_table(source, frame, reading)

@@ -41,7 +41,7 @@ class _Profile:
             return 1 + _has_fraction(cell) if _is_amount(cell) else -1
         if self.recurs(cell):
             return 1
-        # A new word says nothing in a column whose words seldom recur.
+        # An unseen word counts against the cell only in a column whose words mostly recur.
         return -(2 * (len(self.counts) - 1) <= self.counts.total())
 
     def recurs(self, cell: str) -> bool:
@@ -70,7 +70,8 @@ class HeaderFinder:
         first_typical = next(typical, 1)
         candidates = [i for i in range(first_typical) if self._could_be_header(rows[i])]
         if candidates and has_header is not False:
-            # A faulty row of data has some cell that fits its column, which a header seldom has.
+            # Prefer rows in which no cell fits its column. A faulty row of data usually has one
+            # that does.
             unlike_data = [
                 i for i in candidates if max(self._likenesses(rows[i])) <= 0
             ] or candidates[:1]
@@ -90,7 +91,8 @@ class HeaderFinder:
     ) -> tuple[int | None, int]:
         """Correct a guess of `locate` by what the training file held.
 
-        A faulty row that passed for a title or a header would shift every prediction after it.
+        If a faulty row of data were taken for a title or a header, the predictions would no longer
+        line up with the rows.
         """
         rows, training = self.rows, self._training
         words = itertools.chain(map(str, training.labels), *training.words.values())

@@ -10,7 +10,7 @@ from svmrepro.datasets.files.numbers import column_values
 from svmrepro.datasets.files.table import Table
 from svmrepro.datasets.samples import Reading
 
-# With fewer rows, values differ by chance.
+# With fewer rows, an ordinary column may have all different values by chance.
 ENOUGH_ROWS = 20
 _ENOUGH_ROWS_UNDER_A_HINT = 6
 _NEARLY_ALL = 0.9
@@ -21,7 +21,7 @@ _IDENTIFIER = re.compile(
     r"(^|_)(id|uuid|guid|identifier)(_|$)"
     rf"|^({_PEOPLE}|{_THINGS})(_?(id|code|key|name|no|nr|num|number))+$"
 )
-# A column of this name with fewer values is likelier a category, such as a school subject.
+# With fewer values, a column such as "subject" is more likely a category than a person.
 _PERSON, _FEWEST_PEOPLE = re.compile(_PEOPLE), 10
 # Measurements have such names too, as in "refractive index", so here the values decide.
 _HINT = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|idx|no|nr|number|code)($|[\W_]))|[a-z]I[dD]$")
@@ -37,7 +37,7 @@ def holds_fractions(table: Table, at: int) -> bool:
 class IdentifierFinder:
     """Leaves identifiers out of a table's features, and warns of those that stay.
 
-    If no other feature is left, the user can only have meant the identifiers, and they stay too.
+    If the table has no other features, the identifiers stay.
     """
 
     def __init__(self, table: Table, reading: Reading) -> None:
@@ -127,11 +127,11 @@ def _numbers_the_rows(table: Table, at: int, values: np.ndarray) -> bool:
 
 
 def _looks_like_identifier(table: Table, at: int, values: np.ndarray) -> bool:
-    """Whether whole values deserve a warning, although they are no plain count."""
+    """Whether whole numbers that do not count the rows still look enough like IDs to warn."""
     if len(values := values[~np.isnan(values)]) < ENOUGH_ROWS:
         return False
     has_hint, rises = _HINT.search(table.names[at]), np.mean(np.diff(values) > 0)
-    # Amounts, such as prices, also differ from row to row, but they come in no order.
+    # Amounts such as prices also differ in every row. Unlike IDs, they are rarely sorted.
     if has_hint or not 0.05 < rises < 0.8 or _is_shuffled_count(values):
         return len(np.unique(values)) >= (0.5 if has_hint else _NEARLY_ALL) * len(values)
     return False

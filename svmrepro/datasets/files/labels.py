@@ -20,14 +20,14 @@ MAX_CLASSES = 1000
 _MOST_FRACTIONAL_CLASSES = 10
 _FEW_CLASSES, _MANY_CLASSES = 10, 20
 _FEW_ROWS = 5
-# An array of text gives every row the room of the longest. Longer labels are shared objects.
+# A NumPy string array pads every row to the longest label, so longer labels are stored as objects.
 _LONGEST_IN_AN_ARRAY = 32
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
-# Such a label would not come back as it was written, if it were read as a number.
+# Labels such as 007 and 1e5 would lose their spelling if they were read as numbers.
 _NUMERIC_CODE = re.compile(r"0\d+|\d+[eE]\d+")
 _OR_REGRESS = (
-    "To predict numbers, give run regressors such as solver=[svr,upsvr], give fit "
-    'dataset.target=numbers, or give svmrepro.read target="numbers".'
+    "To predict numbers, use solver=[svr,upsvr] with run, dataset.target=numbers with fit, or "
+    'target="numbers" with svmrepro.read.'
 )
 _CHOOSE = "Choose the column of classes with dataset.label."
 
@@ -39,7 +39,11 @@ Key = str | float
 
 @dataclass(frozen=True)
 class Labels:
-    """`codes` has each file's indices in `classes`, which `spelt` gives as the files spell them."""
+    """The labels of the training file and of any test file.
+
+    `codes` has an array of indices into `classes` for each file. `spelt` lists the classes as the
+    files spell them.
+    """
 
     codes: list[np.ndarray]
     classes: np.ndarray
@@ -76,14 +80,15 @@ def _holds_amounts(table: Table, at: int, reading: Reading) -> bool:
         return False
     if shared_sign(table, at):
         return True
-    # A few words among many numbers are stray cells, which reading the amounts names.
+    # A few words among many numbers are taken for faulty cells, which `_read_amounts` reports.
     numbers = [text for text in texts if is_number(text) and not re.match(r"0\d", text)]
     if len(numbers) < len(texts) and len(numbers) <= max(_FEW_CLASSES, len(texts) / 2):
         return False
     values = [key for key in sizes if isinstance(key, float) and key.is_integer()]
     if len(values) < len(sizes) or np.median(list(sizes.values())) < 2:
         return True
-    # Many classes are numbered from 0 or 1, and have similar sizes. Counts thin out instead.
+    # More than ten whole numbers are classes only if they run from 0 or 1 without a gap and are
+    # about equally common. In a column of counts, the large values are rare.
     is_numbering = min(values) in (0, 1) and np.ptp(values) == len(values) - 1
     is_even = min(sizes.values()) >= max(_FEW_ROWS, max(sizes.values()) / 10)
     return len(values) > _FEW_CLASSES and not (is_numbering and is_even)
@@ -171,7 +176,10 @@ def _declares_spellings(table: Table, at: int) -> bool:
 
 
 def class_key(word: str, exact: bool = False, known: Collection[Key] = ()) -> Key:
-    """What all spellings of a class share. A final full stop may differ from a `known` class's."""
+    """A key that is equal for all spellings of a class.
+
+    A word that differs from a `known` key only by a final full stop gets that key.
+    """
     key = label_key(word.replace(",", ".") if _DECIMAL_COMMA.fullmatch(word) else word)
     if exact:
         return key if isinstance(key, float) and word == f"{key:.0f}" else word
@@ -231,7 +239,7 @@ def _warn_of_single_rows(table: Table, at: int, labels: Labels, reading: Reading
     y = labels.codes[0]
     if len(rows := np.flatnonzero((np.bincount(y) == 1)[y])):
         label = quoted(str(labels.classes[y[rows[0]]]))
-        others = f" So it is with {_listed(labels, y[rows[1:]])}." * (len(rows) > 1)
+        others = f" The same holds for {_listed(labels, y[rows[1:]])}." * (len(rows) > 1)
         header = " If that row is a header, give dataset.header=true."
         reading.warnings.append(
             f"{table.place(at, rows[0])}: the class {label} has 1 row, so it cannot be both "

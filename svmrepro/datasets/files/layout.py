@@ -96,7 +96,7 @@ class Layout:
         """Refuse a row of data that has lost or gained a cell. Return the numbers of the rest."""
         numbers, width = [], self.width
         for number, cells in (row for row in rows if row[0] >= self.start):
-            # Among rows that end in a separator, one that does so too early has lost a cell.
+            # If the rows end in a separator, a short row's empty last cell may hide a lost cell.
             is_short = len(cells) < width or (len(cells) == width < self.length and not cells[-1])
             if (is_short and self.sep is not None and any(cells)) or any(cells[len(self.head) :]):
                 found = _extent(cells) if len(cells) >= width else len(cells)
@@ -109,7 +109,7 @@ class Layout:
         return numbers
 
     def table(self, frame: pd.DataFrame, reading: Reading) -> Table:
-        """Join the rows of data to what the rows above them say."""
+        """Make a table of these rows of data, with this layout's names and roles."""
         roles = dict(zip(frame, self.roles, strict=False))
         return dataclasses.replace(
             Table.of(self.source, frame, self.head[: frame.shape[1]], reading),

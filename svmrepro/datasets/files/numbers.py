@@ -27,13 +27,14 @@ from svmrepro.errors import InputError
 MAX_MAGNITUDE = 1e150
 # This many different fractions make a column numeric, however much text it holds.
 _MEASUREMENTS = 3
-# Whole numbers are codes if this share of their column is codes with letters.
+# A column of whole numbers is read as words if this share of it is codes such as A12.
 _SHARE_OF_CODES = 0.1
 # Copying this many values at a time keeps the transposition within the processor's cache.
 _BLOCK_VALUES = 2**17
 _MARKS = {".": "point", ",": "comma"}
 _SMALL_WHOLE = re.compile(r"[+-]?[1-9]\d{0,2}")
-# Amounts such as (3.5), or $5 beside 12%, are not read, but they are no categories either.
+# Amounts such as (3.5), or $5 mixed with 12%, cannot be read. They are refused, and not taken for
+# categories.
 _AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?[-+]?[\d.,' ]*\d\s?[%$€£¥)-]?|[-+]?inf(inity)?|[-+]?∞", re.I)
 
 
@@ -95,7 +96,10 @@ def _unsigned(text: str, sign: str) -> str:
 
 
 def column_values(table: Table, at: int, required: bool = False) -> np.ndarray:
-    """A column's values, with 1.234 and 1,234 alike a little more than 1. Words give none.
+    """A column's values, or an empty array for a column of words.
+
+    Both 1.234 and 1,234 are read as 1.234 here. `read_numbers` corrects that once the decimal mark
+    is known.
 
     A column that is numeric but for some stray text is refused, and so are words where numbers
     are `required`.
@@ -144,8 +148,9 @@ def _grouped(cell: str) -> float:
 def _are_words(texts: dict[str, int], numbers: np.ndarray, n_numbers: int) -> bool:
     """Whether a column holds words, given how often each text occurs and its distinct numbers.
 
-    The words must outnumber the numbers and be no less varied, so "none" in a column of weights is
-    stray text. Or else they must be several codes with digits in them, among whole numbers.
+    It does if its words outnumber its numbers and have at least as many distinct values. So "none"
+    in a column of weights is stray text. It also does if its numbers are whole, and it has several
+    codes such as A12.
     """
     if (n_fractions := (numbers != np.round(numbers)).sum()) >= _MEASUREMENTS:
         return False
@@ -195,7 +200,8 @@ def _notation(
     other = OTHER_MARK[mark]
     ambiguous = table.first(columns, lambda cell: _groups(cell, mark))
     grouped = table.first(columns, GROUPING[other].fullmatch)
-    # Prices have no third decimal, except in euros where the comma may be the decimal mark.
+    # A price such as $1,234 cannot have three decimals, so its comma groups thousands. Euros often
+    # have a decimal comma, so they count only in a comma-separated file.
     currencies = "$£¥₹" + "€" * (table.sep == ",")
     prices = [at for at in columns if mark == "." and signs.get(at, "%") in currencies]
     groups_thousands = bool(
@@ -241,7 +247,9 @@ def _assumed_mark(table: Table, columns: list[int]) -> str | None:
     mark = None
     for at in columns:
         if ambiguous := table.first([at], lambda cell: _groups(cell, ",")):
-            # Semicolons hint at a country that writes 1.234 for 1234. So does 850 in the column.
+            # 1.234 may mean 1234 in a file with semicolons, which come from countries that write it
+            # so. It may also do so in a column with small whole numbers such as 850, unless the
+            # file is comma-separated.
             if table.sep == ";" or (table.sep != "," and table.first([at], _SMALL_WHOLE.fullmatch)):
                 raise _two_way_error(ambiguous)
             mark = "."

@@ -126,7 +126,7 @@ def content_columns(table: Table) -> list[int]:
 
 
 def _without_suffixes(names: list[str], expected: set[str]) -> list[str]:
-    """Undo what pandas does to a name that is repeated or empty, unless training had it so."""
+    """Undo pandas' renaming of repeated and empty names, unless training had the new name."""
     given = set(names)
 
     def original(name: str) -> str:

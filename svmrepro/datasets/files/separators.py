@@ -24,11 +24,11 @@ _MOST_ROWS_IN_A_CELL = 3
 class Dialect(NamedTuple):
     sep: str
     quote: str
-    is_padded: bool = False  # Skipping spaces before cells takes pandas half as long again.
+    is_padded: bool = False  # whether cells start with spaces, which slows pandas by half
 
     @classmethod
     def detect(cls, text: Text, sep: str | None, candidates: list[str]) -> "Dialect":
-        """Unless `sep` is given, take the candidate that fits best, or of equals the first."""
+        """Unless `sep` is given, take the candidate that fits best. The first wins a tie."""
         first_lines = list(itertools.islice(filter(str.strip, text.lines()), SAMPLE_ROWS))
         if any(line.count(one) >= MAX_COLUMNS for line in first_lines for one in SEPARATORS):
             raise InputError(

@@ -40,7 +40,7 @@ class Table:
     missing : list of frozenset
         For each column, the texts that stand for a missing value.
     nominal, label, unused
-        The columns that the file declares to be words, the label, and no features.
+        The columns that the file declares as categorical, as the label, and as not being features.
     decimal : str or None
         The decimal mark that the parsed numbers of a text file have shown.
     written_mark : str
@@ -65,7 +65,7 @@ class Table:
     sep: str | None = None
     sheet: str | None = None
     preamble: list[list[str]] = field(default_factory=list)
-    # What `texts` has found so far. A copy with other cells needs a new one.
+    # The cache of `texts`. A copy with other cells needs an empty one.
     _distinct: dict[int, tuple[np.ndarray, list[str]]] = field(default_factory=dict)
 
     @classmethod
@@ -86,11 +86,12 @@ class Table:
         return f"{self.source}, row {self.frame.index[row]}, column {self.title(at)}"
 
     def texts(self, at: int) -> tuple[np.ndarray, list[str]]:
-        """Each cell's index among a column's distinct cells, and those as text, in their order."""
+        """Factorise a column: each cell's code, and the distinct cells as text."""
         if at not in self._distinct:
             cells, mark = self.frame[at], self.written_mark
             if cells.dtype == object and pd.api.types.infer_dtype(cells) != "string":
-                # True would equal 1, and a list has no hash.
+                # Convert to text first, since True would be merged with 1, and a list cannot be
+                # hashed.
                 cells = cells.map(lambda cell: cell_text(cell, mark), na_action="ignore")
             codes, distinct = pd.factorize(cells.to_numpy())
             texts = [cell_text(cell, mark).strip() for cell in distinct.tolist()]

@@ -114,7 +114,7 @@ def _learn_schema(
 ) -> tuple[Schema, dict[int, int], list[str]]:
     """Return the schema, its columns' positions in the table, and the identifiers left out."""
     settings, finder = reading.settings, IdentifierFinder(table, reading)
-    # The names come first, since the cells of an identifier need not be readable.
+    # Drop identifiers by name first, so that their cells are never refused as bad numbers.
     features = finder.without_named(candidates)
     declared = table.find_all("categorical", settings.categorical) | table.nominal
     written = [at for at in features if at not in declared and at not in table.parsed]
@@ -149,7 +149,7 @@ def _learn_schema(
 
 
 def _gap_words(table: Table, features: list[int], worded: set[int]) -> dict[int, str]:
-    """The word that a gap stands for, in the columns where it is no missing value."""
+    """For each column whose gaps are not missing values, the word that a gap stands for."""
     found = {}
     for at, has_gaps in zip(features, table.gaps(features).max(axis=1), strict=True):
         if has_gaps and _is_ticked(table, at, at in worded):
@@ -189,7 +189,7 @@ def _warn_of_words(
             "count as different words."
         )
     quantities = [] if is_declared else list(filter(QUANTITY.match, words))
-    # Dates and units vary in their digits, and codes in their letters too.
+    # Dates and amounts with a unit differ only in their digits. Codes differ in their letters too.
     n_forms = len({re.sub(r"[^A-Za-z]", "", word) for word in quantities})
     if len(quantities) > max(_MOST_RANGES, len(words) / 2) and n_forms <= _MOST_RANGES:
         reading.warnings.append(

@@ -53,10 +53,10 @@ def workbook_table(content: Content, reading: Reading) -> Table:
 
 
 def _inspect(content: Content, reading: Reading) -> None:
-    """Guard against two habits of calamine.
+    """Check a workbook for two things that its reader, calamine, handles badly.
 
-    It fills the rectangle round a sheet's values, so one far cell can take all the memory. And it
-    reads an error such as #DIV/0! as an empty cell.
+    calamine allocates the whole rectangle around a sheet's values, so one distant cell can exhaust
+    the memory. It also reads an error such as #DIV/0! as an empty cell.
     """
     errors = []
     with zipfile.ZipFile(content.rewound()) as archive:
@@ -103,7 +103,7 @@ def _merit(title: str, sheet: pd.DataFrame, reading: Reading) -> tuple:
         return ()
     wanted = reading.precedent.names or [reading.settings.label or ""]
     n_found = len({*map(name_key, filter(None, wanted))} & {*map(name_key, layout.head)})
-    # A sheet that describes the columns has their names too, but below a header of its own.
+    # A sheet that only describes the columns has their names too, but not in its first row.
     is_on_top = n_found > 0 and not layout.preamble
     return n_found, title == reading.precedent.sheet, is_on_top, is_table, is_filled.sum()
 

@@ -27,7 +27,7 @@ class Distribution(Protocol):
 
 
 class Generated(Dataset):
-    """The label of the class `positive`, the UPSVM paper's class 1, is +1. The other is -1."""
+    """Generated data. `positive`, the UPSVM paper's class 1, has the label +1, and the other −1."""
 
     has_unique_boundary = True
 

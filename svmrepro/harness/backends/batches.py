@@ -15,14 +15,14 @@ from svmrepro.harness.measure.outcome import FAILED, Outcome
 from svmrepro.harness.plan import Trial
 
 MAX_DEATHS = 3
-# A batch is much longer than a round trip to a worker, yet little is lost with it in a crash.
+# A batch takes much longer than a round trip to a worker, but a crash loses little work.
 _BATCH_SECONDS = 0.25
 # Batches shrink towards the end of a sweep, so that the workers finish together.
 _LAST_BATCHES_A_WORKER = 4
 _WORKER_DIED = "Its worker died each time that it was tried: out of memory, or a crash."
 
 Batch = dict[int, Trial]
-# None stands for the outcome of a trial whose process died.
+# The outcome of a trial whose process died is None.
 Results = dict[int, Outcome | None]
 Finished = list[tuple[Trial, Outcome]]
 Notify = Callable[[str], None]
@@ -85,7 +85,7 @@ class TrialQueue:
     def record(self, batch: Iterable[int], results: Results, deaths: int = 1) -> Finished:
         """Return the batch's finished trials, and queue the others again.
 
-        A trial whose result is None is charged with `deaths`, and fails once it has too many.
+        A result of None adds `deaths` to that trial's count. At `MAX_DEATHS` the trial fails.
         """
         finished, again = Finished(), False
         for position in sorted(batch, reverse=True):

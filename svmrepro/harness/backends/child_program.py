@@ -18,7 +18,7 @@ _SHORTEST_TIMER_SECONDS, _LONGEST_TIMER_SECONDS = 1e-3, 1e9
 
 def serve() -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    # What a solver reads or prints must not mix with those.
+    # Keep a solver's input and output away from these two streams.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     prepare_worker(os.getppid())
@@ -29,7 +29,7 @@ def serve() -> None:
         content, trial, timeout = pickle.load(requests)
         if content:
             dataset = pickle.loads(content)
-        # Importing a solver's package is no part of a trial's time. A fault recurs in the trial.
+        # Import the solver before its time starts. If that fails, the trial fails and reports it.
         if trial.setting.solver not in imported:
             imported.add(trial.setting.solver)
             with suppress(Exception, SystemExit):
@@ -44,9 +44,10 @@ def serve() -> None:
 
 
 class _Watchdog(event.Listener):
-    """Ends this process when its time is up, after writing text that is no pickle to `file`.
+    """Ends this process when its time is up. It first writes a traceback to `file`.
 
-    faulthandler's timer is a thread in C, which needs no GIL. It stands still while numba compiles.
+    The parent recognises a timeout by that text, which is not a pickle. faulthandler's timer is a C
+    thread that needs no GIL. It is paused while numba compiles.
     """
 
     def __init__(self, file: BinaryIO) -> None:

@@ -102,7 +102,8 @@ class Cluster:
                 try:
                     finished += queue.record(batch, future.result())
                 except KilledWorker:
-                    # The scheduler has tried it on several workers, so only a try alone is left.
+                    # The scheduler has already retried the batch, so each trial gets one last try
+                    # on its own.
                     deaths = MAX_DEATHS if len(batch) == 1 else MAX_DEATHS - 1
                     finished += queue.record(batch, dict.fromkeys(batch), deaths)
 
@@ -152,7 +153,8 @@ def open_cluster(placement: Placement) -> Iterator[Cluster]:
         stack.enter_context(_configured())
         address = scheduler or stack.enter_context(_local_cluster(n_workers)).scheduler_address
         try:
-            # A scheduler of our own is there for certain, however busy the machine is.
+            # A local scheduler needs no timeout: it exists, even if a busy machine delays its
+            # answer.
             timeout = {"timeout": _CONNECT_SECONDS} if scheduler else {}
             client = stack.enter_context(Client(address, set_as_default=False, **timeout))
         except (OSError, ValueError) as error:

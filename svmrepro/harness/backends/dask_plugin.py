@@ -1,4 +1,4 @@
-"""What a Dask worker is sent once a sweep, and how it runs a batch."""
+"""What a Dask worker receives once for each sweep, and how it runs a batch."""
 
 import functools
 import os
@@ -52,7 +52,7 @@ class SweepPlugin(WorkerPlugin):
 
     @functools.cached_property
     def train(self) -> Callable[[Trial], Outcome | None]:
-        """In a worker: what runs a trial, once the modules are in place and the code is checked."""
+        """The function that runs a trial in a worker, once the code is installed and checked."""
         worker = get_worker()
         if self._modules:
             self._install(Path(worker.local_directory) / digest(self._code))

@@ -50,8 +50,8 @@ class LocalWorkers(ExitStack):
         super().__init__()
         self._n_workers = LokyBackend(nesting_level=0).effective_n_jobs(n_jobs)
         self._timeout = timeout
-        # With one worker, joblib calls in this process. That trains itself only on request, since
-        # a fit that crashes or exits would take the command with it.
+        # With one worker, joblib runs the tasks in this process, where a fit that crashes would end
+        # the command. So a child process trains, unless the user asked for n_jobs=1.
         self._uses_children = bool(timeout) or (self._n_workers == 1 and n_jobs != 1)
         self._child = Child()
         self.callback(self._child.stop)
@@ -92,7 +92,7 @@ class LocalWorkers(ExitStack):
         return batches.seconds_since(self._started)
 
     def _batches(self, queue: TrialQueue) -> Iterator[Batch]:
-        """The work of one call. A trial's last try has the machine, and its memory, to itself."""
+        """The batches of one call to joblib. A trial's last try runs alone, with all the memory."""
         if not queue.waiting:
             yield queue.next_suspect()
             return
@@ -118,9 +118,9 @@ class LocalWorkers(ExitStack):
         )
 
     def _after_death(self, queue: TrialQueue) -> Finished:
-        """Queue all that the pool had, and charge the death to the trials that were under way."""
+        """Queue the pool's trials again, and count the death against those that were running."""
         lost, self._uses_children = sorted(queue.handed_out), True
-        # Some trial is always charged, so that workers that cannot start are not tried for ever.
+        # Blame at least one trial, so that workers that cannot start are not retried for ever.
         charged = self.running().keys() & lost or lost[:1]
         self._started[:] = 0
         return queue.record(lost, dict.fromkeys(charged))

@@ -63,7 +63,7 @@ def import_libraries() -> None:
 class Child:
     """A process that trains for this one, so that a trial that hangs or crashes ends only it.
 
-    It is no `multiprocessing` process, since a Dask worker is a daemon, which may not have those.
+    It does not use `multiprocessing`, which forbids children of a daemon such as a Dask worker.
     """
 
     def __init__(self) -> None:

@@ -33,9 +33,9 @@ class SharedWorkers(ExitStack):
 def open_workers(placement: Placement) -> Iterator[Workers]:
     """Workers that last until the block ends. A cluster that cannot be used is refused here."""
     before = dict(os.environ)
-    # A new Python process would import from the working folder first, which may be a stranger's.
+    # Keep the workers from importing from the working folder, which may be untrusted.
     os.environ["PYTHONSAFEPATH"] = "1"
-    # If the command is killed, joblib's helper removes its shared memory, and need not say so.
+    # Silence the warning with which joblib frees shared memory after the command is killed.
     os.environ["PYTHONWARNINGS"] = f"{before.get('PYTHONWARNINGS', '')},ignore:resource_tracker"
     try:
         with _open(placement) as workers:

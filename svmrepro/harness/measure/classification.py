@@ -1,4 +1,4 @@
-"""The task of naming a class. scikit-learn is imported late, since a report needs none of it."""
+"""The classification task. scikit-learn is imported late, since a report does not need it."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ class Classification(Task):
         predictions = {}
         if split.test_rows is not None:
             predictions = {"label": _text(split.y_test, known), "prediction": _text(on_test, known)}
-            # No metric needed what fails here, so the trial's scores stand.
+            # The metrics are already computed, so a failure here only loses these columns.
             with suppress(Exception):
                 predictions |= score_columns(answers, split.X_test, others, dataset.positive)
         confusion = _confusion(split.y_test, on_test, known)
@@ -118,7 +118,7 @@ class Classification(Task):
         new = outcome.scores[column]
         if size := outcome.score_denominators.get(column):
             changed = abs(saved - new) * size / 100
-            # Predictions change a whole sample at a time, so this finds an edit below the limit.
+            # An accuracy moves by whole samples, so any other step shows that the file was edited.
             whole = column == BALANCED_ACCURACY or abs(math.remainder(min(changed, size), 1)) < 1e-6
             return whole and changed <= CHANGED_PREDICTIONS + CHANGED_SHARE * size + 1e-6
         # One prediction in the smallest class moves F1 or a correlation by about 1 / its size.
@@ -194,7 +194,7 @@ def _check_inner_folds(
     n_folds: int, name: str, labels: np.ndarray, sizes: np.ndarray, needs_every_class: bool
 ) -> None:
     order = np.argsort(-sizes, kind="stable")
-    # The largest class must reach every fold, and a second must be left in each to train on.
+    # The largest class needs a row in every fold, and every training set needs a second class.
     needs = [(order[0], n_folds), (order[1], 2), (order[-1], n_folds if needs_every_class else 0)]
     for position, least in needs:
         if (size := int(sizes[position])) < least:

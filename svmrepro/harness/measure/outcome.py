@@ -32,7 +32,7 @@ class Outcome:
     n_skipped : int or None
         The settings that tuning could not choose, because they failed on an inner fold.
     confusion : list
-        For the test set, each true label, predicted label and their count, if that is not 0.
+        The test set's confusion matrix, as the true label, the predicted label and their count.
     coefficients : dict
         w1, w2, ... and b, for a small linear binary classifier.
     score_denominators : dict

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from svmrepro.harness.storage.run_folder import SavedRun
 
 _R2, _BASELINE = "r2", "baseline_"
-# These are means over the rows, and so the only ones that a test set of one row can give.
+# Only these errors are defined on a test set of one row.
 _OF_ONE_ROW = ERRORS["mae"], ERRORS["mse"]
 # How far `verify` lets a score move, as a share of itself, or of 1 for R².
 _TOLERANCE = 0.005

@@ -20,7 +20,7 @@ from svmrepro.harness.recipes import build
 
 _RESPONSES = {"decision_function": "decision values", "predict_proba": "probabilities"}
 _PARTS, _FEWEST_ROWS = 5, 5  # on fewer rows, a score such as R² says nothing
-# It is computed on classes that are numbered 0 and 1.
+# These scorers get the classes numbered 0 and 1, with 1 as the positive class.
 _OWN_SCORERS = {"specificity": make_scorer(recall_score, pos_label=0)}
 
 
@@ -49,7 +49,7 @@ class Scorer:
 
     @property
     def responses(self) -> list[str]:
-        """The methods of a classifier, any one of which is enough. Empty if that is unknown."""
+        """The model's methods that this scorer can use. It needs one. Empty if they are unknown."""
         needed = getattr(self.function or _named(self.metric), "_response_method", [])
         return [needed] if isinstance(needed, str) else list(needed)
 
@@ -94,7 +94,7 @@ def scores(
     """Each metric's score by its column. No method of the model is called twice for them."""
     answers = answers_of(model, X, y) if answers is None else answers
     scorers = {metric.column: Scorer.of(metric) for metric in metrics}
-    # A function that does not say what it needs may look at any part of the model.
+    # A scorer that does not declare which methods it needs gets the model itself.
     return {
         column: scorer(answers, X, y) if scorer.responses else scorer(model, X.copy(), y)
         for column, scorer in scorers.items()
@@ -113,7 +113,7 @@ def score_or_nan(answers: Answers, X: Any, y: Any, metric: Metric) -> float:
 def part_scores(
     model: Any, split: Split, metrics: Sequence[Metric], answers: Answers
 ) -> list[dict[str, float]]:
-    """The scores on each of a few parts of the test rows, without those that a part cannot give.
+    """The scores on each of five parts of the test rows. Undefined scores are left out.
 
     A row, and any group of rows, is in the same part in every repeat.
     """

@@ -22,7 +22,7 @@ _TASKS = {"classes": "classification:Classification", "numbers": "regression:Reg
 
 
 class Tested(NamedTuple):
-    """How a fitted model did. The fields with the names of `Outcome`'s go into it."""
+    """A fitted model's test results. Fields that `Outcome` also has are copied into it."""
 
     scores: dict[str, float]
     score_denominators: dict[str, int]
@@ -68,7 +68,7 @@ class Task(ABC):
 
     @abstractmethod
     def tolerates(self, column: str, saved: float, outcome: Outcome) -> bool:
-        """Whether other rounding errors may explain the step from a saved score to this one."""
+        """Whether rounding errors can explain how far the new score is from the saved one."""
 
     def wrap(self, estimator: Any) -> Any:
         """The model that is trained for a solver's estimator."""

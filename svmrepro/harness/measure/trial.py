@@ -88,7 +88,7 @@ def _default_pools() -> ThreadpoolController:
 
 
 def _pools_after_warm_up(dataset: Dataset, trial: Trial, split: Split) -> ThreadpoolController:
-    """Warm the solver up, once a process, and return the thread pools that it has loaded."""
+    """Warm the solver up once in each process, and return the thread pools that it has loaded."""
     setting = (*trial.setting.candidates, trial.setting)[0]
     # A word, such as the name of a kernel or a method, may select other compiled code.
     words = [value for value in setting.from_sweep.values() if isinstance(value, str | dict)]
@@ -140,7 +140,8 @@ def _measure(
         if not np.isfinite(score):
             raise ValueError(f"{column} is {score} on this test set.")
     parts = []
-    # Folds and fresh samples are themselves parts on which a choice of setting can be checked.
+    # Correcting a best score needs independent test rows. Folds and fresh samples have them. A
+    # holdout or a test file does not, so it is divided into parts.
     if split.test_rows is not None and not isinstance(dataset.protocol, Folds | LeaveOneOut):
         from svmrepro.harness.measure.scoring import part_scores
 

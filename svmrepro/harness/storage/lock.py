@@ -25,7 +25,7 @@ def lock_folder(folder: Path) -> Iterator[bool]:
             for new in [parent for parent in reversed(path.parents) if not parent.exists()]:
                 held.callback(_remove, new)
             has_locks = None
-            # The command before this one may remove the file between our opening and our locking.
+            # Retry if another command removes the file between our opening it and locking it.
             while has_locks is None:
                 folder.mkdir(parents=True, exist_ok=True)
                 with suppress(FileNotFoundError):

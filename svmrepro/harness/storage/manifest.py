@@ -20,7 +20,7 @@ from svmrepro.harness.storage.names import FORMAT_VERSION
 
 
 class FileList(Record):
-    """The part of a manifest that says which files are ours. The top of `reproduce` has no more.
+    """The part of a manifest that lists our files. A folder of several sweeps has only this part.
 
     Attributes
     ----------
@@ -30,9 +30,9 @@ class FileList(Record):
     table_rules : int
         The version of the rules by which the tables were derived. See migrations.py.
     reported : str or None
-        A hash of the folder, and of the code that had just written its report. See `is_reported`.
+        A hash of the folder and of the code when the report was written. See `is_reported`.
     pending_files : dict
-        The same for the files being written, so that those of an interrupted run are known as ours.
+        Like `files`, for those being written, so that an interrupted run's files count as ours.
     """
 
     # A later release may add fields without raising the format version.

@@ -1,4 +1,4 @@
-"""What a folder meant by the fields that its manifest lacks."""
+"""Fills in what the manifests of earlier releases do not record."""
 
 from __future__ import annotations
 
@@ -31,9 +31,10 @@ _CHANGED_COLUMNS = {
 
 
 def with_recorded_searches(config: SweepConfig, manifest: Manifest) -> SweepConfig:
-    """In a run without `grids`, SVMCV and `tune` took the first of equal scores.
+    """Make explicit how the searches behaved in a run whose manifest has no `grids`.
 
-    UPSVMCV kept its own grid there, unless `kernel.gamma` was given.
+    SVMCV and `tune` took the first of equal scores. UPSVMCV kept its own grid, unless
+    `kernel.gamma` was given.
     """
     if manifest.grids is not None:
         return config
@@ -48,7 +49,7 @@ def with_recorded_searches(config: SweepConfig, manifest: Manifest) -> SweepConf
 
 
 def unrecorded_positive(data: DataSummary) -> str | None:
-    """In a run without `data.positive`, it was the number 1, or else the last of two classes."""
+    """The positive class of a run that does not record it: the number 1, or else the last class."""
     if len(data.classes) != 2:
         return None
     (first, _), (last, _) = data.classes
@@ -56,9 +57,9 @@ def unrecorded_positive(data: DataSummary) -> str | None:
 
 
 def comparable_tables(folder: Path, expected: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """Leave out of `expected` what the folder's rules derived in another way.
+    """Drop from `expected` the tables and columns that the folder's release computed differently.
 
-    The manifest's checksum vouches for those parts. A table that was edited is compared whole.
+    The manifest's checksums show that those were not edited. An edited table is compared whole.
     """
     try:
         listed = validated(FileList, json.loads((folder / MANIFEST).read_bytes()))

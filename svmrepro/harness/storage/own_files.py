@@ -55,7 +55,7 @@ def write_files(
         Each file's content, by its path in the folder.
     replaces : collection of str
         Other files that an earlier run may have left, and that would contradict `contents`. Those
-        that are ours are deleted. No name is ever deleted on the manifest's word alone.
+        that are ours are deleted. A file is never deleted only because the manifest lists it.
     manifest : Manifest, optional
         The folder's new manifest. By default only the list of files changes.
     """
@@ -152,9 +152,9 @@ def own_files(folder: Path) -> dict[str, str]:
 
 
 def _is_edited_output(name: str, content: bytes) -> bool:
-    """A table or a page of ours stays ours after an edit, so that `report` can rebuild it.
+    """Whether this is one of our tables or pages after an edit. `report` may replace those.
 
-    Points and a configuration could be the user's own work, whatever they look like.
+    points.csv and config.yaml never count, since the user may have made them.
     """
     if name in _LATER_HEADERS and re.match(_LATER_HEADERS[name], content):
         return True
@@ -169,7 +169,7 @@ def _is_edited_output(name: str, content: bytes) -> bool:
 def _saved_manifest(folder: Path) -> Unchecked | None:
     """The manifest as plain data, if there is one of ours.
 
-    Only its list is checked, so that running the sweep again mends the rest.
+    Only its list of files is checked, so that running the sweep again repairs the rest.
     """
     path = folder / MANIFEST
     try:

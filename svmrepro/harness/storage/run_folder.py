@@ -112,7 +112,7 @@ _DumperWithoutAliases.add_multi_representer(
 
 
 class _LoaderWithoutAliases(yaml.SafeLoader):
-    """A few lines of aliases can stand for gigabytes, or for a loop."""
+    """Refuses YAML aliases, a few lines of which can expand to gigabytes or form a loop."""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):

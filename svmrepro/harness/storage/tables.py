@@ -44,7 +44,7 @@ def trials_table(outcomes: Outcomes, machines: list[str]) -> pd.DataFrame:
 
 
 def confusions_table(outcomes: Outcomes) -> pd.DataFrame | None:
-    """For each setting, how often each label met each prediction, summed over the repeats."""
+    """Each setting's confusion matrix, summed over the repeats."""
     rows = []
     for setting, by_repeat in outcomes.items():
         counts: Counter[tuple[str, str]] = Counter()
@@ -107,7 +107,7 @@ def drawn_settings(outcomes: Outcomes) -> list[Setting]:
 
 
 def spread(values: pd.Series) -> list:
-    """The values of an axis that get a panel: a few, from least to greatest. [NaN] if none."""
+    """A few evenly spaced values of an axis, which get a panel each. [NaN] if it has none."""
     distinct = in_order(values) or [np.nan]
     picks = np.linspace(0, len(distinct) - 1, min(len(distinct), _PANELS_A_SIDE))
     return [distinct[round(pick)] for pick in picks]

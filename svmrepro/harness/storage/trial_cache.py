@@ -131,7 +131,7 @@ def _prepare(connection: sqlite3.Connection, path: Path) -> None:
 
 @contextmanager
 def _plain_errors(path: Path) -> Iterator[None]:
-    """Turn SQLite's errors into messages that name the cause and the way out."""
+    """Turn SQLite's errors into messages that name the cause and the remedy."""
     try:
         yield
     except (sqlite3.DatabaseError, UnicodeError) as error:

@@ -1,6 +1,6 @@
-"""Recognises our files by their content, in the format whose manifest has no list of `files`.
+"""Recognises our files by their content, in folders whose manifest does not list them.
 
-These are facts about that format, so a new kind of file is never added here.
+Only an earlier release wrote such folders, so never add a new kind of file here.
 """
 
 import re
@@ -55,7 +55,7 @@ def recognised_files(folder: Path, manifest: Unchecked | None) -> dict[str, byte
 
 
 def _could_be_training_set(found: dict[str, bytes], data: Any) -> bool:
-    """Anybody's data may have the header of points.csv, so its size must fit the run too."""
+    """Whether points.csv has the run's training size. A user's file may have the same header."""
     n_points = found[POINTS].count(b"\n") - 1
     if generated := re.search(rb"\bn_train: (\d+)", found.get(CONFIG, b"")):
         return n_points == int(generated[1])

@@ -76,7 +76,7 @@ def boundary_figure(analysis: Analysis) -> Picture | None:
 
 @style.styled
 def planes_figure(analysis: Analysis) -> Picture | None:
-    """Draw every repeat's plane, with a row for each solver and the main axis falling across."""
+    """Draw every repeat's plane, with the solvers down and the main axis across."""
     if analysis.variances.empty or analysis.run.points is None:
         return None
     fits = finished(analysis.trials).dropna(subset=COEFFICIENTS)

@@ -201,7 +201,7 @@ def _draw(panels: list[_Panel], y_label: str, share_y: bool, height: float = 2.2
         if panel.quantity == ACCURACY and panel.analysis.bayes is not None:
             ax.axhline(panel.analysis.bayes, zorder=1, **style.BAYES)
             others["Bayes"] = style.BAYES
-    # Panels may share their y axis, whose limits are known only once all are drawn.
+    # The limits of a shared y axis are known only once all panels are drawn.
     for ax, panel in zip(axes, panels, strict=True):
         if panel.quantity == panel.analysis.score:
             _score_axis(ax, panel.analysis.metric)
@@ -294,7 +294,7 @@ def _slant(ax: Axes, labels: list[str]) -> dict[str, Any]:
 
 
 def _room_on_the_right(ax: Axes, n_points: int, label: str) -> np.ndarray:
-    """Widen the axis by a strip behind a rule, and return the places of the points in it."""
+    """Add a strip to the right of a dotted line, and return the x of each point in it."""
     low, high = ax.get_xlim()
     end = high + (high - low) * min(0.5, 0.14 + 0.06 * n_points)
     labels = [tick.get_text() for tick in ax.get_xticklabels()]

@@ -20,7 +20,8 @@ from svmrepro.report import tables, wording
 from svmrepro.report.document import Picture
 from svmrepro.report.figures import style
 
-# Settings at chance level would otherwise leave all the good ones a single colour.
+# The colours span at most this range, or settings at chance level would make all the good ones look
+# alike.
 _RANGE_POINTS = 10
 _COLOURS = colormaps["viridis"].with_extremes(bad="#eeeeee")
 _CELL_HEIGHT, _TALLEST = 0.3, 3.6  # inches

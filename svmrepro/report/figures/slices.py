@@ -14,7 +14,8 @@ Point = dict[str, Any]  # a value for each of some axes
 def spread_points(frame: pd.DataFrame, axes: list[str], most: int) -> list[Point]:
     """Pick up to `most` of the frame's points on these axes, evenly from first to last."""
     points = sort_by(frame[axes].dropna(how="all").drop_duplicates(), axes).to_dict("records")
-    # A solver that lacks an axis is drawn at all of its values, and needs no panel besides.
+    # A solver that lacks an axis appears in the panel of each of its values, so it gets no panel of
+    # its own.
     taken = [{item for item in point.items() if pd.notna(item[1])} for point in points]
     covered = [one for one in taken if len(one) < len(axes) and any(one < more for more in taken)]
     points = [point for point, one in zip(points, taken, strict=True) if one not in covered]

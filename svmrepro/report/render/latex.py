@@ -13,7 +13,8 @@ from svmrepro.report.document import Row, Table
 
 _COMMANDS = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
-    # In braces, so that a row which opens with one is no argument to the line break above.
+    # Without braces, LaTeX would read these at the start of a row as an argument of the line break
+    # before it.
     **{sign: "{" + sign + "}" for sign in "[]*"},
     **{sign: f"${sign}$" for sign in "<>|"},
     "\\": r"\textbackslash{}",
@@ -124,7 +125,8 @@ def _lines(table: Table, row: Row, column: int, layout: _Layout) -> list[str]:
     if column >= table.text_columns and row.cells is not table.header:
         return text.replace(" ± ", "\n±").split("\n")
     most = _LONGEST_TEXT if column < table.text_columns else _LONGEST_HEADING
-    # A line may end after an underscore, and a word in another script may grow in Latin letters.
+    # A line may break after an underscore. Transliteration may lengthen a word, so lower the limit
+    # in proportion.
     most = max(2, most * len(text) // max(len(_in_latin(text)), 1))
     return [line.replace("_ ", "_") for line in textwrap.wrap(text.replace("_", "_ "), most)]
 
