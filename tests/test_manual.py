@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 from sklearn.datasets import dump_svmlight_file
 
+import svmrepro
 from svmrepro.cli import main
+from svmrepro.datasets.settings import FileSettings
+from svmrepro.harness.settings import Placement, SweepConfig
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -103,6 +105,9 @@ def check_models(names, printed):
     expected = ["B", "M", "B", "M"]
     assert pd.read_csv("predictions.csv")["prediction"].tolist() == expected
     assert names["labels"].tolist() == expected
+    assert "rows that the search did not see" in printed
+    assert names["search"].cv_results_["n_samples"].min() < len(names["rows"])
+    assert names["search"].best_score_ > 0.9
     rows = names["X"].astype(np.float32)
     exported, _ = InferenceSession(names["graph"].SerializeToString()).run(None, {"X": rows})
     assert exported.tolist() == names["model"].predict(rows).tolist()
@@ -128,8 +133,6 @@ def check_runs(names, printed):
 def test_the_examples_run_and_do_what_the_page_says(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    # Rendering would take most of the time, and tests/report checks the pictures.
-    monkeypatch.setattr(Figure, "draw", lambda figure, renderer: None)
     write_readers_files()
     names = follow(page)
     if check := globals().get(f"check_{page.stem.lower()}"):
@@ -163,11 +166,19 @@ def test_the_readme_links_every_page():
     assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
 
 
+def test_the_manual_names_every_estimator_solver_and_key():
+    solvers = [path.stem for path in ROOT.glob("conf/solver/*.yaml")]
+    keys = {*SweepConfig.model_fields, *Placement.model_fields, *FileSettings.model_fields}
+    spans = re.findall(r"`([^`\n]+)`", "".join(map(read, ROOT.glob("docs/*.md"))))
+    named = set(re.findall(r"\w+", " ".join(spans)))
+    assert {*svmrepro.__all__, *solvers, *keys} - named == set()
+
+
 def test_the_code_names_only_pages_that_exist():
     files = [*ROOT.glob("svmrepro/**/*.py"), *ROOT.glob("experiments/**/*.py")]
     mentions = {
         (file.name, mention)
-        for file in [*files, *ROOT.glob("conf/**/*.yaml")]
+        for file in [*files, *ROOT.glob("conf/**/*.yaml"), ROOT / "pyproject.toml"]
         for mention in re.findall(r"docs/[\w-]+\.md(?:#[\w-]+)?", read(file))
     }
     assert mentions
