@@ -146,7 +146,7 @@ def _predictions(run: SavedRun) -> dict[str, pd.DataFrame]:
 def _warn_about(name: str, config: SweepConfig, saved: SavedRun) -> None:
     """Issue as Python warnings what the command would print as warnings and notes."""
     messages = [
-        f"{solver} has no class_weight, so the sweep cannot weight it."
+        f"{solver} has no class_weight, so it is trained unweighted."
         for solver in unweighted_solvers(config)
     ]
     if data := saved.manifest.data:

@@ -50,7 +50,7 @@ def paired_differences(
     """Subtract the second solver's scores from the first's. Each has one setting in `trials`."""
     by_solver = {s: own.set_index("repeat") for s, own in finished(trials).groupby("solver")}
     if math.isnan(overlap):
-        # The repeats differ in the solver's seed alone, so nothing pairs them.
+        # The repeats differ only in the solver's seed, so they are not paired. Compare the means.
         by_solver = {s: own[list(scores)].mean().to_frame().T for s, own in by_solver.items()}
     rows = []
     for solver, rival in pairs:

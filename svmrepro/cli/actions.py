@@ -64,7 +64,7 @@ def verify(folder: Path, overrides: list[str], config_dir: Path | None) -> int:
         say(console, f"Not verified: {count(found, 'difference')} in {folder}.")
         return DISAGREED
     n_trials = sum(len(run.trials) for run in saved.runs.values())
-    say(console, f"Verified: the {n_trials} trials in {folder} hold, and the tables follow them.")
+    say(console, f"Verified: the {n_trials} trials in {folder} hold, and so do the tables.")
     return DONE
 
 

@@ -89,7 +89,7 @@ def _from_run(
     config = verification_job(_only(best["solver"], saved.config), folder, files, config_dir).config
     dataset = load_dataset(config.dataset, saved.manifest.data)
     if not isinstance(dataset, Real):
-        raise InputError(f"The run in {folder} drew fresh samples, so it has no rows to fit.")
+        raise InputError(f"The run in {folder} used generated data, so it has no rows to fit.")
     if dataset.fingerprint not in saved.manifest.data_hashes.values():
         say(console, "Warning: the data have changed since the run that chose this setting.")
     for leak in dataset.summary().leaks:

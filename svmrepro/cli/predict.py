@@ -57,7 +57,7 @@ def predict(model: Path, file: Path, overrides: list[str], config_dir: Path | No
         say(console, sentence)
 
     with users_code(f"Cannot predict {file}", functools.partial(version_advice, model)):
-        warnings.filterwarnings("ignore", f".*{NEW_WORDS}")  # Reading the file has said so.
+        warnings.filterwarnings("ignore", f".*{NEW_WORDS}")  # The reader has warned already.
         X, solver = pipeline[:-1].transform(rows.X), pipeline[-1]
         predicted = np.ravel(solver.predict(X))
         columns = {_PREDICTION: predicted}

@@ -88,11 +88,13 @@ def _alternatives(word: str, multirun: bool) -> list[Override]:
     if not swept:
         raise InputError(f"{word} gives no values.")
     if not multirun:
-        advice = "Use `svmrepro run --multirun` for a sweep each. A list goes in square brackets."
+        advice = (
+            "Use `svmrepro run --multirun` for separate sweeps. A list goes in square brackets."
+        )
         if (key in _LIST_KEYS or key.startswith("grid.")) and len(swept) <= _MOST_VALUES_QUOTED:
             advice = (
                 f"Write {key}=[{','.join(swept)}] for a list in one sweep, "
-                "or use `svmrepro run --multirun` for a sweep each."
+                "or use `svmrepro run --multirun` for a separate sweep of each value."
             )
         raise InputError(f"{word} gives several values. {advice}")
     return [_parse(f"{key}={value}") for value in swept]

@@ -79,7 +79,7 @@ def _with_target(config: SweepConfig) -> SweepConfig:
         return config
     if "scale" not in config.dataset:
         raise InputError(
-            f"dataset={config.dataset['name']} draws classes, which the regressors "
+            f"dataset={config.dataset['name']} generates classes, which the regressors "
             f"({listing(regressors)}) cannot learn. Give dataset=diabetes, or a file."
         )
     return config.model_copy(update={"dataset": config.dataset | {"target": "numbers"}})
@@ -103,7 +103,7 @@ def check_metric(metric: Metric, task: Task) -> None:
         scorer = build(metric.scorer)
         if not callable(scorer) or getattr(scorer, "__module__", "").startswith(_METRIC_FUNCTIONS):
             raise InputError(
-                f"metric: {metric.column} is no scorer, which takes (estimator, X, y). For a "
+                f"metric: {metric.column} is no scorer. A scorer takes (estimator, X, y). For a "
                 "function of (y_true, y_pred), use sklearn.metrics.make_scorer."
             )
 

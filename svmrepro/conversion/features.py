@@ -58,7 +58,7 @@ def _for_table(schema: Schema, fitted: Preparation) -> ColumnTransformer:
     parts = [("numbers", make_pipeline(SimpleImputer(strategy="median"), scaler), numeric)]
     for slot, (at, words) in enumerate(schema.words.items()):
         coded = [words[rank] for rank in fitted.coded[slot]]
-        # A word that occurs only once here stands for all that share the last feature.
+        # A made-up word stands for all the rare words, which share the last feature.
         rest = ["".join(words) + "?"] * fitted.has_rest[slot]
         encoder = OneHotEncoder(categories=[coded + rest], handle_unknown="ignore")
         if rest:

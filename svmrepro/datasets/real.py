@@ -77,7 +77,7 @@ class Real(Dataset):
         elif self._settings.scale == "minmax":
             way_out = "dataset.scale=minmax makes sparse data dense. Give standard or none."
         else:
-            # A stored value and its index take a float and a half.
+            # A stored value and its index take the memory of 1.5 floats.
             values = 1.5 * sum(rows.numbers.nnz for rows in parts)
             needed = _COPIES * values + _STATISTICS * width
             way_out = "Number the features without gaps, or use fewer rows."

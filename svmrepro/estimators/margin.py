@@ -73,8 +73,8 @@ class MarginModel(KernelModel):
         if not solution.warning and certificate.saturated:
             return Diagnosis(
                 "saturated",
-                "saturated: every multiplier of the lighter class is at its bound, so that class "
-                "does not fix the intercept. Raise C, set class_weight if the classes are of "
+                "saturated: every multiplier of the class with less weight is at its bound, so the "
+                "intercept is not determined. Raise C, set class_weight if the classes are of "
                 "unequal size, or use UPSVM.",
             )
         return super()._diagnose(data, solution)

@@ -325,7 +325,7 @@ class NuSVC(_DropInClassifier):
 
     def _formulation(self, fold: TrainingSet | None = None) -> Formulation:
         nu = float(self.nu)
-        if fold is not None:  # whose classes may be less even than the whole's, and allow less
+        if fold is not None:  # a fold's classes may be more unequal, which lowers the largest ν
             totals = np.bincount(fold.codes, fold.weights)
             nu = min(nu, largest_nu(totals.min(), totals.max()))
         return partial(nu_svc, nu=nu)

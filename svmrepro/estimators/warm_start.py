@@ -42,7 +42,7 @@ class LastFit:
         multipliers = np.zeros((height, len(present)))
         multipliers[:, new] = np.abs(self.dual_coef[:, old]) * same_class
         ratio = C / self.C
-        # Multipliers at C follow it. If none is, a larger C has the same solution.
+        # Multipliers at the bound grow with C. If none is there, a larger C has the same solution.
         if self.has_bounded and 0 < ratio < np.inf:
             multipliers *= ratio
         return multipliers

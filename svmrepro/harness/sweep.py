@@ -54,7 +54,7 @@ class LoadedSweep:
     def introduce(self, console: Console) -> None:
         introduce(console, self.dataset.summary())
         for name in unweighted_solvers(self.config):
-            say(console, f"Warning: {name} has no class_weight, so the sweep cannot weight it.")
+            say(console, f"Warning: {name} has no class_weight, so it is trained unweighted.")
 
     def train(
         self, workers: Workers, console: Console, store: Store, resume: bool = True

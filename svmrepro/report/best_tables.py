@@ -65,7 +65,7 @@ def _differences_table(analysis: Analysis) -> Table:
         notes.append(f"{_SIGNIFICANT}: the interval excludes 0.")
     ranked = analysis.differences[analysis.differences["quantity"] == analysis.score]
     if analysis.has_intervals and (fewest := ranked["n_pairs"].min()) < analysis.repeats:
-        notes.append(f"Failed fits leave a pair only {count(fewest, 'repeat')} in common.")
+        notes.append(f"Some fits failed, so one pair shares only {count(fewest, 'repeat')}.")
     subject = "solvers" if analysis.is_tuned else "best settings"
     unit = (
         " (accuracies in points)"

@@ -64,8 +64,8 @@ def read_folder(folder: Path) -> SavedFolder:
     unlike = [name for name, sweep in zip(runs, sweeps, strict=True) if sweep != sweeps[0]]
     if kind is Kind.STUDY and unlike:
         raise InputError(
-            f"{folder / unlike[0]} holds another sweep than {folder / names[0]}, so they cannot be "
-            "compared. Give the command of this run again, which finishes it."
+            f"{folder / unlike[0]} and {folder / names[0]} hold different sweeps, which cannot be "
+            "compared. Give this run's command again to finish it."
         )
     return SavedFolder(kind, runs, paper)
 

@@ -119,7 +119,7 @@ def test_runs_of_unlike_sweeps_are_not_compared(copy, capsys):
     config = copy / "out" / "b" / "config.yaml"
     config.write_text(config.read_text().replace("seed: 0", "seed: 1"))
     assert main(["report", str(copy / "out")]) == 2
-    assert "another sweep" in capsys.readouterr().err
+    assert "different sweeps" in capsys.readouterr().err
     (copy / "out" / "study.json").write_text(json.dumps({"datasets": ["../sets"]}))
     assert main(["report", str(copy / "out")]) == 2
     assert "not the name of a sub-folder" in capsys.readouterr().err

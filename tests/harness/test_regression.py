@@ -94,5 +94,5 @@ def test_what_regressors_cannot_do_is_refused(keys, message):
 
 
 def test_generated_classes_are_refused():
-    with pytest.raises(InputError, match="draws classes"):
+    with pytest.raises(InputError, match="generates classes"):
         svmrepro.run(solver="svr")

@@ -102,8 +102,8 @@ class Layout:
                 found = _extent(cells) if len(cells) >= width else len(cells)
                 raise InputError(
                     f"{self.source}, row {number} has {count(found, 'cell')}, but the table has "
-                    f"{width} columns: {quoted((self.sep or ' ').join(cells))}. Mend or delete the "
-                    "row, or check dataset.sep and dataset.header."
+                    f"{width} columns: {quoted((self.sep or ' ').join(cells))}. Correct or delete "
+                    "the row, or check dataset.sep and dataset.header."
                 )
             numbers.append(number)
         return numbers

@@ -107,7 +107,7 @@ def _remark_on_width(source: str, X: Any, width: int, sentences: list[str]) -> N
     if beyond := int((X.indices >= width).sum()):
         sentences.append(
             f"Left out {count(beyond, 'value')} of {source} past index {width - 1}, "
-            "the last that training has."
+            "the highest index in the training data."
         )
 
 

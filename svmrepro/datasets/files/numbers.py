@@ -177,7 +177,7 @@ def _stray_error(table: Table, cell: Cell, n_cells: int, may_redeclare: bool = F
     else:
         cause = "is not a plain number, but the column is numeric"
     others = f" ({n_cells - 1:,} more such cells follow)" * (n_cells > 1)
-    keys = ", leave the column out with dataset.drop, or declare it words with dataset.categorical"
+    keys = ", leave the column out with dataset.drop, or name it in dataset.categorical"
     header = " If that row is the header, give dataset.header=true." * (
         cell.place == table.place(cell.column, 0) and not table.has_header
     )
@@ -238,7 +238,7 @@ def _shown_mark(table: Table, columns: list[int], given: str | None) -> str | No
         others = f"{agreeing.place} holds {quoted(agreeing.text)}"
     raise InputError(
         f"{others}, but {clash.place} holds {quoted(clash.text)}. A file has one decimal mark: "
-        "correct the odd one out, or leave its column out with dataset.drop."
+        "correct the cell that differs, or leave its column out with dataset.drop."
     )
 
 

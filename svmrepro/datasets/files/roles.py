@@ -54,7 +54,7 @@ def columns_needing_text(head: Table, reading: Reading) -> set[int]:
     try:
         partners = match_columns(schema, head, reading.silent())
     except InputError:
-        return set(head.frame)  # The whole table may yet have the columns.
+        return set(head.frame)  # These first rows may lack a column that later rows have.
     return set(head.frame) - {partners[at] for at in schema.features if at not in schema.words}
 
 
@@ -105,7 +105,7 @@ def match_columns(schema: Schema, table: Table, reading: Reading) -> dict[int, i
         raise InputError(
             f"{table.source} lacks {count(len(lacking), 'column')} of {schema.source}: "
             f"{listing(lacking)}. It has {listing(map(table.title, table.frame))}. "
-            "Check the file's path, or train without these features by dataset.drop."
+            "Check the file's path, or train again with these columns in dataset.drop."
         )
     return partners
 

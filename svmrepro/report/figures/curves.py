@@ -53,7 +53,7 @@ class _Panel:
 
 
 def sweep_score_figure(analysis: Analysis) -> Picture | None:
-    if analysis.swept_axes == [TRAIN_SIZE.column]:  # the learning curve shows all there is
+    if analysis.swept_axes == [TRAIN_SIZE.column]:  # this would repeat the learning curve
         return None
     return score_figure([analysis], "accuracy" if analysis.metric.unit else "score")
 
