@@ -20,12 +20,23 @@ os.environ.update(OPENBLAS_THREAD_TIMEOUT="4", OMP_WAIT_POLICY="passive")
 with mock.patch.dict(os.environ):
     prepare_process()
 
+_COMPILE_LEAST = ("analysis", "common", "config", "datasets", "papers", "report")
+_COMPILE_MOST = ("estimators", "kernels", "solvers")
 _configurations = {}
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "renders: lay out and render each figure of a report")
     config.addinivalue_line("markers", "composes: let Hydra compose every configuration afresh")
+
+
+def pytest_collection_modifyitems(items):
+    """Let one process compile the solvers while another does the tests that hardly need them.
+
+    Each process takes a stretch of this list, and later loads what the others have compiled.
+    """
+    places = dict.fromkeys(_COMPILE_LEAST, -1) | dict.fromkeys(_COMPILE_MOST, 1)
+    items.sort(key=lambda item: places.get(item.path.parent.name, 0))
 
 
 def pytest_collection_finish():

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import dask
 import dask.array as da
 import numpy as np
@@ -173,12 +170,3 @@ def test_a_worker_in_another_process_gives_the_same_models():
     with cluster, Client(cluster):
         assert_same_model(UPSVM(kernel="linear"), X, y)
         assert_same_model(UPSVR(n_centers=20, random_state=0), X, y)
-
-
-def test_dask_is_not_imported_for_other_input():
-    code = (
-        "import sys; from svmrepro import UPSVM, UPSVR\n"
-        "for kind in UPSVM, UPSVR: kind(kernel='linear').fit([[0], [1]], [0, 1]).predict([[2]])\n"
-        "print('dask' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

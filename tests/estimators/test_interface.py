@@ -144,9 +144,10 @@ def test_pipelines_searches_calibration_and_pickle(model):
     assert pickle.loads(pickle.dumps(pipeline)).score(X, y) > 0.9
 
 
-def test_importing_the_library_loads_neither_hydra_nor_matplotlib():
+def test_using_the_library_loads_neither_hydra_nor_matplotlib_nor_dask():
     code = (
-        "import sys; from svmrepro import *; assert 'sklearn' in sys.modules;"
-        "print({'hydra', 'matplotlib'} & set(sys.modules))"
+        "import sys; from svmrepro import *; assert 'sklearn' in sys.modules\n"
+        "for kind in UPSVM, UPSVR: kind(kernel='linear').fit([[0], [1]], [0, 1]).predict([[2]])\n"
+        "print({'hydra', 'matplotlib', 'dask'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

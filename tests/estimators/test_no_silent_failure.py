@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from svmrepro import PSVM, SVM, UPSVM, UPSVMCV
 from svmrepro.errors import DegenerateFitWarning, IllConditionedError, InputError
+from tests.processes import Process
 from tests.reference import gaussians, kernel_matrix, random_problem
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWarning")
@@ -177,36 +178,37 @@ def test_a_bad_parameter_is_named(model):
 
 def script(body):
     start = "import numpy as np\nfrom svmrepro import *\nrng = np.random.default_rng(0)\n"
-    return [sys.executable, "-c", start + textwrap.dedent(body)]
+    return start + textwrap.dedent(body)
 
 
-@pytest.mark.parametrize(
-    ("n", "options"),
-    [
-        (500, "kernel='linear', working_set_size=2"),
-        (500, "kernel='linear', selection='platt'"),
-        (200_000, "gamma=100.0"),
-    ],
-)
-def test_ctrl_c_stops_a_fit_that_would_take_hours(n, options):
+def test_ctrl_c_stops_fits_that_would_take_hours(tmp_path):
     # The labels are noise. With the linear kernel, pair steps of about 1 must carry hundreds of
     # multipliers to 1e12, and the RBF fit is huge. Neither depends on rounding errors to last.
-    body = f"""
+    body = """
         import signal
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        X, y = rng.normal(size=({n}, 3)), np.arange({n}) % 2
-        SVM(1e12, max_iter=5000, {options}).fit(X[:1500], y[:1500])
-        print(flush=True)
-        SVM(1e12, max_iter=-1, {options}).fit(X, y)
+        for n, options in [
+            (500, dict(kernel="linear", working_set_size=2)),
+            (500, dict(kernel="linear", selection="platt")),
+            (200_000, dict(gamma=100.0)),
+        ]:
+            X, y = np.random.default_rng(0).normal(size=(n, 3)), np.arange(n) % 2
+            SVM(1e12, max_iter=5000, **options).fit(X[:1500], y[:1500])
+            try:
+                print("<started>", flush=True)
+                SVM(1e12, max_iter=-1, **options).fit(X, y)
+            except KeyboardInterrupt:
+                print("<stopped>", flush=True)
+                if n > 500:  # uncaught, it must also end the process
+                    raise
     """
-    with subprocess.Popen(script(body), stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
-        try:
-            child.stdout.readline()
+    (tmp_path / "fits.py").write_text(script(body))
+    with Process(["fits"], tmp_path) as child:
+        for number in 1, 2, 3:
+            child.until(lambda number=number: child.printed.count("<started>") == number)
             time.sleep(0.5)
-            child.send_signal(signal.SIGINT)
-            assert b"KeyboardInterrupt" in child.communicate(timeout=60)[1]
-        finally:
-            child.kill()
+            child.popen.send_signal(signal.SIGINT)
+        assert (child.exit_code(), child.printed.count("<stopped>")) == (-signal.SIGINT, 3)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap is read on Linux only")
@@ -223,6 +225,7 @@ def test_a_matrix_beyond_a_memory_cap_is_not_stored_or_is_refused_with_the_way_o
             except MemoryError as error:
                 print(error)
     """
-    *refusals, full, reduced = subprocess.check_output(script(body), text=True).splitlines()
+    printed = subprocess.check_output([sys.executable, "-c", script(body)], text=True)
+    *refusals, full, reduced = printed.splitlines()
     assert (len(refusals), full, reduced) == (2, "ok", "ok")
     assert all(word in line for line in refusals for word in ("GiB", "n_centers", "SVM"))

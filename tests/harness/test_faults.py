@@ -15,16 +15,25 @@ from tests.processes import assert_same_numbers, have_ended, held, hold_after, r
 
 LONG = ["solver=[probe,smo,upsvm]", "repeats=60"]
 N_TRIALS = 360
+_unbroken = []
 
 
 @pytest.fixture
-def resume(sweep, user_dir):
+def unbroken(sweep, user_dir):
+    """The long sweep without a fault, which is trained for the first test that asks."""
+    if not _unbroken:
+        _unbroken.append(sweep(*LONG, output="unbroken", config_dir=user_dir)[0])
+    return _unbroken[0]
+
+
+@pytest.fixture
+def resume(sweep, user_dir, unbroken):
     """Finish the long sweep, check it against an unbroken one, and return how much was reused."""
 
     def finish():
         release(user_dir)
         run, printed = sweep(*LONG, config_dir=user_dir)
-        assert_same_numbers(run, sweep(*LONG, output="unbroken", config_dir=user_dir)[0])
+        assert_same_numbers(run, unbroken)
         reused = int(re.search(rf"Reused (\d+) of {N_TRIALS} trials", printed)[1])
         assert f"Trained {N_TRIALS - reused} trials" in printed
         return reused
@@ -79,14 +88,13 @@ def test_a_busy_folder_is_refused_and_a_killed_run_frees_it(launch, sweep, user_
     assert len(sweep()[0].trials) == 18
 
 
-def test_a_killed_workers_trials_are_tried_again(launch, sweep, user_dir, tmp_path):
+def test_a_killed_workers_trials_are_tried_again(launch, unbroken, user_dir, tmp_path):
     hold_after(user_dir, random.Random(1).randrange(20, 100))
     command = launch("-cd", user_dir, *LONG, "n_jobs=2")
     os.kill(command.until(lambda: held(user_dir))[0], signal.SIGKILL)
     release(user_dir)
     assert command.exit_code() == 0, command.printed
     assert command.printed.count("A worker died") == 1
-    unbroken, _ = sweep(*LONG, output="unbroken", config_dir=user_dir)
     assert_same_numbers(read_run(tmp_path / "run"), unbroken)
 
 
