@@ -1,4 +1,5 @@
 import io
+import re
 import shutil
 import subprocess
 import sys
@@ -133,9 +134,10 @@ def test_reproduce_writes_the_papers_tables_above_the_presets_and_verifies(tmp_p
     assert {*PRESETS, "table2.csv", "table4.tex", "comparison.csv", "report.html"} <= written
 
     shutil.copytree("results", "moved", ignore=shutil.ignore_patterns("trials.sqlite*"))
-    assert main(["verify", "moved", "n_jobs=1"]) == 0
     table = read_csv(tmp_path / "moved" / "table4.csv")
     table.loc[1, "accuracy"] += 0.01
     write_file(tmp_path / "moved" / "table4.csv", table)
     assert main(["verify", "moved", "n_jobs=1"]) == 1
-    assert "table4.csv, line 3: accuracy is saved as" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "table4.csv, line 3: accuracy is saved as" in printed
+    assert re.findall(r"(\d+) differences? in", printed) == ["1"]

@@ -41,17 +41,27 @@ def as_if_from_elsewhere(folder):
     edit_mapping(folder / "manifest.json", lambda saved: saved["versions"].update(numpy="1.0"))
 
 
+@pytest.fixture(scope="module")
+def default_run(tmp_path_factory):
+    """Where the first test that trains the default sweep leaves a copy for the others."""
+    return tmp_path_factory.mktemp("verify") / "run"
+
+
 @pytest.fixture
-def saved(sweep, tmp_path, monkeypatch):
+def saved(sweep, default_run, tmp_path, monkeypatch):
     """Train a run, and move it without its store."""
     monkeypatch.chdir(tmp_path)
+    folder = tmp_path / "far" / "moved"
 
     def train(*words, **options):
+        if not words and default_run.exists():
+            return shutil.copytree(default_run, folder)
         sweep(*words, **options)
         (tmp_path / "run" / "trials.sqlite").unlink()
-        (tmp_path / "far").mkdir()
-        folder = (tmp_path / "run").rename(tmp_path / "far" / "moved")
-        write_tables(folder)
+        folder.parent.mkdir()
+        write_tables((tmp_path / "run").rename(folder))
+        if not words:
+            shutil.copytree(folder, default_run)
         return folder
 
     return train
