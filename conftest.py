@@ -8,6 +8,7 @@ from functools import cache
 from unittest import mock
 
 import pytest
+from threadpoolctl import ThreadpoolController
 
 from svmrepro.runtime.process import prepare_process
 
@@ -16,18 +17,20 @@ sys.dont_write_bytecode = False
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # Idle threads must sleep, because they would spin on the cores of the other test processes.
 os.environ.update(OPENBLAS_THREAD_TIMEOUT="4", OMP_WAIT_POLICY="passive")
-# Take the command's settings for memory, but keep the threads, so that their code is tested too.
+# Take the command's settings for memory, but not its limit on threads.
 with mock.patch.dict(os.environ):
     prepare_process()
 
 _COMPILE_LEAST = ("analysis", "common", "config", "datasets", "papers", "report")
 _COMPILE_MOST = ("estimators", "kernels", "solvers")
+_THREADED = ("harness", "kernels", "runtime", "solvers")
 _configurations = {}
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "renders: lay out and render each figure of a report")
     config.addinivalue_line("markers", "composes: let Hydra compose every configuration afresh")
+    config.addinivalue_line("markers", "threads: use every core, as a user's fit does")
 
 
 def pytest_collection_modifyitems(items):
@@ -41,6 +44,19 @@ def pytest_collection_modifyitems(items):
 
 def pytest_collection_finish():
     gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def _thread_pools():
+    return ThreadpoolController()
+
+
+@pytest.fixture(autouse=True)
+def _use_threads_only_where_they_are_tested(request, _thread_pools):
+    """On busy cores, BLAS threads wait for each other far longer than a small problem takes."""
+    threaded = request.path.parent.name in _THREADED or request.node.get_closest_marker("threads")
+    with _thread_pools.limit(limits=None if threaded else 1):
+        yield
 
 
 @pytest.fixture(autouse=True)

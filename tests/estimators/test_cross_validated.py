@@ -19,6 +19,7 @@ def refitted(X, y, weights, row, **options):
     return np.stack([model.decision_function(X[[row]])[0] for model in models], axis=-1)
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize(
     ("kernel", "data"),
     [
@@ -76,6 +77,7 @@ def test_the_model_is_upsvm_at_the_most_accurate_c(options):
     assert_allclose(model.decision_function(X), plain.decision_function(X))
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("n_samples", [512, 513, 530])
 def test_leave_one_out_by_a_band_equals_refitting(n_samples, monkeypatch):
     monkeypatch.delattr("svmrepro.solvers.proximal.leave_one_out._by_inverse")

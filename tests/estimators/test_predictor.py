@@ -15,6 +15,7 @@ from svmrepro.kernels import Kernel
 from tests.reference import kernel_matrix
 
 
+@pytest.mark.threads
 @settings(derandomize=True, deadline=None, max_examples=120)
 @given(
     sizes=st.lists(st.sampled_from([0, 1, 6, 150]), min_size=3, max_size=7).filter(any),

@@ -55,6 +55,7 @@ def test_kernel_solvers_match_the_naive_equations(seed, C, kernel, n):
         assert_allclose(model.decision_function(new), across @ coefficients + b, atol=1e-5)
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize(("n", "d"), [(70_000, 10), (1300, 1100)])
 @pytest.mark.parametrize("form", ["dense", "offset", "float32", "sparse", "very sparse"])
 def test_data_summed_in_blocks_give_ridge(n, d, form, monkeypatch):

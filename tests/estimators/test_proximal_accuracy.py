@@ -51,6 +51,7 @@ def test_sparse_timestamps_with_very_unequal_weights_are_solved(solver, streamed
     assert error_of(case) < 1e-5
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_moments_are_summed_again_if_the_heavy_samples_lie_far_from_the_rest(form):
     X, y = random_problem(0, 6000)

@@ -61,6 +61,7 @@ def test_the_certificate_of_a_loose_fit_is_what_its_definition_gives(p):
     assert_array_equal(np.sort(model.free_support_), np.flatnonzero(rising & falling))
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("size", ["auto", 2, 1500])
 @pytest.mark.parametrize(
     ("kernel", "d", "form"),

@@ -161,6 +161,7 @@ def test_valid_precomputed_kernels_raise_no_alarm(X):
         assert_allclose(model.decision_function(K), expected, atol=2e-2)
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("form", ["plain", "by columns", "read-only", "one weightless"])
 @pytest.mark.parametrize(("n_samples", "C"), [(90, 1), (1300, 0.1), (1300, 100)])
 def test_a_precomputed_kernel_gives_libsvms_answer_however_it_is_stored(form, n_samples, C):

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from threadpoolctl import threadpool_limits
 
 from svmrepro import UPSVM
 from svmrepro.analysis import verdicts as rule
@@ -104,7 +103,6 @@ def normal_shuffles():
     return np.random.default_rng(0).normal(80, 2, (20_000, 5)), data(folds=5)
 
 
-@threadpool_limits.wrap(limits=1)  # threads only slow such small fits
 def real_shuffles():
     words = ["dataset=breast_cancer", "dataset.folds=5"]
     dataset = load_dataset(sweep_jobs(words)[0].config.dataset)
