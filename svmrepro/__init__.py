@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from svmrepro.conversion import to_sklearn as to_sklearn
     from svmrepro.datasets import read as read
     from svmrepro.estimators.cross_validated import UPSVMCV as UPSVMCV
+    from svmrepro.estimators.cross_validated import UPSVRCV as UPSVRCV
     from svmrepro.estimators.liblinear import LinearSVC as LinearSVC
     from svmrepro.estimators.liblinear import LinearSVR as LinearSVR
     from svmrepro.estimators.proximal import PSVM as PSVM
@@ -37,6 +38,7 @@ _ESTIMATORS = {
     "UPSVM": "proximal",
     "UPSVMCV": "cross_validated",
     "UPSVR": "regression",
+    "UPSVRCV": "cross_validated",
 }
 _FUNCTIONS = {"read": "datasets", "run": "api", "to_sklearn": "conversion"}
 # The functions are left out, so that `import *` neither loads Hydra nor hides a program's own.

@@ -27,9 +27,11 @@ from svmrepro import (
     SVM,
     SVMCV,
     SVR,
+    SVRCV,
     UPSVM,
     UPSVMCV,
     UPSVR,
+    UPSVRCV,
     LinearSVC,
     LinearSVR,
     NuSVC,
@@ -39,7 +41,6 @@ from svmrepro import (
 )
 from svmrepro.cli import main
 from svmrepro.errors import InputError
-from svmrepro.estimators.fold_search import FoldSearch
 from svmrepro.estimators.scaled_target import ScaledTarget
 from svmrepro.harness.measure.scoring import Scorer
 
@@ -53,7 +54,7 @@ MODELS = [
     NuSVC(kernel="poly", coef0=1, probability=True),
     SVM(p=2),
     SVM(multi_class="ovr"),
-    SVMCV(Cs=[1, 10], gammas=[0.1]),
+    SVMCV(Cs=[1, 10], gammas=[0.1], probability=True),
     PSVM(n_centers=20),
     PSVM(kernel="linear"),
     UPSVM(multi_class="ovo"),
@@ -64,6 +65,8 @@ MODELS = [
     NuSVR(kernel="linear"),
     UPSVR(),
     UPSVR(kernel="linear"),
+    UPSVRCV(3),
+    SVRCV(2, 1, 1, cv=2),
     LinearSVR(),
     OneClassSVM(),
     ScaledTarget(NuSVR()),
@@ -111,7 +114,8 @@ def test_a_kernel_matrix_and_a_kernel_function(model):
 @pytest.mark.parametrize("n_targets", [1, 2])
 def test_several_targets(kernel, n_targets):
     X, _, new = problem(UPSVR())
-    assert_answers_alike(UPSVR(kernel=kernel).fit(X, X[:, :n_targets] ** 2), new)
+    for model in UPSVR(kernel=kernel), UPSVRCV(2, kernel=kernel):
+        assert_answers_alike(model.fit(X, X[:, :n_targets] ** 2), new)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +126,7 @@ def test_several_targets(kernel, n_targets):
         CalibratedClassifierCV(SVMCV(Cs=[1], gammas=[1]), cv=2),
         BaggingClassifier(PSVM(), 3, random_state=0),
         GridSearchCV(SVC(), {"C": [1, 2]}, cv=2, scoring=Scorer("accuracy")),
-        FoldSearch(UPSVM(), {"C": [1, 2]}, cv=2, scoring=Scorer("accuracy")),
+        UPSVMCV([1, 2], cv=2, scoring=Scorer("accuracy")),
         *(ScaledTarget(each) for each in (SVR(), LinearSVR(), UPSVR(), UPSVR(kernel="linear"))),
         ScaledTarget(GridSearchCV(NuSVR(), {"C": [1, 2]}, cv=2), "minmax"),
         GridSearchCV(ScaledTarget(SVR()), {"regressor__C": [1, 2]}, cv=2),

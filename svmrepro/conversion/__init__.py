@@ -9,7 +9,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from svmrepro.conversion.models import converted_model, refusal, with_scaled_target
 from svmrepro.estimators.base import Estimator
-from svmrepro.estimators.fold_search import FoldSearch
 from svmrepro.estimators.liblinear import LinearSVC, LinearSVR
 from svmrepro.estimators.scaled_target import ScaledTarget
 
@@ -87,9 +86,7 @@ def _converted(part: Any) -> Any:
         return converted_model(part)
     if isinstance(part, ScaledTarget):
         return with_scaled_target(part, _copied(getattr(part, "regressor_", part.regressor)))
-    if isinstance(part, FoldSearch):
-        return getattr(part, "best_estimator_", part.estimator)
-    if name == "Scorer":  # a run's metric, by which a search has made its choice already
+    if name in ("Scorer", "InTargetUnits"):  # a run's metric, by which a search has chosen already
         return None
     if name == "FeatureReader":
         from svmrepro.conversion.features import converted_reader  # which loads pandas

@@ -124,8 +124,12 @@ def search(
     A classifier has the one ε None.
     """
     rows = [fold.rows._replace(epsilon=epsilon) for epsilon, fold in product(epsilons, folds)]
-    settings = getattr(model, "p", 1), getattr(model, "multi_class", ""), model._options()
-    with closing(search_grid(kernels, X, codes, rows, Cs, *settings)) as results:
+    if hasattr(model, "_held_out_values"):  # a proximal model
+        found = model._held_out_values(kernels, X, rows, Cs)
+    else:
+        settings = getattr(model, "p", 1), getattr(model, "multi_class", ""), model._options()
+        found = search_grid(kernels, X, codes, rows, Cs, *settings)
+    with closing(found) as results:
         for index, place, values, statuses in results:
             e, f = divmod(place, len(folds))
             predicted, classes = values, folds[f].classes

@@ -43,8 +43,8 @@ class FoldScores:
             weights = np.ones(len(y)) if held_out.weights is None else held_out.weights
             if classes is not None:
                 return (predictions == y) @ weights / weights.sum()
-            # Equal targets are left to scikit-learn, which has a rule for them.
-            if (variation := (y - y @ weights / weights.sum()) ** 2 @ weights) > 0:
+            # Equal targets, and several, are left to scikit-learn, which has rules for them.
+            if y.ndim == 1 and (variation := (y - y @ weights / weights.sum()) ** 2 @ weights) > 0:
                 return 1 - (predictions - y) ** 2 @ weights / variation
         scorer, X = get_scorer(self._scoring or default), held_out.X()
         scores = np.empty(len(predictions))

@@ -1,7 +1,7 @@
 """The search of `SVMCV` and `SVRCV`: the whole grid on all samples, or successive halving."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -108,22 +108,32 @@ class MarginSearch(Search):
         scorer, started, model = FoldScores(self.scoring), clock(), self._model()
         samples = self._read(model, X, y, sample_weight, groups)
         used = trained_on(model, samples.y, samples.weights, np.arange(len(samples.y)))[2] > 0
-        axes = self._axes(model, samples.y[used])
-        if kernel_class(self.kernel).uses_gamma:
-            is_listed = not isinstance(self.gammas, Integral | None)
-            unit = 1.0 if is_listed else scale_gamma(samples.X if used.all() else samples.X[used])
-            axes["gamma"] = candidates(self.gammas, unit * self._gamma_factors)
+        axes = self._grid(model, samples.X if used.all() else samples.X[used], samples.y[used])
         results = Results(axes, len(samples.splits), 0)
         for part, is_left in self._rounds(samples, results):
             self._score(model, part, results, is_left, scorer, started)
+        refit = partial(self._refit, model, samples, X, y, sample_weight)
+        self._finish(model, results, refit, started)
+        return self
+
+    def _finish(self, model: Any, results: Results, refit: Callable, started: float) -> None:
+        """Give `model` the best setting, train it by `refit`, and become fitted."""
         table, best = results.table(), self._choose(results)
         model.set_params(**table["params"][best])
         self._report("", f"training with {_spelled(table['params'][best])}", started)
-        self._refit(model, samples, X, y, sample_weight)
+        refit()
         self._adopt(model, table, best, started)
-        self.n_splits_ = len(samples.splits)
+        self.n_splits_ = results.scores.shape[-1]
         self._warn_at_edge()
-        return self
+
+    def _grid(self, model: Any, X: Any, y: ndarray) -> dict[str, ndarray]:
+        """The values of each parameter, for the samples whose weight is not zero."""
+        axes = self._axes(model, y)
+        return axes | {"gamma": self._gammas(X)} if kernel_class(self.kernel).uses_gamma else axes
+
+    def _gammas(self, X: Any) -> ndarray:
+        unit = scale_gamma(X) if isinstance(self.gammas, Integral | None) else 1.0
+        return candidates(self.gammas, unit * self._gamma_factors)
 
     def _model(self) -> Any:
         """The estimator to tune, with all its parameters but those of the grid."""
@@ -206,8 +216,10 @@ class MarginSearch(Search):
                     if row == e[-1]:
                         means = results.means().reshape(is_left.shape)[c][:, e, column].max(axis=1)
                         stage = f" {next(stages)}/{n_gammas}, gamma={gammas[column]:.3g}"
-                        finding = f"best score {means.max():.4f} at C={Cs[c][means.argmax()]:.4g}"
-                        self._report(stage * ("gamma" in axes) + size, finding, started)
+                        self._report_best(stage * ("gamma" in axes) + size, Cs[c], means, started)
+
+    def _report_best(self, stage: str, Cs: ndarray, means: ndarray, started: float) -> None:
+        self._report(stage, f"best score {means.max():.4f} at C={Cs[means.argmax()]:.4g}", started)
 
 
 def _enter(

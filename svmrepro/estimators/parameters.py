@@ -82,15 +82,21 @@ PROXIMAL: dict[str, Rule] = COMMON | {
 SEARCH: dict[str, Rule] = {
     "Cs": candidates_of(POSITIVE),
     "gammas": optional(candidates_of(POSITIVE)),
+    "cv": (
+        "a whole number from 2, a splitter, or (train, test) pairs of positions",
+        lambda cv: (
+            int(cv) >= 2
+            if isinstance(cv, Integral)
+            else cv is None
+            or (not isinstance(cv, str) and (hasattr(cv, "split") or np.iterable(cv)))
+        ),
+    ),
     "scoring": (
         "None, the name of one scorer or a callable",
         lambda value: value is None or isinstance(value, str) or callable(value),
     ),
 }
-LEAVE_ONE_OUT: dict[str, Rule] = COMMON | {
-    "Cs": SEARCH["Cs"],
-    "n_centers": _N_CENTERS,
-}
+LEAVE_ONE_OUT: dict[str, Rule] = SEARCH | KERNEL | {"n_centers": _N_CENTERS}
 LARGE_MARGIN: dict[str, Rule] = COMMON | {
     "C": ("a positive number, or inf for the hard margin", lambda v: _is_number(v) and v > 0),
     "multi_class": _MULTI_CLASS,

@@ -13,7 +13,7 @@ from svmrepro.errors import InputError
 from svmrepro.estimators.base import KernelModel
 from svmrepro.estimators.multiclass import Problem, Solved
 from svmrepro.estimators.parameters import Rule, repeatable
-from svmrepro.kernels import KERNELS, Points, prepare
+from svmrepro.kernels import KERNELS, Kernel, Points, prepare
 from svmrepro.runtime.memory import require_memory
 from svmrepro.solvers.proximal import routes
 from svmrepro.solvers.proximal.cholesky import require_semi_definite
@@ -39,12 +39,6 @@ def draw_centers(n_samples: int, n_centers: int | None, random_state: Any) -> nd
 def is_dask_array(X: Any) -> bool:
     """Whether X is one, found without importing Dask."""
     return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))
-
-
-def check_definite(kernel: Any, points: Points) -> None:
-    """Refuse a sigmoid kernel or a kernel function that is not positive semi-definite."""
-    if callable(kernel) or kernel == "sigmoid":
-        require_semi_definite(points)
 
 
 class ProximalModel(KernelModel):
@@ -94,6 +88,17 @@ class ProximalModel(KernelModel):
 
         return lazily(self, method, X)
 
+    def _score_grid(self, Cs: Any, gammas: Any, folds: Any, scoring: Any) -> ndarray:
+        """The quick search that this estimator offers the harness: see `grid.score_grid`."""
+        from svmrepro.estimators.grid import score_grid  # which loads the SMO solver
+
+        return score_grid(self, Cs, gammas, folds, scoring)
+
+    def _held_out_values(self, kernels: list[Kernel], X: Any, folds: list, Cs: ndarray) -> Any:
+        from svmrepro.estimators.proximal_grid import search_grid  # which imports this module
+
+        return search_grid(self, kernels, X, folds, Cs)
+
     def _start_progress(self) -> Progress:
         return Progress(type(self).__name__) if self.verbose else SILENT
 
@@ -119,8 +124,10 @@ class ProximalModel(KernelModel):
         return solved
 
     def _check_definite(self, points: Points) -> None:
-        if not self._biased:  # PSVM takes the columns of K as features, which suits any matrix
-            check_definite(self.kernel, points)
+        """Refuse a sigmoid kernel or a kernel function that is not positive semi-definite."""
+        # PSVM takes the columns of K as features, which suits any matrix.
+        if not self._biased and (callable(self.kernel) or self.kernel == "sigmoid"):
+            require_semi_definite(points)
 
     def _solve_linear(self, X: Any, problems: Iterable[Problem], progress: Progress) -> Solved:
         sums, solved = [], []

@@ -1,7 +1,6 @@
 """The large-margin classifier and regressor, with their settings chosen by cross-validation."""
 
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -34,16 +33,7 @@ _OF_SVM = (
     *("class_weight", "p", "selection", "working_set_size", "tol", "max_iter", "multi_class"),
 )
 _RULES: dict[str, parameters.Rule] = parameters.SEARCH | {
-    "search": parameters.one_of("exact", "halving"),
-    "cv": (
-        "a whole number from 2, a splitter, or (train, test) pairs of positions",
-        lambda cv: (
-            int(cv) >= 2
-            if isinstance(cv, Integral)
-            else cv is None
-            or (not isinstance(cv, str) and (hasattr(cv, "split") or np.iterable(cv)))
-        ),
-    ),
+    "search": parameters.one_of("exact", "halving")
 }
 
 _SHARED_PARAMETERS = """cv : int, splitter or iterable of (train, test) positions, default=5

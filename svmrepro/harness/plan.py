@@ -21,7 +21,7 @@ from svmrepro.columns.metrics import ACCURACY, Metric
 from svmrepro.common.hashing import digest
 from svmrepro.datasets import Split
 from svmrepro.errors import InputError
-from svmrepro.harness.measure.search import following_rule, own_search
+from svmrepro.harness.measure.search import follow_rule, own_search
 from svmrepro.harness.measure.task import Task, task_of
 from svmrepro.harness.randomness import unseeded, uses_seed
 from svmrepro.harness.recipes import C_PARAMETER, Recipe, build, to_cell
@@ -100,7 +100,7 @@ class Setting:
         if isinstance(weights, dict) and self.params.get(f"{PARAMETER_PREFIX}class_weight") is None:
             estimator.set_params(class_weight=present_weights(weights, split.y_train))
         if split.search_folds:
-            estimator = following_rule(estimator, split.search_folds, random_state, self.scorer())
+            follow_rule(estimator, split.search_folds, random_state)
         return self.task.wrap(estimator)
 
     def scorer(self) -> Any:
@@ -281,7 +281,9 @@ def _for_own_search(
         offered[lists["C"]] = config.C
     if kernel.widths and ("gamma" in defaults or not hasattr(estimator, "gamma")):
         offered[widths] = kernel.gamma or list(map(other_width, kernel.widths))
-    if (metric := task_of(config).metrics(config)[0].column) != ACCURACY:
+    # The accuracy is a search's default, but UPSVMCV weighs it by class unless it has a scorer.
+    metric = task_of(config).metrics(config)[0].column
+    if metric != ACCURACY or getattr(estimator, "class_weight", None) or config.class_weight:
         offered["scoring"] = metric
     taken = {key: value for key, value in offered.items() if key in defaults}
     if widths in taken or getattr(estimator, widths, None) is not None:

@@ -14,7 +14,8 @@ _USES_SEED: dict[str, Callable[[Any], bool]] = {
     "DummyClassifier": lambda model: model.strategy in ("stratified", "uniform"),
     "GaussianProcessClassifier": lambda model: model.n_restarts_optimizer > 0,
     "PCA": lambda model: model.svd_solver not in ("full", "covariance_eigh"),
-    **dict.fromkeys(("PSVM", "UPSVM", "UPSVMCV"), lambda model: model.n_centers is not None),
+    **dict.fromkeys(("PSVM", "UPSVM", "UPSVR"), lambda model: model.n_centers is not None),
+    **dict.fromkeys(("UPSVMCV", "UPSVRCV"), lambda model: bool(model.n_centers or model.cv)),
 }
 
 

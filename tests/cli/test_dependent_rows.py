@@ -7,6 +7,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.impute import MissingIndicator
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
@@ -17,7 +18,7 @@ import svmrepro
 from svmrepro.cli import main
 from svmrepro.config import sweep_jobs
 from svmrepro.datasets import load_dataset
-from svmrepro.harness.measure.search import following_rule
+from svmrepro.harness.measure.search import follow_rule
 
 RNG = np.random.default_rng(0)
 PATIENT = np.arange(60).repeat(4)
@@ -56,7 +57,7 @@ def test_patients_with_random_labels_cannot_be_learned_by_default():
 )
 def test_a_solver_that_searches_keeps_the_groups_whole(solver):
     split = load_dataset(sweep_jobs(FILE)[0].config.dataset).split(0, 0)
-    model = following_rule(solver, split.search_folds, 0, None)
+    follow_rule(model := clone(solver), split.search_folds, 0)
     folds, patients = (
         (model[-1] if hasattr(model, "steps") else model).cv,
         PATIENT[split.train_rows],

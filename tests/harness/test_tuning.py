@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from numpy.testing import assert_allclose
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -13,11 +14,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from svmrepro import to_sklearn
 from svmrepro.analysis.sweep import analyse
 from svmrepro.cli import main
 from svmrepro.config import sweep_jobs
 from svmrepro.datasets import load_dataset
 from svmrepro.estimators import grid
+from svmrepro.harness.measure.tuning import _fit_and_score, _search_quickly, chosen_by_model
 from svmrepro.harness.plan import Trial, plan_settings
 from svmrepro.harness.refit import final_estimator
 from svmrepro.harness.storage.run_folder import read_run
@@ -59,12 +62,12 @@ def grid_search(estimator, values, folds, metric):
 def test_the_choice_and_the_score_are_those_of_a_grid_search(
     sweep, ring, mine, metric, monkeypatch
 ):
-    searched, score_grid = [], grid.score_grid
-    monkeypatch.setattr(grid, "score_grid", lambda *a: searched.append(a) or score_grid(*a))
+    searched, search_once = [], grid.search
+    monkeypatch.setattr(grid, "search", lambda *a: searched.append(a) or search_once(*a))
     words = ["solver=[svm,knn]", "solver.svm.tol=1e-8", "grid.knn.n_neighbors=[1,5,15]", "tune=3"]
     words += [*ring, *WIDTHS, f"metric={metric}", "repeats=2"]
     run = sweep(*words, config_dir=mine, generated=False)[0]
-    assert [(len(call[1]), len(call[2])) for call in searched].count((3, 3)) == 2 * 3
+    assert [(len(call[3]), len(call[5])) for call in searched].count((3, 3)) == 2 * 3
     assert run.trials[["solver", "repeat"]].to_numpy().tolist() == [
         [solver, repeat] for solver in ("svm", "knn") for repeat in (0, 1)
     ]
@@ -192,3 +195,34 @@ def test_where_every_fit_predicts_one_class_the_largest_roc_area_wins(sweep, tmp
     trials = sweep(*table(tmp_path, X, y), *words, generated=False)[0].trials
     assert set(trials["status"]) == {"one_class"}
     assert set(trials["chosen_gamma"]) == {0.1}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "dataset=wine solver=[upsvm,psvm] metric=roc_auc class_weight=balanced",
+        "dataset=wine solver=[upsvm,psvm] solver.psvm.n_centers=9 solver.upsvm.multi_class=ovo",
+        "dataset=diabetes solver=[upsvr,svr] solver.svr.tol=1e-9 metric=mae",
+        "dataset=diabetes solver=upsvr metric=neg_mean_absolute_percentage_error",
+    ],
+)
+@pytest.mark.parametrize("kernel", ["kernel=linear", "kernel=rbf kernel.sigma2=[2,30]"])
+def test_the_shared_search_gives_the_scores_of_plain_fits(words, kernel):
+    config = sweep_jobs(f"{words} {kernel} C=[0.1,10] tune=2".split())[0].config
+    split = load_dataset(config.dataset).split(0, 0)
+    for setting in plan_settings(config):
+        trial = Trial(setting, 0, 0)
+        plain = {one: _fit_and_score(one, trial, split, []) for one in setting.candidates}
+        assert _search_quickly(setting.candidates, trial, split) == pytest.approx(plain, rel=1e-6)
+
+
+@pytest.mark.parametrize("solver", ["svr_cv", "upsvr_cv"])
+def test_a_search_for_regression_chooses_by_the_sweeps_metric_in_the_targets_units(solver):
+    words = f"dataset=diabetes solver={solver} kernel=rbf kernel.gamma=[0.01,0.1] C=[0.1,1]"
+    config = sweep_jobs([*words.split(), "metric=rmse"])[0].config
+    split, (setting,) = load_dataset(config.dataset).split(0, 0), plan_settings(config)
+    model = setting.model(7, split).fit(split.X_train, split.y_train)
+    search = model.regressor_
+    assert (search.random_state, 50 < -search.best_score_ < 60) == (7, True)
+    assert chosen_by_model(model) == {f"chosen_{k}": v for k, v in search.best_params_.items()}
+    assert_allclose(to_sklearn(model).predict(split.X_test), model.predict(split.X_test))

@@ -20,7 +20,7 @@ from svmrepro.columns.metrics import Metric
 from svmrepro.columns.ranking import winners
 from svmrepro.common.hashing import digest
 from svmrepro.datasets import Split
-from svmrepro.harness.measure.search import grid_search, own_search
+from svmrepro.harness.measure.search import grid_search, own_search, solver_of
 from svmrepro.harness.measure.timing import warm_up_rows
 from svmrepro.harness.plan import Setting, Trial
 
@@ -81,7 +81,8 @@ def chosen_cells(setting: Setting) -> dict[str, Any]:
 
 def chosen_by_model(model: Any) -> dict[str, Any]:
     """The same for a fitted model that searched by itself. Any other model has none."""
-    chosen = {name: getattr(model, f"{name}_", None) for name in own_search(model)}
+    search = solver_of(model)
+    chosen = {name: getattr(search, f"{name}_", None) for name in own_search(search)}
     return {CHOSEN_PREFIX + k: float(v) if isinstance(v, Real) else None for k, v in chosen.items()}
 
 
@@ -117,7 +118,7 @@ def _score_candidates(trial: Trial, split: Split, errors: list[Exception]) -> li
     for group in groups.values():
         scores |= _search_quickly(group, trial, split)
     for one in trial.setting.candidates:
-        # A fit that failed in the search is tried again here, which tells its error.
+        # The search may leave a setting out. If its fit failed there, this tells the error.
         if np.isnan(scores.get(one, np.nan)):
             scores[one] = _fit_and_score(one, trial, split, errors)
     return [scores[one] for one in trial.setting.candidates]
@@ -130,19 +131,23 @@ def _search_quickly(group: Sequence[Setting], trial: Trial, split: Split) -> dic
     # That search has no fitted models, which a scorer of unknown needs may want.
     if not ((score_grid := grid_search(model)) and scorer.responses):
         return {}
-    points = [(one.from_sweep.get("C", model.C), one.from_sweep.get("gamma")) for one in group]
-    Cs, gammas = (list(dict.fromkeys(values)) for values in zip(*points, strict=True))
-    widths = None if gammas == [None] else gammas
-    if not all(
-        isinstance(value, int | float) and 0 < value < np.inf for value in Cs + (widths or [])
-    ):
-        return {}
-    fold = split.X_train, split.y_train, split.X_test, split.y_test
-    scores = score_grid(Cs, widths, [fold], scorer)
-    return {
-        one: scores[Cs.index(C), gammas.index(gamma), 0]
-        for one, (C, gamma) in zip(group, points, strict=True)
+    own = {"C": solver_of(model).C, "gamma": None}
+    points = {one: [(own | one.from_sweep)[name] for name in own] for one in group}
+    # The hard margin, and a γ that is a word such as "scale", are left to plain fits.
+    points = {
+        one: point
+        for one, point in points.items()
+        if all(v is None or (isinstance(v, int | float) and 0 < v < np.inf) for v in point)
     }
+    if not points:
+        return {}
+    Cs, gammas = (list(dict.fromkeys(values)) for values in zip(*points.values(), strict=True))
+    fold = split.X_train, split.y_train, split.X_test, split.y_test
+    try:
+        scores = score_grid(Cs, None if gammas == [None] else gammas, [fold], scorer)
+    except (ValueError, MemoryError):  # the plain fits then tell which settings fail, and why
+        return {}
+    return {one: scores[Cs.index(C), gammas.index(gamma), 0] for one, (C, gamma) in points.items()}
 
 
 def _fitted(setting: Setting, trial: Trial, split: Split) -> Any:

@@ -33,14 +33,14 @@ _CHANGED_COLUMNS = {
 def with_recorded_searches(config: SweepConfig, manifest: Manifest) -> SweepConfig:
     """Make explicit how the searches behaved in a run whose manifest has no `grids`.
 
-    SVMCV and `tune` took the first of equal scores. UPSVMCV kept its own grid, unless
-    `kernel.gamma` was given.
+    SVMCV and `tune` took the first of equal scores. UPSVMCV chose by accuracy, and kept its own
+    grid unless `kernel.gamma` was given.
     """
     if manifest.grids is not None:
         return config
-    implied: dict[str, dict] = {"SVMCV": {"ties": "first"}}
+    implied: dict[str, dict] = {"SVMCV": {"ties": "first"}, "UPSVMCV": {"scoring": None}}
     if not config.kernel.gamma:
-        implied["UPSVMCV"] = _OWN_GRID
+        implied["UPSVMCV"] |= _OWN_GRID
     solvers = {
         name: implied.get(str(recipe.get(TARGET)).rpartition(".")[2], {}) | recipe
         for name, recipe in config.solver.items()

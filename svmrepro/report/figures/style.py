@@ -62,6 +62,8 @@ _LOOKS = {
     "decomposition": ("#E69F00", "p"),
     "libsvm": ("#332288", "X"),
     "upsvm_cv": ("#117733", "d"),
+    "svr_cv": ("#44AA99", "H"),
+    "upsvr_cv": ("#117733", "d"),
 }
 _SPARE_COLOURS = ["#882255", "#999933", "#777777", "#AA4499", "#661100", "#CC6677"]
 _SPARE_MARKERS = "P<>*h"

@@ -1,24 +1,25 @@
-"""The diagonal of (A + I/C)⁻¹ for several C, from one reduction of A to a band.
+"""Products with (A + I/C)⁻¹, and its diagonal, for several C from one reduction of A to a band.
 
 With A = QBQᵀ and B + I/C = LLᵀ, the inverse is ZZᵀ for Z = QL⁻ᵀ. Reflections reach a band by
 matrix products alone, which makes this several times quicker than an eigendecomposition.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 from scipy.linalg.blas import dgemm
-from scipy.linalg.lapack import dgeqrt, dpotrf, dtrtri
+from scipy.linalg.lapack import dgeqrt, dpbtrf, dpbtrs, dpotrf, dtrtri
 
 from svmrepro.runtime.threads import parallel_map, serial_blas, spans
 from svmrepro.solvers.proximal.cholesky import multiply
 
 # A and Q are taken this many columns at a time, since BLAS is slow on narrow matrices.
 PANEL_WIDTH = 256
+_WIDTH_FOR_SOLVING = 64
 # So many rows of Z stay in the processor's cache from one block to the next.
 _ROWS_AT_ONCE = 600
 # Far below the rounding errors of single precision. Products of smaller numbers would be subnormal.
@@ -39,6 +40,30 @@ class _Block(NamedTuple):
     link: ndarray  # that inverse times the block to its left
 
 
+def shifted_solver(matrix: ndarray, Cs: ndarray) -> Callable[[ndarray], ndarray]:
+    """A function that multiplies each `sides[:, c]` by (A + I/Cs[c])⁻¹; NaN if indefinite."""
+    width = min(_WIDTH_FOR_SOLVING, len(matrix))
+    panels = [matrix[part.start :, part].copy() for part in spans(len(matrix), 2 * width)]
+    diagonal, below, reflections = _reduce(panels, width)
+    # LAPACK stores each column of a band from its diagonal entry down.
+    blocks = np.zeros((len(diagonal), 2 * width, width))
+    for block, top, bottom in zip(blocks, diagonal, [*below[1:], blocks[0, :0]], strict=True):
+        block[: len(top), : len(top)], block[width : width + len(bottom)] = top, bottom
+    rows, columns = np.ogrid[: width + 1, :width]
+    band = np.hstack(tuple(blocks[:, rows + columns, columns]))[:, : len(matrix)]
+    with serial_blas():
+        factors = [dpbtrf(band + (rows == 0) / C, lower=1) for C in Cs]
+
+    def solve(sides: ndarray) -> ndarray:
+        x = _times_q_transposed(reflections, sides.reshape(len(sides), -1))
+        for (factor, failed), own in zip(factors, np.split(x, len(Cs), axis=1), strict=True):
+            own[:] = np.nan if failed else dpbtrs(factor, own, lower=1)[0]
+        _apply_q(reflections, x)
+        return x.reshape(sides.shape)
+
+    return solve
+
+
 def invert_shifted(
     panels: list[ndarray], Cs: ndarray, sides: ndarray, dtype: type = float
 ) -> tuple[ndarray, ndarray]:
@@ -52,9 +77,7 @@ def invert_shifted(
     diagonal, below, reflections = _reduce(panels, width)
     # The remaining products are small, so they are quicker on our threads than on those of BLAS.
     with serial_blas() as threads:
-        rotated = sides.copy()
-        for v, t in reflections:
-            rotated[-len(v) :] -= v @ (t.T @ (v.T @ rotated[-len(v) :]))
+        rotated = _times_q_transposed(reflections, sides)
 
         def solve(C: float) -> tuple[ndarray, list[ndarray]]:
             factor = _factorise(diagonal, below, C)
@@ -164,6 +187,13 @@ def _squared_rows_of_z(
 def _apply_q(reflections: list[_Reflection], columns: ndarray) -> None:
     for v, t in reversed(reflections):
         columns[-len(v) :] -= v @ (t @ (v.T @ columns[-len(v) :]))
+
+
+def _times_q_transposed(reflections: list[_Reflection], columns: ndarray) -> ndarray:
+    rotated = columns.copy()
+    for v, t in reflections:
+        rotated[-len(v) :] -= v @ (t.T @ (v.T @ rotated[-len(v) :]))
+    return rotated
 
 
 def _rounded(matrix: ndarray, dtype: type) -> ndarray:

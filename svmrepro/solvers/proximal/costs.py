@@ -65,6 +65,17 @@ def easy_kernel_iteration(points: Points, task: ProximalTask) -> float:
     )
 
 
+def plain_fit(points: Points, task: ProximalTask) -> float:
+    """A kernel fit at a typical C, by the cheaper route. An iteration is seldom at its quickest."""
+    dense = dense_kernel(points, task) + kernel_entry(points) * len(points) ** 2 / 2
+    return min(dense, 4 * easy_kernel_iteration(points, task))
+
+
+def shared_fits(points: Points, task: ProximalTask) -> float:
+    """The kernel fits at any number of Cs, from one reduction of the dense system to a band."""
+    return (4 / 3 + task.biased) * len(points) ** 3 + kernel_entry(points) * len(points) ** 2
+
+
 def direct_sparse(X: Any) -> float:
     """Forming and factorising the smaller of XᵀX and XXᵀ."""
     order = min(X.shape)

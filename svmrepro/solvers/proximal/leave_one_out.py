@@ -39,6 +39,7 @@ _SINGLE_ROUNDING = 8 * float(np.finfo(np.float32).eps)
 
 class LeftOut(NamedTuple):
     values: ndarray  # of shape (n_samples, n_targets, n_Cs)
+    is_inexact: ndarray  # for each C
     warning: str
 
 
@@ -234,9 +235,10 @@ def _checked(values: ndarray, errors: ndarray, Cs: ndarray) -> LeftOut:
             f"kernel is not positive semi-definite. {_ADVICE}"
         )
     if not (inexact := errors > TOLERATED).any():
-        return LeftOut(values, "")
+        return LeftOut(values, inexact, "")
     return LeftOut(
         values,
+        inexact,
         f"may have errors of {errors.max():.0e} in its leave-one-out values, because from "
         f"C={Cs[inexact].min():g} the problem is nearly singular in double precision. {_ADVICE}",
     )

@@ -5,7 +5,7 @@ from numpy import ndarray
 
 from svmrepro.runtime.threads import interruptible
 from svmrepro.solvers.proximal.basis import Projection
-from svmrepro.solvers.proximal.moments import block_spans
+from svmrepro.solvers.proximal.moments import Moments, block_spans
 from svmrepro.solvers.proximal.primal import solve_primal
 from svmrepro.solvers.proximal.qr import solve_qr
 from svmrepro.solvers.proximal.task import (
@@ -55,15 +55,18 @@ def solve_low_rank(projection: Projection, task: ProximalTask) -> Fit:
     return fit._replace(coef=beta, support=np.arange(len(beta)))
 
 
+def root_of_gram(moments: Moments) -> ndarray:
+    """An R with RRᵀ = ΦᵀSΦ. Then KSK = (ΦR)(ΦR)ᵀ, so in PSVM ΦR stands for the columns of K."""
+    gram = moments.scatter + moments.weight * np.outer(moments.mean, moments.mean)
+    values, vectors = interruptible(lambda: np.linalg.eigh(gram))
+    return vectors * np.sqrt(values.clip(0))
+
+
 def _solve(projection: Projection, task: ProximalTask) -> tuple[Fit, ndarray]:
     """The solution for K = ΦΦᵀ, and its coefficients of Φ."""
     basis, moments, root = projection.basis, projection.moments, None
     if task.biased:
-        # KSK = (ΦR)(ΦR)ᵀ for any R with RRᵀ = ΦᵀSΦ, so ΦR stands for the columns of K.
-        gram = moments.scatter + moments.weight * np.outer(moments.mean, moments.mean)
-        values, vectors = interruptible(lambda: np.linalg.eigh(gram))
-        root = vectors * np.sqrt(values.clip(0))
-        moments = moments.mapped(root)
+        moments = moments.mapped(root := root_of_gram(moments))
 
     def features(rows: slice | ndarray) -> ndarray:
         return projection.features(rows) if root is None else projection.features(rows) @ root

@@ -1,7 +1,6 @@
 """The choice of route. Every answer leaves through `checked`."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -41,9 +40,6 @@ _FEWEST_SPARSE_ITERATIONS = 100
 # The matrices of the system's size that the direct routes hold.
 _MATRICES_FOR_MOMENTS, _MATRICES_FOR_DUAL = 1.6, 0.8
 
-# The leave-one-out values for each C, and the function that gives the solution for one C.
-Path = tuple[LeftOut, Callable[[float], Solution]]
-
 
 def solve_linear(X: Any, task: ProximalTask) -> tuple[Solution, Moments | None]:
     """Solve in the smaller of the two spaces. The moments are returned if they were needed."""
@@ -52,14 +48,18 @@ def solve_linear(X: Any, task: ProximalTask) -> tuple[Solution, Moments | None]:
     if (iterated := _iterate_on_sparse(X, task, is_tall)) is not None:
         return checked(iterated, task.C), None
     task.progress.say(f"a factorisation in the space of the {'features' if is_tall else 'samples'}")
+
+    def by_qr() -> Fit:
+        return solve_qr(_dense_rows(X), offset_of(X), task)
+
     if is_tall:
         moments = linear_moments(X, task)
-        return _solve_tall(X, moments, task), moments
+        return checked(improved(_solve_moments(moments, task), by_qr), task.C), moments
     purpose = f"A linear fit to {n_samples:,} wide rows"
     require_memory(_MATRICES_FOR_DUAL * n_samples**2, purpose, _LINEAR_WAY_OUT)
     fit = solve_wide(X, task)
     if n_features <= _WIDEST_FOR_QR:
-        fit = improved(fit, lambda: solve_qr(_dense_rows(X), offset_of(X), task))
+        fit = improved(fit, by_qr)
     return checked(fit, task.C), None
 
 
@@ -77,7 +77,14 @@ def solve_streamed(moments: Moments, task: ProximalTask) -> Solution:
 
 def solve_kernel(points: Points, task: ProximalTask, centers: ndarray | None = None) -> Solution:
     """Solve with the full kernel, or with the reduced kernel on `centers`."""
-    return _solve_kernel(points, task, centers, _projection(points, task, centers))
+    if (projection := _projection(points, task, centers)) is not None:
+        task.progress.say(f"a factor of the kernel of rank {len(projection.basis.centers):,}")
+        fit = (solve_low_rank if centers is None else solve_reduced)(projection, task)
+    elif centers is not None:
+        fit = solve_on_columns(points, centers, task)
+    else:
+        fit = _solve_full_rank(points, task)
+    return checked(fit, task.C)
 
 
 def feature_map(kernel: Kernel, centers: Any, anchors: Any, task: ProximalTask) -> FeatureMap:
@@ -102,27 +109,21 @@ def solve_distributed(
     return checked(mapping.model(fit, sums, task), task.C)
 
 
-def linear_path(X: Any, task: ProximalTask, Cs: ndarray) -> Path:
+def linear_left_out(X: Any, task: ProximalTask, Cs: ndarray) -> LeftOut:
     """Leave-one-out for linear UPSVM."""
     # With as many unknowns as samples, 1 − Hᵢᵢ cancels in the space of the features.
     if X.shape[1] + 1 >= X.shape[0]:
-        left_out = _dual_left_out(prepare(Kernel("linear"), X), task, Cs, False)
-        return left_out, lambda C: solve_linear(X, task._replace(C=C))[0]
-    moments = linear_moments(X, task)
-    left_out = primal_left_out(_dense_rows(X), moments, task, Cs)
-    return left_out, lambda C: _solve_tall(X, moments, task._replace(C=C))
+        return _dual_left_out(prepare(Kernel("linear"), X), task, Cs, False)
+    return primal_left_out(_dense_rows(X), linear_moments(X, task), task, Cs)
 
 
-def kernel_path(
+def kernel_left_out(
     points: Points, task: ProximalTask, Cs: ndarray, centers: ndarray | None, may_round: bool
-) -> Path:
+) -> LeftOut:
     """Leave-one-out for kernel UPSVM. `may_round` is that of `dual_left_out`."""
-    projection = _projection(points, task._replace(C=Cs.max()), centers)
-    if projection is None:
-        left_out = _dual_left_out(points, task, Cs, may_round)
-    else:
-        left_out = primal_left_out(projection.features, projection.moments, task, Cs)
-    return left_out, lambda C: _solve_kernel(points, task._replace(C=C), centers, projection)
+    if (projection := _projection(points, task._replace(C=Cs.max()), centers)) is None:
+        return _dual_left_out(points, task, Cs, may_round)
+    return primal_left_out(projection.features, projection.moments, task, Cs)
 
 
 def _iterate_on_sparse(X: Any, task: ProximalTask, is_tall: bool) -> Fit | None:
@@ -173,11 +174,6 @@ def _solve_moments(moments: Moments, task: ProximalTask) -> Fit:
     return improved(solve_primal(moments, task), lambda: solve_dependent(moments, task))
 
 
-def _solve_tall(X: Any, moments: Moments, task: ProximalTask) -> Solution:
-    fit = _solve_moments(moments, task)
-    return checked(improved(fit, lambda: solve_qr(_dense_rows(X), offset_of(X), task)), task.C)
-
-
 def _dense_rows(X: Any) -> Features:
     return (lambda rows: X[rows].toarray()) if sparse.issparse(X) else X.__getitem__
 
@@ -192,19 +188,6 @@ def _projection(points: Points, task: ProximalTask, centers: ndarray | None) -> 
     size = points.diagonal().max() * (1.0 if task.weights is None else task.weights.max())
     is_negligible = task.C * size <= 1e4 and not (task.biased and task.C * size**2 > 1e10)
     return exact_projection(points, task) if is_negligible else None
-
-
-def _solve_kernel(
-    points: Points, task: ProximalTask, centers: ndarray | None, projection: Projection | None
-) -> Solution:
-    if projection is not None:
-        task.progress.say(f"a factor of the kernel of rank {len(projection.basis.centers):,}")
-        fit = (solve_low_rank if centers is None else solve_reduced)(projection, task)
-    elif centers is not None:
-        fit = solve_on_columns(points, centers, task)
-    else:
-        fit = _solve_full_rank(points, task)
-    return checked(fit, task.C)
 
 
 def _solve_full_rank(points: Points, task: ProximalTask) -> Fit:
