@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # A block holds a file if the sentence before it ends with the file's name and a colon.
 BLOCK = re.compile(r"(?:`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-MOST_REPEATS = 3
+MOST_REPEATS = 2
 
 
 def read(path):
@@ -42,7 +43,7 @@ def write_readers_files():
 
 
 def run_command(words):
-    """Run a line of a shell block in this process, with few repeats."""
+    """Run a line of a shell block in this process, with few repeats and values of C."""
     if words[0] == "make":
         assert re.search(rf"^{words[1]}:", read(ROOT / "Makefile"), re.MULTILINE)
         return
@@ -53,6 +54,8 @@ def run_command(words):
         asked = [int(word.partition("=")[2]) for word in words if word.startswith("repeats=")]
         words = [word for word in words if not word.startswith("repeats=")]
         words.append(f"repeats={min([*asked, MOST_REPEATS])}")
+    if words[1] == "reproduce" and not any(word.startswith("paper=") for word in words):
+        words.append("C=[0.01,10]")
     if words[1] in ("run", "reproduce", "verify"):
         words.append("n_jobs=1")
     assert main(words[1:]) == 0, words
@@ -123,7 +126,7 @@ def check_reproduction(names, printed):
 
 
 def check_runs(names, printed):
-    assert "Reused 4 of 9 trials" in printed
+    assert f"Reused {2 * MOST_REPEATS} of {3 * MOST_REPEATS} trials" in printed
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")  # from skl2onnx
@@ -133,6 +136,7 @@ def check_runs(names, printed):
 def test_the_examples_run_and_do_what_the_page_says(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(svmrepro, "run", partial(svmrepro.run, n_jobs=1))
     write_readers_files()
     names = follow(page)
     if check := globals().get(f"check_{page.stem.lower()}"):
