@@ -13,7 +13,7 @@ from sklearn.metrics import make_scorer
 
 from svmrepro import SVMCV, SVRCV
 from svmrepro.cli.models import score_text, users_code
-from svmrepro.columns.metrics import BALANCED_ACCURACY, Metric
+from svmrepro.columns.metrics import BALANCED_ACCURACY, ERRORS, Metric
 from svmrepro.common.text import count
 from svmrepro.config import file_model_request
 from svmrepro.config.solvers import check_metric
@@ -22,7 +22,7 @@ from svmrepro.datasets.model_data import ModelData
 from svmrepro.datasets.samples import Reading, Rows
 from svmrepro.datasets.settings import file_settings
 from svmrepro.datasets.summary import describe_rows
-from svmrepro.errors import InputError
+from svmrepro.errors import GridEdgeWarning, InputError
 from svmrepro.estimators.answers import Answers
 from svmrepro.estimators.search import spread_of
 from svmrepro.harness.measure.scoring import Scorer, answers_of, score_or_nan
@@ -39,6 +39,8 @@ from svmrepro.report.conclusion import is_about_as_good
 _DOMINANT_SHARE = 0.8
 # A search on fewer rows ends too soon to need lines of progress.
 _QUICK_ROWS = 1600
+# Asking for one of these metrics asks for regression.
+_OF_NUMBERS = ("r2", ERRORS["rmse"], ERRORS["mse"], ERRORS["mae"])
 # On more rows, one regression at the largest default C can take minutes. The grid is then these
 # multiples of the target's spread.
 _MOST_ROWS_FOR_LARGE_C, _MODERATE_CS = 2000, 2.0 ** np.arange(-3, 8, 2)
@@ -59,16 +61,17 @@ class FileSearch:
     def __init__(self, file: Path, words: list[str], console: Console) -> None:
         request, self._console = file_model_request(file, words), console
         self._given = request.given
-        reading = Reading(
-            file_settings(**request.config.dataset),
-            guesses_target="dataset.target" not in self._given,
-        )
+        keys, is_open = request.config.dataset, "dataset.target" not in self._given
+        if is_open and any(one.kind in _OF_NUMBERS for one in request.config.metrics):
+            keys, is_open = keys | {"target": "numbers"}, False
+        reading = Reading(file_settings(**keys), guesses_target=is_open)
         self.dataset = ModelData(reading, chose_folds="dataset.folds" in self._given)
         self._config, remarks = self._completed(request)
         self._task = task_of(self._config)
         self.metrics = self._task.metrics(self._config, self.dataset.spelt_positive)
         self._check_metrics()
-        self._tests, self._description = self.dataset.held_out(self._config.seed)
+        self._seed = self._config.seed % 2**32  # scikit-learn takes no larger seed
+        self._tests, self._description = self.dataset.held_out(self._seed)
         summary = self.dataset.summary()
         cautions = (f"Warning: {warning}" for warning in summary.warnings)
         for line in (*describe_rows(summary), *cautions, *remarks):
@@ -80,8 +83,7 @@ class FileSearch:
         for number, (train, test) in enumerate(self._tests, start=1):
             start, split = time.perf_counter(), self.dataset.prepare(train, test)
             search = self._search(train, split.X_train, is_final=n_tests == 1)
-            dummy = DummyClassifier() if self.dataset.labels else DummyRegressor()
-            models = search, dummy.fit(split.X_train, split.y_train)
+            models = search, self._baseline(train)
             X, y = split.X_test, split.y_test
             tests.append(_Test(X, y, *(answers_of(model, X, y) for model in models)))
             if n_tests > 1:
@@ -96,6 +98,13 @@ class FileSearch:
         if self.dataset.labels:
             estimator.set_params(class_weight=self._config.class_weight)
         return FinalEstimator(estimator, _setting(search))
+
+    def _baseline(self, train: Rows) -> Any:
+        """The class is the whole file's largest, since holding its rows out may demote it."""
+        if not self.dataset.labels:
+            return DummyRegressor().fit(train.y, train.y)
+        y = self.dataset.all_rows().y
+        return DummyClassifier().fit(y, y)
 
     def _completed(self, request: Request) -> tuple[SweepConfig, list[str]]:
         """The configuration with what the label decides, and the sentences that say so."""
@@ -132,14 +141,13 @@ class FileSearch:
             self._task.check(self._config, self.dataset)
 
     def _search(self, rows: Rows, X: Any, is_final: bool) -> Any:
-        """Only the search whose setting is saved shows its warnings."""
         config = self._config
         options: dict[str, Any] = {
-            "cv": self.dataset.search_folds(rows, config.seed),
+            "cv": self.dataset.search_folds(rows, self._seed),
             "scoring": _scorer(self.metrics[0], rows.y),
             "gammas": config.kernel.gamma,
             "search": "halving",
-            "random_state": config.seed,
+            "random_state": self._seed,
             "verbose": len(rows.codes) > _QUICK_ROWS,
         } | ({"Cs": config.C} if "C" in self._given else {})
         search: Any
@@ -151,10 +159,15 @@ class FileSearch:
             search = SVRCV(**options)
         if is_final or options["verbose"]:
             say(self._console, f"Searching for the best setting on {count(len(rows.y), 'row')}.")
-        with users_code("Cannot tune the model"):
-            if not is_final:
-                warnings.simplefilter("ignore")
-            return search.fit(X, rows.y)
+        # Any warning about the chosen model comes again when it is trained on all rows.
+        with users_code("Cannot tune the model"), warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("ignore")
+            warnings.simplefilter("always", GridEdgeWarning)
+            search.fit(X, rows.y)
+        if is_final and caught:
+            advice = "The keys C=[...] and kernel.gamma=[...] set the grid."
+            say(self._console, f"Warning: {caught[0].message} {advice}")
+        return search
 
     def _report(self, tests: list[_Test]) -> None:
         n_rows = sum(len(test.y) for test in tests)
@@ -185,7 +198,7 @@ class FileSearch:
 
 def _scorer(metric: Metric, y: np.ndarray) -> Any:
     """R² uses the variance of all rows, since a fold may have one row or a few equal ones."""
-    if metric.kind != "r2":
+    if metric.kind != "r2" or y.dtype.kind != "f":
         return Scorer.of(metric)
     variance = y.var()
     return make_scorer(lambda true, predicted: 1 - np.mean((true - predicted) ** 2) / variance)

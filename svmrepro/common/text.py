@@ -24,6 +24,7 @@ def suggest(word: object, known: Iterable[str], most: int | None = None) -> str:
     nearest = difflib.get_close_matches(typed := str(word).lower(), by_lower_case)
     # Swapped letters are a likelier slip than a wrong one.
     nearest.sort(key=lambda name: sorted(name) != sorted(typed))
+    nearest[:0] = [name for name in by_lower_case if name.endswith(f".{typed}")]
     guess = f"Did you mean {by_lower_case[nearest[0]]}? " if nearest else ""
     names = list(by_lower_case.values())
     rest = f" and {len(names) - most:,} more" if most and len(names) > most else ""

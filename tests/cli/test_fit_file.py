@@ -102,9 +102,10 @@ def test_the_label_decides_the_task(labels, are_classes):
     assert bool(dataset.labels) == are_classes
 
 
-def test_the_task_can_be_overridden(fit):
+@pytest.mark.parametrize("key", ["dataset.target=numbers", "metric=mae"])
+def test_the_task_can_be_overridden(fit, key):
     stars = X.assign(stars=(X["a"] + 3).round().clip(1, 5))
-    assert "regression" in fit(stars, "dataset.target=numbers", "dataset.test_size=0.3", *GRID)
+    assert "is regression" in fit(stars, key, "dataset.test_size=0.3", f"seed={2**40}", *GRID)
     assert "regressor" in joblib.load("model.joblib").named_steps
 
 
@@ -134,6 +135,13 @@ def test_copies_are_not_tested_across_groups_or_times():
             assert not set(train % 60) & set(test % 60)
             assert not set(train // 4) & set(test // 4)
             assert key == "groups" or train.max() < test.min()
+
+
+def test_the_baseline_names_the_largest_class_of_the_file(fit):
+    table = X[:22].assign(g=np.arange(22) // 4, y=[*"aaaabbbb" * 2, *"aabbaa"])
+    assert scores(fit(table, "dataset.groups=g", *GRID))[1] == pytest.approx(
+        100 * 12 / 22, abs=0.01
+    )
 
 
 def test_rows_that_are_equal_by_chance_may_be_remembered(fit):
@@ -185,6 +193,8 @@ def test_too_few_rows_are_refused():
         ("rows.csv rows.csv/model", "not a writable folder"),
         ("absent.csv model", "There is no data file or run folder"),
         ("rows.csv model dataset.lable=y", "Did you mean dataset.label"),
+        ("rows.csv model label=y", "Did you mean dataset.label"),
+        ("rows.csv model metric=r2", "holds words"),
         ("rows.csv model solver=upsvm", "Unknown key of fit"),
         ("rows.csv model metric=f2", "Unknown metric"),
         ("rows.csv model metric=log_loss", "needs probabilities"),

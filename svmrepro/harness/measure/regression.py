@@ -36,7 +36,7 @@ class Regression(Task):
         from svmrepro.harness.measure.scoring import Scorer
 
         if config.class_weight:
-            raise InputError("class_weight needs classes, but the solvers are regressors.")
+            raise InputError("class_weight needs classes, but the task is regression.")
         split = dataset.split(config.seed, 0)
         for metric in self.metrics(config):
             if (tests_one_row(dataset) or len(split.y_test) < 2) and metric.kind not in _OF_ONE_ROW:
@@ -46,7 +46,7 @@ class Regression(Task):
                 )
             if (scorer := Scorer.of(metric)).responses and not _scores_numbers(scorer):
                 raise InputError(
-                    f"metric={metric.column} scores classes, but the solvers are regressors. "
+                    f"metric={metric.column} scores classes, but the task is regression. "
                     "Choose r2, rmse or mae."
                 )
         if config.tune and len(split.y_train) < 2 * config.tune:
