@@ -32,6 +32,7 @@ class ReadingRules(NamedTuple):
     reads_test_file_as_training: bool = True
     prefers_rarer_class: bool = True
     applies_fold_rule_to_test_file: bool = True
+    skips_total_row: bool = True
 
 
 LATEST_RULES = ReadingRules()
@@ -42,7 +43,7 @@ _RULES_2 = _RULES_1._replace(
     drops_row_numbers=True,
     ignores_final_full_stop=True,
 )
-_RULES_3 = ReadingRules(3, applies_fold_rule_to_test_file=False)
+_RULES_3 = ReadingRules(3, applies_fold_rule_to_test_file=False, skips_total_row=False)
 EARLIER_RULES = {1: _RULES_1, 2: _RULES_2, 3: _RULES_3}
 
 

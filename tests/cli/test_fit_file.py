@@ -109,6 +109,14 @@ def test_the_task_can_be_overridden(fit, key):
     assert "regressor" in joblib.load("model.joblib").named_steps
 
 
+@pytest.mark.parametrize("y", [(X["a"] + 9).round(2), (X["a"] > 0).astype(int)])
+def test_a_row_of_totals_is_not_learnt(y):
+    table = X.assign(y=y)
+    dataset = data(pd.concat([table, table.sum().to_frame().T]))
+    assert dataset.all_rows().y.tolist() == y.tolist()
+    assert "row 122, column y holds the sum" in dataset.summary().warnings[0]
+
+
 def test_the_search_and_the_scaling_see_no_held_out_row(fit, monkeypatch):
     seen, search = [], SVMCV.fit
     monkeypatch.setattr(SVMCV, "fit", lambda self, X, y: seen.append(X) or search(self, X, y))

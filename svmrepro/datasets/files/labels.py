@@ -60,6 +60,23 @@ def with_label(table: Table, at: int, reading: Reading) -> Table:
     return dataclasses.replace(table, missing=missing)
 
 
+def without_total_row(table: Table, at: int, reading: Reading) -> Table:
+    """Skip a last row whose label is the sum of all others, as in a spreadsheet's totals."""
+    if not reading.rules.skips_total_row or len(table.frame) <= _FEW_ROWS:
+        return table
+    try:
+        values = _amounts(table, at, shared_sign(table, at), reading)
+    except InputError:
+        return table
+    last, others = values[-1], values[:-1]
+    if abs(last) <= 2 * np.abs(others).max() or not np.isclose(last, others.sum(), 1e-3, 0):
+        return table
+    reading.warnings.append(
+        f"{table.place(at, -1)} holds the sum of that column, so the row is skipped as a total."
+    )
+    return table.take(np.arange(len(values)) < len(others))
+
+
 def read_target(labelled: list[tuple[Table, int]], reading: Reading) -> Labels:
     """The labels in this column of the training table, and of a test table if there is one."""
     are_amounts = reading.settings.target == "numbers"

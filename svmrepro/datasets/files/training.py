@@ -12,7 +12,13 @@ from svmrepro.datasets.files.cells import MISSING, QUANTITY, is_code, is_number,
 from svmrepro.datasets.files.features import read_features
 from svmrepro.datasets.files.fold_keys import independent_test_rows, read_fold_column
 from svmrepro.datasets.files.identifiers import IdentifierFinder
-from svmrepro.datasets.files.labels import NO_LABEL, class_key, read_target, with_label
+from svmrepro.datasets.files.labels import (
+    NO_LABEL,
+    class_key,
+    read_target,
+    with_label,
+    without_total_row,
+)
 from svmrepro.datasets.files.numbers import column_values, shared_sign, without_signs
 from svmrepro.datasets.files.roles import choose_columns, content_columns, match_columns
 from svmrepro.datasets.files.table import Table
@@ -106,7 +112,7 @@ def _usable_rows(table: Table, features: list[int], label: int, reading: Reading
                 f"Skipped {count(int(gaps.sum()), 'row')} of {table.source} with {reason}: "
                 f"row {listing(map(str, table.frame.index[gaps].tolist()), 5)}."
             )
-    return table.take(kept)
+    return without_total_row(table.take(kept), label, reading)
 
 
 def _learn_schema(
