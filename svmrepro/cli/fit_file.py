@@ -24,7 +24,6 @@ from svmrepro.datasets.settings import file_settings
 from svmrepro.datasets.summary import describe_rows
 from svmrepro.errors import GridEdgeWarning, InputError
 from svmrepro.estimators.answers import Answers
-from svmrepro.estimators.search import spread_of
 from svmrepro.harness.measure.scoring import Scorer, answers_of, score_or_nan
 from svmrepro.harness.measure.task import task_of
 from svmrepro.harness.plan import present_weights
@@ -41,9 +40,6 @@ _DOMINANT_SHARE = 0.8
 _QUICK_ROWS = 1600
 # Asking for one of these metrics asks for regression.
 _OF_NUMBERS = ("r2", ERRORS["rmse"], ERRORS["mse"], ERRORS["mae"])
-# On more rows, one regression at the largest default C can take minutes. The grid is then these
-# multiples of the target's spread.
-_MOST_ROWS_FOR_LARGE_C, _MODERATE_CS = 2000, 2.0 ** np.arange(-3, 8, 2)
 
 
 class _Test(NamedTuple):
@@ -154,8 +150,6 @@ class FileSearch:
         if self.dataset.labels:
             search = SVMCV(class_weight=present_weights(config.class_weight, rows.y), **options)
         else:
-            if len(rows.y) > _MOST_ROWS_FOR_LARGE_C:
-                options.setdefault("Cs", spread_of(rows.y) * _MODERATE_CS)
             search = SVRCV(**options)
         if is_final or options["verbose"]:
             say(self._console, f"Searching for the best setting on {count(len(rows.y), 'row')}.")
