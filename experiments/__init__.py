@@ -1,1 +1,1 @@
-"""Studies and benchmarks that use svmrepro's public interface. Nothing imports them."""
+"""Studies and benchmarks of svmrepro. `internals` holds what they need beyond its public names."""

@@ -8,10 +8,8 @@ from typing import Any
 import yaml
 from matplotlib.figure import Figure
 
-from svmrepro.common.files import atomic_path
-from svmrepro.datasets import Split, load_dataset
-from svmrepro.locations import CONF_DIR
-from svmrepro.report.figures.style import picture, styled
+from experiments.internals import Split, style
+from svmrepro.datasets import load_dataset
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE_2_SIGMA2 = 4
@@ -20,7 +18,9 @@ EXAMPLE_2_KERNEL: dict[str, Any] = {"kernel": "rbf", "gamma": 1 / (2 * EXAMPLE_2
 
 def preset(name: str, **changes: Any) -> dict:
     """The settings of a shipped data set, as svmrepro.datasets takes them."""
-    settings = yaml.safe_load((CONF_DIR / "dataset" / f"{name}.yaml").read_text(encoding="utf-8"))
+    settings = yaml.safe_load(
+        (ROOT / "conf" / "dataset" / f"{name}.yaml").read_text(encoding="utf-8")
+    )
     return {"name": name, **settings, **changes}
 
 
@@ -44,6 +44,4 @@ def make_folder(folder: Path, parser: ArgumentParser) -> None:
 
 def save_figure(path: Path, draw: Callable[[], Figure]) -> None:
     """Draw a figure in the report's style, and write it as a PNG."""
-    png = styled(lambda: picture(draw(), path.stem, ""))().png
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(png)
+    style.styled(lambda: draw().savefig(path))()

@@ -2,6 +2,7 @@
 
 Run it as `python -m experiments.coverage [DATA_SETS]`. The true score is the mean over all the
 simulated data sets, which is what a fresh data set of the same size can be expected to score.
+It tests the private rules for folds and intervals themselves, so it imports them directly.
 """
 
 import sys

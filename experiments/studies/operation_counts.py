@@ -5,11 +5,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.common import preset
+from experiments.internals import span, style
 from experiments.studies.drawing import curves, label, shades
 from experiments.studies.question import Question, exponent, verdict
-from experiments.studies.sweeps import StudySweep, recipe
-from svmrepro.report.figures.style import BAYES, legend, panels
-from svmrepro.report.wording import span
+from experiments.studies.sweeps import StudySweep
+from svmrepro import UPSVM
 
 _MOST_VALUES = 2**25
 # How far a measured exponent may lie from the one that it is said to match.
@@ -39,15 +39,15 @@ def _seconds(N: int, M: int, repeats: int) -> float:
         for side, mean in (("positive", 1), ("negative", -1))
     }
     dataset = preset("gaussians", n_train=N, **classes)
-    sweep = StudySweep(dataset, {"upsvm": recipe("svmrepro.UPSVM")}, C=[1], repeats=repeats)
+    sweep = StudySweep(dataset, {"upsvm": UPSVM()}, C=[1], repeats=repeats)
     return sweep.trials().solve_seconds.median()
 
 
 def measure(quick: bool) -> pd.DataFrame:
     rows = [
         (N, M, *table_1(N, M), _seconds(N, M, repeats=3 if quick else 7))
-        for M in ((2, 8, 32) if quick else (2, 8, 32, 128, 512))
-        for N in (4**power for power in range(5, 8 if quick else 11))
+        for M in ((2, 32) if quick else (2, 8, 32, 128, 512))
+        for N in (4**power for power in range(5, 7 if quick else 11))
         if N * M <= _MOST_VALUES
     ]
     table = pd.DataFrame(rows, columns=["N", "M", "multiplications", "additions", "seconds"])
@@ -90,21 +90,21 @@ def _largest_shared_n(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure, (by_n, by_m, by_count) = panels(3, 3, 1.9, share_y=True)
+    figure, (by_n, by_m, by_count) = style.panels(3, 3, 1.9, share_y=True)
     looks, shared = shades(table.M), _largest_shared_n(table)
     rate = (table.operations / table.seconds).max()
     curves(by_n, table, "N", "seconds", "M", looks)
-    by_m.plot(shared.M, shared.operations / rate, **BAYES)
+    by_m.plot(shared.M, shared.operations / rate, **style.BAYES)
     curves(by_m, shared, "M", "seconds", "M", looks)
     ends = table.operations.agg(["min", "max"])
-    by_count.plot(ends, ends / rate, **BAYES)
+    by_count.plot(ends, ends / rate, **style.BAYES)
     curves(by_count, table, "operations", "seconds", "M", looks)
     label(by_n, "Samples N", "Time (s)", log="xy")
     label(by_m, f"Features M, at N = {shared.N.iloc[0]:,}", "", log="x")
     label(by_count, "Operations in Table 1", "", log="x")
     by_n.set_ylim(bottom=table.seconds.min() / 10)
     entries = {f"M = {M}": look for M, look in looks.items()}
-    legend(figure, {}, {**entries, "Best rate": BAYES})
+    style.legend(figure, {}, {**entries, "Best rate": style.BAYES})
     return figure
 
 

@@ -13,8 +13,6 @@ from numpy import ndarray
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 
-AS_PRINTED = f"{__name__}.AsPrinted"
-
 
 class AsPrinted(BaseEstimator):
     """PSVM or UPSVM by the paper's equations, as a solver that the harness can run.

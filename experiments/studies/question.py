@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from svmrepro.analysis.summary import margin, standard_error
+from experiments.internals import margin, standard_error
 
 # Times that differ by less than this factor count as the same.
 SAME_TIME = 1.2

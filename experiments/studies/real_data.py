@@ -6,18 +6,18 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.common import preset
+from experiments.internals import listing, style
 from experiments.studies.drawing import curves, label
 from experiments.studies.question import Question, half_width
-from experiments.studies.sweeps import StudySweep, recipe
-from svmrepro.common.text import listing
-from svmrepro.report.figures.style import legend, panels, solver_looks
+from experiments.studies.sweeps import StudySweep
+from svmrepro import PSVM, UPSVM
 
 _DATASETS = {"breast_cancer": "Breast cancer", "wine": "Wine", "digits": "Digits"}
 _SCALES = {"none": "unscaled", "standard": "standardised"}
 _SOLVERS = {
-    "psvm": recipe("svmrepro.PSVM"),
-    "upsvm": recipe("svmrepro.UPSVM"),
-    "upsvm_balanced": recipe("svmrepro.UPSVM", class_weight="balanced"),
+    "psvm": PSVM(),
+    "upsvm": UPSVM(),
+    "upsvm_balanced": UPSVM(class_weight="balanced"),
 }
 _SMALL_C = 0.01
 
@@ -87,8 +87,8 @@ def _finding(cells: pd.DataFrame) -> str:
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure, axes = panels(6, 3, 1.6)
-    looks = solver_looks(["psvm", "upsvm"])
+    figure, axes = style.panels(6, 3, 1.6)
+    looks = style.solver_looks(["psvm", "upsvm"])
     weighted = {**looks["upsvm"], "linestyle": ":", "markerfacecolor": "white"}
     long = table.melt(["dataset", "scale", "C"], list(_SOLVERS), "solver", "accuracy")
     for unscaled, scaled in zip(axes[:3], axes[3:], strict=True):
@@ -97,7 +97,7 @@ def draw(table: pd.DataFrame) -> Figure:
         part = long[(long.dataset == dataset) & (long.scale == scale)]
         curves(axes[index], part, "C", "accuracy", "solver", {"upsvm_balanced": weighted, **looks})
         label(axes[index], "C", "" if index % 3 else "Accuracy (%)", "x", _case(dataset, scale))
-    legend(figure, looks, {"UPSVM, balanced weights": weighted})
+    style.legend(figure, looks, {"UPSVM, balanced weights": weighted})
     return figure
 
 

@@ -4,13 +4,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.common import EXAMPLE_2_SIGMA2, preset
+from experiments.internals import duration, solver_name, style
 from experiments.studies.drawing import curves, label
 from experiments.studies.question import Question, speed
-from experiments.studies.sweeps import StudySweep, recipe
-from svmrepro.report.figures.style import BAYES, legend, panels, solver_looks
-from svmrepro.report.wording import duration, solver_name
+from experiments.studies.sweeps import StudySweep
+from svmrepro import PSVM, UPSVM
 
-_SOLVERS = {"psvm": "svmrepro.PSVM", "upsvm": "svmrepro.UPSVM"}
+_SOLVERS = {"psvm": PSVM, "upsvm": UPSVM}
 _DIMENSIONS = (2, 20)
 _ENOUGH_POINTS = 0.25
 
@@ -28,8 +28,8 @@ def _dataset(n: int, dimensions: int) -> dict:
 def measure(quick: bool) -> pd.DataFrame:
     n, repeats, most = (400, 2, 7) if quick else (4000, 5, 10)
     solvers = {
-        (solver, centers): recipe(target, n_centers=centers, random_state=0)
-        for solver, target in _SOLVERS.items()
+        (solver, centers): kind(n_centers=centers, random_state=0)
+        for solver, kind in _SOLVERS.items()
         for centers in [*(2**power for power in range(1, most + 1)), n]
     }
     keys, trials = ["solver", "centers"], []
@@ -75,17 +75,17 @@ def conclude(table: pd.DataFrame) -> list[str]:
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure, axes = panels(4, 2, 1.8)
-    looks = solver_looks(_SOLVERS)
+    figure, axes = style.panels(4, 2, 1.8)
+    looks = style.solver_looks(_SOLVERS)
     for index, (dimensions, part) in enumerate(table.groupby("dimensions")):
         scores, times = axes[index::2]
         for panel, column in ((scores, "accuracy"), (times, "seconds")):
             curves(panel, part[part.centers < part.n], "centers", column, "solver", looks)
             for _, full in part[part.centers == part.n].iterrows():
-                panel.axhline(full[column], **{**BAYES, "color": looks[full.solver]["color"]})
+                panel.axhline(full[column], **{**style.BAYES, "color": looks[full.solver]["color"]})
         label(scores, "", "Test accuracy (%)", "x", f"{dimensions} dimensions")
         label(times, "Centres", "Time (s)", "xy")
-    legend(figure, looks, {f"Full kernel, {table.n[0]:,} samples": BAYES})
+    style.legend(figure, looks, {f"Full kernel, {table.n[0]:,} samples": style.BAYES})
     return figure
 
 

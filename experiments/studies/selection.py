@@ -7,14 +7,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.common import EXAMPLE_2_SIGMA2, preset
+from experiments.internals import Split, duration, listing, style
 from experiments.studies.drawing import curves, label
 from experiments.studies.question import SAME_TIME, Question, speed, verdict
-from experiments.studies.sweeps import StudySweep, recipe
+from experiments.studies.sweeps import StudySweep
 from svmrepro import SVM
-from svmrepro.common.text import listing
-from svmrepro.datasets import Split
-from svmrepro.report.figures.style import BAYES, legend, panels, solver_looks
-from svmrepro.report.wording import duration
 
 _C = 10
 # Each rule's name in the text, and the solver whose colour it takes.
@@ -42,12 +39,12 @@ def _work_and_objective(model: SVM, _split: Split) -> dict[str, float]:
 
 def measure(quick: bool) -> pd.DataFrame:
     n, sizes = (300, (2, 32, 128)) if quick else (2000, (2, 8, 32, 128, 512))
-    solvers: dict[tuple, dict] = {
-        (rule, size): recipe("svmrepro.SVM", selection=rule, working_set_size=size)
+    solvers: dict[tuple, SVM] = {
+        (rule, size): SVM(selection=rule, working_set_size=size)
         for rule in _RULES
         for size in sizes
     }
-    solvers["default", None] = recipe("svmrepro.SVM")
+    solvers["default", None] = SVM()
     keys = ["rule", "working_set_size"]
     sweep = StudySweep(
         preset("gaussians", n_train=n),
@@ -115,8 +112,8 @@ def _agreement(table: pd.DataFrame) -> str:
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure, axes = panels(4, 2, 1.8)
-    colours = solver_looks(solver for _, solver in _RULES.values())
+    figure, axes = style.panels(4, 2, 1.8)
+    colours = style.solver_looks(solver for _, solver in _RULES.values())
     looks = {rule: colours[solver] for rule, (_, solver) in _RULES.items()}
     medians = _medians(table).reset_index()
     sizes = medians.working_set_size.unique()
@@ -124,10 +121,10 @@ def draw(table: pd.DataFrame) -> Figure:
         scale = table.n[0] ** 2 if column == "kernel_evaluations" else 1
         medians[column] /= scale
         curves(panel, medians, "working_set_size", column, "rule", looks)
-        panel.axhline(table[column][table.rule == "default"].median() / scale, **BAYES)
+        panel.axhline(table[column][table.rule == "default"].median() / scale, **style.BAYES)
         label(panel, "Working-set size", *((name, "xy") if scale == 1 else (f"{name} ÷ n²", "x")))
         panel.set_xticks(sizes)
-    legend(figure, {}, {**looks, "Default": BAYES})
+    style.legend(figure, {}, {**looks, "Default": style.BAYES})
     return figure
 
 

@@ -7,13 +7,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.common import EXAMPLE_2_SIGMA2, preset
+from experiments.internals import Split, bayes_accuracy, span, style
 from experiments.studies.drawing import curves, label, shades
 from experiments.studies.question import Question, exponent, verdict
-from experiments.studies.sweeps import StudySweep, recipe
+from experiments.studies.sweeps import StudySweep
 from svmrepro import SVM
-from svmrepro.datasets import Split, bayes_accuracy
-from svmrepro.report.figures.style import BAYES, legend, panels
-from svmrepro.report.wording import span
 
 _REACHED_POINTS = 1
 
@@ -23,7 +21,7 @@ def _support_counts(model: SVM, _split: Split) -> dict[str, int]:
 
 
 def measure(quick: bool) -> pd.DataFrame:
-    solvers, counts = {"svm": recipe("svmrepro.SVM")}, []
+    solvers, counts = {"svm": SVM()}, []
     for n in (250 * 2**doublings for doublings in range(3 if quick else 7)):
         # A share is noisiest on the small training sets, which are also the cheap ones.
         dataset, repeats = preset("gaussians", n_train=n), 2 if quick else max(3, 20_000 // n)
@@ -80,20 +78,20 @@ def conclude(table: pd.DataFrame) -> list[str]:
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure, (total, bounded, free) = panels(3, 3, 1.9)
+    figure, (total, bounded, free) = style.panels(3, 3, 1.9)
     looks, B = shades(table.C), table.bayes_error[0]
-    dotted = {**BAYES, "linestyle": ":"}
+    dotted = {**style.BAYES, "linestyle": ":"}
     for panel, column, name in ((total, "total", "All"), (bounded, "bounded", "Bounded")):
         curves(panel, table, "n", f"{column}_percent", "C", looks)
         panel.axhline(B, **dotted)
-        panel.axhline(2 * B, **BAYES)
+        panel.axhline(2 * B, **style.BAYES)
         panel.set_ylim(0, 1.1 * table.total_percent.max())
         label(panel, "Training samples n", "Support vectors (% of n)", "x", name)
     curves(free, table, "n", "free", "C", looks)
     free.set_ylim(bottom=0)
     label(free, "Training samples n", "Support vectors (count)", "x", "Free")
     entries = {f"C = {C:g}": look for C, look in looks.items()}
-    legend(figure, {}, {**entries, "B (Bayes)": dotted, "2B": BAYES})
+    style.legend(figure, {}, {**entries, "B (Bayes)": dotted, "2B": style.BAYES})
     return figure
 
 

@@ -5,24 +5,22 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.common import EXAMPLE_2_SIGMA2, preset
+from experiments.internals import listing, published, solver_name, span, style
 from experiments.studies.drawing import curves, label
-from experiments.studies.printed import AS_PRINTED
+from experiments.studies.printed import AsPrinted
 from experiments.studies.question import Question, speed
-from experiments.studies.sweeps import StudySweep, recipe
-from svmrepro.common.text import listing
-from svmrepro.papers.upsvm.comparison import published
-from svmrepro.report.figures.style import INK, legend, panels, solver_looks
-from svmrepro.report.wording import solver_name, span
+from experiments.studies.sweeps import StudySweep
+from svmrepro import PSVM, SVM, UPSVM
 
 # Each example's data set, and its RBF kernel's width unless the kernel is linear.
 _EXAMPLES = {1: ("circles", None), 2: ("gaussians", EXAMPLE_2_SIGMA2)}
 _SOLVERS = {
-    ("as printed", "smo"): recipe("svmrepro.SVM", selection="platt"),
-    ("as printed", "psvm"): recipe(AS_PRINTED, method="psvm"),
-    ("as printed", "upsvm"): recipe(AS_PRINTED, method="upsvm"),
-    ("ours", "smo"): recipe("svmrepro.SVM", working_set_size=2),
-    ("ours", "psvm"): recipe("svmrepro.PSVM"),
-    ("ours", "upsvm"): recipe("svmrepro.UPSVM"),
+    ("as printed", "smo"): SVM(selection="platt"),
+    ("as printed", "psvm"): AsPrinted(method="psvm"),
+    ("as printed", "upsvm"): AsPrinted(method="upsvm"),
+    ("ours", "smo"): SVM(working_set_size=2),
+    ("ours", "psvm"): PSVM(),
+    ("ours", "upsvm"): UPSVM(),
 }
 _EXAMPLE_OF_TABLE = {2: 1, 4: 2}
 # Our copy of Table 4 lacks a cell of each of these ratios, but the paper's text states them.
@@ -114,9 +112,9 @@ def _compare(cells: pd.DataFrame) -> str:
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure, axes = panels(4, 2, 1.8)
-    colours = solver_looks(["smo", "smo_platt", "psvm"])
-    paper = {"color": INK, "marker": "*", "markersize": 6, "linestyle": "none"}
+    figure, axes = style.panels(4, 2, 1.8)
+    colours = style.solver_looks(["smo", "smo_platt", "psvm"])
+    paper = {"color": style.INK, "marker": "*", "markersize": 6, "linestyle": "none"}
     hollow = {"linestyle": "--", "markerfacecolor": "white"}
     looks = {
         "smo": {"as printed": {**colours["smo_platt"], **hollow}, "ours": colours["smo"]},
@@ -124,7 +122,7 @@ def draw(table: pd.DataFrame) -> Figure:
     }
     groups = table[table.solver != "upsvm"].groupby(["example", "solver"])
     for panel, ((example, solver), cells) in zip(axes, groups, strict=True):
-        panel.axhline(1, color=INK, linewidth=0.5)
+        panel.axhline(1, color=style.INK, linewidth=0.5)
         curves(panel, cells, "C", "ratio", "program", looks[solver])
         curves(panel, cells, "C", "paper_ratio", "program", {"ours": paper})
         title = f"Example {example}: {solver_name(solver)}"
@@ -136,7 +134,7 @@ def draw(table: pd.DataFrame) -> Figure:
         "Platt's SMO": looks["smo"]["as printed"],
         "Our SMO": colours["smo"],
     }
-    legend(figure, {}, entries)
+    style.legend(figure, {}, entries)
     return figure
 
 

@@ -11,11 +11,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.common import EXAMPLE_2_SIGMA2, preset
+from experiments.internals import bayes_margin, style
 from experiments.studies.drawing import curves, label, shades
 from experiments.studies.question import Question, half_width, speed, verdict
-from experiments.studies.sweeps import StudySweep, recipe
-from svmrepro.datasets import bayes_margin
-from svmrepro.report.figures.style import legend, panels
+from experiments.studies.sweeps import StudySweep
+from svmrepro import SVM
 
 _C = 10
 _TOLERANCES = (1e-6, 1e-3, 1e-2, 0.1, 0.3, 1.0)
@@ -32,7 +32,7 @@ def excess_error(model: Any, X: np.ndarray) -> float:
 
 def measure(quick: bool) -> pd.DataFrame:
     sizes, repeats, n_test = ((200, 800), 3, 2000) if quick else ((500, 2000, 8000), 8, 20_000)
-    solvers = {tol: recipe("svmrepro.SVM", tol=tol, working_set_size=2) for tol in _TOLERANCES}
+    solvers = {tol: SVM(tol=tol, working_set_size=2) for tol in _TOLERANCES}
     trials = []
     for n in sizes:
         dataset = preset("gaussians", n_train=n, n_test=n_test)
@@ -90,7 +90,7 @@ def conclude(table: pd.DataFrame) -> list[str]:
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure, (error, steps, seconds) = panels(3, 3, 1.9)
+    figure, (error, steps, seconds) = style.panels(3, 3, 1.9)
     looks = shades(table.n)
     for panel, column in ((error, "excess_error"), (steps, "steps"), (seconds, "seconds")):
         curves(panel, table, "tol", column, "n", looks)
@@ -98,7 +98,7 @@ def draw(table: pd.DataFrame) -> Figure:
     label(error, "Tolerance", "Test error above Bayes (points)", log="x")
     label(steps, "Tolerance", "Steps", log="xy")
     label(seconds, "Tolerance", "Time (s)", log="xy")
-    legend(figure, {}, {f"n = {n:,}": look for n, look in looks.items()})
+    style.legend(figure, {}, {f"n = {n:,}": look for n, look in looks.items()})
     return figure
 
 

@@ -11,22 +11,20 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.common import preset
+from experiments.internals import Split, listing, rounded, style
 from experiments.studies.drawing import curves, label
-from experiments.studies.printed import AS_PRINTED
+from experiments.studies.printed import AsPrinted
 from experiments.studies.question import Question
-from experiments.studies.sweeps import StudySweep, recipe
-from svmrepro.common.text import listing
-from svmrepro.datasets import Split
-from svmrepro.report.figures.style import legend, panels, solver_looks
-from svmrepro.report.wording import rounded
+from experiments.studies.sweeps import StudySweep
+from svmrepro import UPSVM
 
 _CS = (1e-4, 1e-2, 1.0)
 _METHODS = {"printed": "Eqs. 23–24", "exact": "Exact solution", "weighted": "Balanced weights"}
 _CURED_PERCENT = 99
 _SOLVERS = {
-    "printed": recipe(AS_PRINTED, method="upsvm"),
-    "exact": recipe("svmrepro.UPSVM"),
-    "weighted": recipe("svmrepro.UPSVM", class_weight="balanced"),
+    "printed": AsPrinted(method="upsvm"),
+    "exact": UPSVM(),
+    "weighted": UPSVM(class_weight="balanced"),
 }
 
 
@@ -89,8 +87,8 @@ def conclude(table: pd.DataFrame) -> list[str]:
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure, axes = panels(6, 3, 1.7, share_y=True)
-    colours = solver_looks(["l2svm", "upsvm", "libsvm"]).values()
+    figure, axes = style.panels(6, 3, 1.7, share_y=True)
+    colours = style.solver_looks(["l2svm", "upsvm", "libsvm"]).values()
     looks = dict(zip(_METHODS, colours, strict=True))
     for index, (C, part) in enumerate(table.groupby("C")):
         plain, balanced = axes[index::3]
@@ -98,7 +96,7 @@ def draw(table: pd.DataFrame) -> Figure:
         curves(balanced, part, "positive_percent", "balanced_accuracy", "method", looks)
         label(plain, "", "" if index else "Accuracy (%)", title=f"C = {C:g}")
         label(balanced, "Share of class +1 (%)", "" if index else "Balanced accuracy (%)")
-    legend(figure, {}, {_METHODS[name]: look for name, look in looks.items()})
+    style.legend(figure, {}, {_METHODS[name]: look for name, look in looks.items()})
     return figure
 
 

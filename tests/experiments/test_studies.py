@@ -12,13 +12,13 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
-from experiments.common import example_2, preset
+from experiments.common import ROOT, example_2, preset
 from experiments.studies import operation_counts, tolerance
-from experiments.studies.__main__ import STUDIES, destinations, main
+from experiments.studies.__main__ import STUDIES, default_folder, main
 from experiments.studies.printed import AsPrinted
 from experiments.studies.question import half_width, speed
-from experiments.studies.sweeps import StudySweep, recipe
-from svmrepro import UPSVM
+from experiments.studies.sweeps import StudySweep
+from svmrepro import SVM, UPSVM
 from svmrepro.datasets import bayes_accuracy, load_dataset
 from tests import reference
 
@@ -41,21 +41,48 @@ def conclusion(name, table):
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_the_page_has_the_figure_and_the_conclusion_of_the_saved_table(output, table, name):
-    page = (output / "studies.md").read_text(encoding="utf-8")
-    assert f"(./{name}.png)" in page
+    page = (output / "README.md").read_text(encoding="utf-8")
+    assert f"({name}.png)" in page
     with Image.open(output / f"{name}.png") as image:
-        assert image.width > 1000
+        image.verify()
     for sentence in STUDIES[name].conclude(table(name)):
         assert sentence in page
         assert not re.search(r"\b(nan|inf)\b", sentence)
 
 
-def test_only_the_full_default_run_writes_the_manual(tmp_path):
-    names = list(STUDIES)
-    assert [path.parent.name for path in destinations(names, False, None)] == ["results", "docs"]
-    for folder, page in (destinations(names, True, None), destinations(names[1:], False, None)):
-        assert (folder.parent.name, page.parent) == ("runs", folder)
-    assert destinations(names, False, tmp_path) == (tmp_path, tmp_path / "studies.md")
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("operation_counts", "seconds"),
+        ("time_ratios", "paper_ratio"),
+        ("selection", "steps"),
+        ("tolerance", "excess_error"),
+        ("support_vectors", "bounded_percent"),
+        ("reduced_kernels", "accuracy"),
+        ("unequal_classes", "balanced_accuracy"),
+        ("real_data", "psvm"),
+    ],
+)
+def test_the_figure_plots_the_values_of_the_table(table, name, column):
+    lines = [line for axes in STUDIES[name].draw(table(name)).axes for line in axes.lines]
+    drawn = np.concatenate([np.asarray(line.get_ydata(), float) for line in lines])
+    rows = table(name).query("solver != 'upsvm'") if name == "time_ratios" else table(name)
+    assert np.isin(rows[column].dropna(), drawn).all()
+
+
+def test_only_a_whole_run_at_full_size_is_published():
+    names, results = list(STUDIES), ROOT / "results"
+    assert default_folder(names, False) == results / "studies"
+    assert (
+        default_folder(names, True) == default_folder(names[1:], False) == results / "runs/studies"
+    )
+
+
+def test_the_published_page_follows_from_the_published_tables():
+    folder = ROOT / "results" / "studies"
+    page = (folder / "README.md").read_text(encoding="utf-8")
+    for name, study in STUDIES.items():
+        assert all(line in page for line in study.conclude(pd.read_csv(folder / f"{name}.csv")))
 
 
 def test_an_unknown_study_is_refused_with_the_list(capsys):
@@ -65,7 +92,7 @@ def test_an_unknown_study_is_refused_with_the_list(capsys):
 
 
 def test_an_inspected_model_is_the_one_that_the_harness_scored():
-    solvers = {centers: recipe("svmrepro.UPSVM", n_centers=centers) for centers in (2, 3)}
+    solvers = {centers: UPSVM(n_centers=centers, random_state=0) for centers in (2, 3)}
     sweep = StudySweep(
         preset("wine"), solvers, C=[1, 9], repeats=2, sigma2=4, key_columns=["centers"]
     )
@@ -76,8 +103,8 @@ def test_an_inspected_model_is_the_one_that_the_harness_scored():
 
 
 def test_a_failed_trial_stops_a_study_instead_of_leaving_a_gap_in_its_means():
-    solvers = {"bad": recipe("svmrepro.SVM", tol=-1)}
-    with pytest.raises(RuntimeError, match=r"bad failed: .*tol"):
+    solvers = {"good": SVM(), "bad": AsPrinted("unknown")}
+    with pytest.warns(match="failed"), pytest.raises(RuntimeError, match=r"AsPrinted.* failed"):
         StudySweep(preset("circles"), solvers, C=[1], repeats=1).trials()
 
 
