@@ -1,31 +1,18 @@
 """Benchmarks: the solvers against their peers, and the harness's own cost.
 
-A module of races has `races(inputs)`, which yields `Race` objects. It may have `GROUP_TARGETS`,
-the least geometric mean of the ratios in each `Race.group`. Name it below, and it is run.
-The rows of the group `DRAW` are too many to list, and are reported by their median and their worst.
+Each job is a module whose `tasks(inputs)` yields `Task` objects. Its docstring gives the title and
+the method of its section on the page of results.
 """
 
 from importlib import import_module
 from types import ModuleType
 
-RACE_MODULES = (
-    "proximal",
-    "margin",
-    "linear",
-    "iterative",
-    "many_classes",
-    "tuning",
-    "drop_in",
-    "liblinear",
-    "special_fits",
-    "prediction",
-    "ordinary",
-    "scripts",
-    "cluster",
-    "reading",
+JOBS = (
+    *("tuning", "large_tuning", "training", "linear", "proximal"),
+    *("prediction", "ordinary", "scripts", "reading", "harness"),
 )
-DRAW = "Ordinary problems"
+PAST_MEMORY = "past_memory"  # a job that runs only on request, and has a page of its own
 
 
-def race_module(name: str) -> ModuleType:
+def job_module(name: str) -> ModuleType:
     return import_module(f"{__name__}.{name}")

@@ -1,110 +1,122 @@
 """Run the benchmarks, on a machine that is otherwise idle."""
 
 import argparse
+import json
+import shutil
+import subprocess
 import sys
-import warnings
-from collections.abc import Iterable, Iterator
-from functools import partial
+import time
+from datetime import date
+from importlib import metadata
 from pathlib import Path
 
+import joblib
 import pandas as pd
+import psutil
+from threadpoolctl import threadpool_info
 
-from experiments.bench import RACE_MODULES, harness, output, race_module
-from experiments.bench.inputs import Inputs
-from experiments.bench.race import COLUMNS, run_race
-from experiments.bench.records import record
-from experiments.common import ROOT, make_folder, save_figure
-from svmrepro.errors import DegenerateFitWarning
+from experiments.bench import JOBS, PAST_MEMORY, output
+from experiments.bench.inputs import Inputs, has_intelex
+from experiments.bench.race import INTELEX
+from experiments.bench.worker import measure
+from experiments.common import ROOT, make_folder
+from experiments.internals import cpu_name
 
-_FULL_OUTPUT, _QUICK_OUTPUT = ROOT / "results" / "bench", ROOT / "results" / "runs" / "bench"
+_PUBLISHED, _SCRATCH = ROOT / "results" / "bench", ROOT / "results" / "runs" / "bench"
+_UNFINISHED = {"failed", "answers differ", "left out"}
 
 
-def run_races(modules: Iterable[str], inputs: Inputs) -> Iterator[pd.DataFrame]:
-    """The rows of one race after another."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DegenerateFitWarning)  # the paper's small C saturate
-        warnings.filterwarnings("ignore", "Solver terminated early")  # some races limit the steps
-        warnings.filterwarnings("ignore", "Liblinear failed")  # the row gives its shortfall
-        warnings.filterwarnings("ignore", ".*prob", FutureWarning)  # scikit-learn's probabilities
-        for race in (race for name in modules for race in race_module(name).races(inputs)):
-            if inputs.wants(race.work):
-                rows = run_race(race, budget=0.1 if inputs.quick else 2.0)
-                for row in rows:
-                    ratio = f"{row['ratio']:.3g}×" if "ratio" in row else row["verdict"]
-                    print(f"{row['ours']}, {race.work}: {ratio} against {row['against']}")
-                sys.stdout.flush()
-                yield pd.DataFrame(rows, columns=COLUMNS)
+def _describe_run() -> dict:
+    packages = ["numpy", "scipy", "numba", "scikit-learn", *[INTELEX] * has_intelex()]
+    blas = {
+        f"{library['internal_api']} ({library.get('architecture', 'default')} kernels)"
+        for library in threadpool_info()
+        if library["user_api"] == "blas"
+    }
+    memory = psutil.virtual_memory().total / 2**30
+    git = ["git", "describe", "--always", "--dirty"]
+    return {
+        "date": date.today().isoformat(),
+        "minutes": 0,
+        "commits": [subprocess.run(git, cwd=ROOT, capture_output=True, text=True).stdout.strip()],
+        "machine": f"{cpu_name()}, with {joblib.cpu_count()} cores and {memory:.0f} GiB",
+        "versions": [*(f"{name} {metadata.version(name)}" for name in packages), *sorted(blas)],
+    }
 
 
 def _parse(arguments: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m experiments.bench", description=__doc__)
-    parser.add_argument(
-        "--only",
-        nargs="+",
-        action="extend",
-        choices=(*RACE_MODULES, "solvers", "harness"),
-        help="modules of races, solvers for all of them, or harness (default: everything)",
-    )
+    parser.add_argument("--data", type=Path, metavar="DIR", help="holds the real data files")
+    parser.add_argument("--only", nargs="+", choices=JOBS, default=JOBS, help="only these jobs")
     parser.add_argument("--match", default="", metavar="TEXT", help="only work with this name")
     parser.add_argument("--quick", action="store_true", help="small sizes, to try things out")
-    parser.add_argument("--data", type=Path, metavar="DIR", help="holds the real data files")
-    parser.add_argument(
-        "--output",
-        type=Path,
-        metavar="DIR",
-        help="default: results/bench, or results/runs/bench with --quick",
-    )
+    parser.add_argument("--past-memory", action="store_true", help="only work that exceeds memory")
+    parser.add_argument("--resume", action="store_true", help="measure what the last run lacks")
+    parser.add_argument("--redraw", action="store_true", help="publish the last run as it is")
     options = parser.parse_args(arguments)
     if options.data and not options.data.is_dir():
         parser.error(f"--data must be a folder: {options.data}")
-    options.only = options.only or ["solvers", "harness"]
-    options.output = options.output or (_QUICK_OUTPUT if options.quick else _FULL_OUTPUT)
+    options.only = [PAST_MEMORY] if options.past_memory else [j for j in JOBS if j in options.only]
+    options.part = PAST_MEMORY if options.past_memory else ""
+    options.output = _SCRATCH / ("quick" if options.quick else "") / options.part
+    if (options.resume or options.redraw) and not (options.output / "run.json").exists():
+        parser.error(f"{options.output} holds no run.")
     make_folder(options.output, parser)
     return options
 
 
+def _resumed(folder: Path, run: dict) -> tuple[list[dict], dict]:
+    """The rows of the tasks that the last run finished, and the description of both runs."""
+    table, last = output.read(folder)
+    if any(last[key] != run[key] for key in ("machine", "versions")):
+        sys.exit("The last run had another machine or other packages, so it cannot be resumed.")
+    table = table[~table.task.isin(table.task[table.verdict.isin(_UNFINISHED)])]
+    commits = list(dict.fromkeys(last["commits"] + run["commits"]))
+    return table.to_dict("records"), last | {"commits": commits}
+
+
+def _save(folder: Path, rows: list[dict], run: dict) -> None:
+    table = pd.DataFrame(rows, columns=output.COLUMNS)
+    table = table.sort_values(
+        "job", key=lambda jobs: jobs.map((*JOBS, PAST_MEMORY).index), kind="stable"
+    )
+    table.to_csv(folder / "rows.csv", index=False, float_format="%.5g")
+    (folder / "run.json").write_text(json.dumps(run, indent=2) + "\n")
+
+
+def _publish(source: Path, part: str) -> None:
+    (_PUBLISHED / part).mkdir(parents=True, exist_ok=True)
+    for name in "rows.csv", "run.json":
+        shutil.copy(source / name, _PUBLISHED / part)
+    output.write_page(_PUBLISHED / part)
+    if not part:
+        output.write_headline(_PUBLISHED, ROOT / "README.md")
+    print(f"Wrote {_PUBLISHED / part}" + ("." if part else " and the README's headline."))
+
+
 def main(arguments: list[str] | None = None) -> int:
     options = _parse(arguments)
-    inputs, folder = Inputs(options.quick, options.data, options.match), options.output
-    modules = [name for name in RACE_MODULES if {name, "solvers"} & {*options.only}]
-    measured = disagreed = False
-
-    def publish(part: str, text: str) -> None:
-        print(f"\n{text}")
-        if folder.resolve() == _FULL_OUTPUT and not options.quick:
-            output.replace_tables(ROOT / "docs" / "performance.md", part, text)
-
-    def publish_races(table: pd.DataFrame) -> None:
-        if table.ratio.notna().any():
-            save_figure(folder / "solvers.png", partial(output.draw, table))
-        publish("solvers", output.solver_tables(table))
-
-    if modules:
-        rows = record(
-            run_races(modules, inputs),
-            folder / "solvers.csv",
-            key=["ours", "work", "threads"],
-            publish=publish_races,
-            complete=lambda: len(modules) == len(RACE_MODULES) and inputs.complete(),
-        )
-        measured, disagreed = len(rows) > 0, len(rows) > 0 and rows.ratio.isna().any()
-    if "harness" in options.only:
-        rows = record(
-            harness.measure(inputs),
-            folder / "harness.csv",
-            key=["measure"],
-            publish=lambda table: publish("harness", output.harness_table(table)),
-            complete=lambda: not inputs.match,
-        )
-        measured |= len(rows) > 0
-    for name, advice in inputs.left_out.items():
-        print(f"Left out, for lack of {name}: {advice}.")
-    if not measured:
-        print("Nothing was measured. Check --only, --match and --data.", file=sys.stderr)
+    folder, run = options.output, _describe_run()
+    rows, run = _resumed(folder, run) if options.resume else ([], run)
+    started, done = time.monotonic() - 60 * run["minutes"], {row["task"] for row in rows}
+    inputs = Inputs(options.quick, options.data)
+    for new_rows in measure([] if options.redraw else options.only, inputs, options.match, done):
+        rows += new_rows
+        run["minutes"] = round((time.monotonic() - started) / 60, 1)
+        _save(folder, rows, run)
+        for row in new_rows:
+            print(f"[{run['minutes']:4} min] {output.progress_line(row)}", flush=True)
+    if not (rows or options.redraw):
+        print("No work matches --only and --match.", file=sys.stderr)
         return 2
-    if options.quick:
-        print("\nThe targets are set for the full sizes, so a quick run may miss them.")
-    return int(disagreed)
+    verdicts = {row["verdict"] for row in rows}
+    is_whole = not options.match and options.only in (list(JOBS), [PAST_MEMORY])
+    if options.quick or not is_whole or "left out" in verdicts:
+        output.write_page(folder)
+        print(f"Wrote {folder}. Only a whole run at full size replaces {_PUBLISHED}.")
+    else:
+        _publish(folder, options.part)
+    return int(bool(verdicts & {"failed", "answers differ"}))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,10 @@
-"""The harness's start-up, cost, speed-up and growth, and how well its time ratios repeat."""
+"""The harness
+
+These rows time whole `svmrepro` commands on two cores, with their start-up and report. Those do not
+shrink with more workers, so they limit the speed-up, which comes from one pair of runs. The
+repeated study has data sets of 200 rows, with nine settings and ten repeats on each. The large
+study's sets have 10,000 rows of 40 features.
+"""
 
 import math
 import os
@@ -10,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,12 +25,12 @@ import pandas as pd
 import psutil
 
 from experiments.bench.inputs import Inputs
-from svmrepro.common.files import read_csv
-from svmrepro.runtime.process import ONE_THREAD
+from experiments.bench.race import Task
+from experiments.bench.scripts import ENVIRONMENT
 
 # A classifier that does next to nothing, so that what is left is the harness.
 _IDLE_SOLVER = "idle:\n  _target_: sklearn.dummy.DummyClassifier\n  C_parameter: null\n"
-# No key turns predictions off, so this keeps a trial from computing and returning them.
+# No key turns predictions off, so this patches private code to keep a trial from computing them.
 _NO_PREDICTIONS = (
     "from svmrepro.harness.measure import scoring, trial; "
     "scoring.score_columns = lambda *_: {}; trial.pack = lambda _: b''; "
@@ -36,13 +43,6 @@ _START_UP = {
 _STUDY = (
     "run dataset=file dataset.path=sets solver=[svm,psvm,upsvm] C=[0.1,1,10] repeats=10 output=o"
 )
-
-
-class _Row(NamedTuple):
-    measure: str
-    value: float
-    at_least: float = math.nan
-    at_most: float = math.nan
 
 
 class _Command(NamedTuple):
@@ -59,8 +59,7 @@ class _Run(NamedTuple):
     summary: pd.DataFrame
 
 
-def measure(inputs: Inputs) -> Iterator[pd.DataFrame]:
-    """Time whole `svmrepro` commands, and yield the rows of one part after another."""
+def tasks(inputs: Inputs) -> Iterator[Task]:
     parts = {
         "start-up": _start_up,
         "overhead": _overhead,
@@ -71,25 +70,33 @@ def measure(inputs: Inputs) -> Iterator[pd.DataFrame]:
         "predictions": _predictions,
         "time ratios": _time_ratios,
     }
-    for name, part in parts.items():
-        if inputs.wants(name):
-            table = pd.DataFrame(list(part(inputs)), columns=_Row._fields)
-            missed = (table.value < table.at_least) | (table.value > table.at_most)
-            judged = table.at_least.notna() | table.at_most.notna()
-            yield table.assign(verdict=missed.map({True: "missed", False: "met"}).where(judged, ""))
+    return (Task(name, partial(part, inputs)) for name, part in parts.items())
 
 
-def _start_up(inputs: Inputs) -> Iterator[_Row]:
+def _row(work: str, value: float, at_least: float = math.nan, at_most: float = math.nan) -> dict:
+    verdict = "missed" if value < at_least or value > at_most else "met"
+    if math.isnan(at_least) and math.isnan(at_most):
+        verdict = "no target"
+    return {
+        "work": work,
+        "value": value,
+        "target": at_least,
+        "at_most": at_most,
+        "verdict": verdict,
+    }
+
+
+def _start_up(inputs: Inputs) -> Iterator[dict]:
     for name, (line, exit_code) in _START_UP.items():
         times = []
-        for _ in range(2 if inputs.quick else 6):
+        for _ in range(2 if inputs.quick else 4):
             with tempfile.TemporaryDirectory() as scratch:
                 times.append(_command(scratch, line, exit_code).seconds)
         # The first round fills the caches of compiled code, and does not count.
-        yield _Row(f"{name}, in seconds", statistics.median(times[1:]))
+        yield _row(f"{name}, in seconds", statistics.median(times[1:]))
 
 
-def _repeated_study(inputs: Inputs) -> Iterator[_Row]:
+def _repeated_study(inputs: Inputs) -> Iterator[dict]:
     n_sets = 2 if inputs.quick else 20
     with tempfile.TemporaryDirectory() as scratch:
         _write_data_sets(Path(scratch, "sets"), n_sets, (200, 8))
@@ -98,25 +105,23 @@ def _repeated_study(inputs: Inputs) -> Iterator[_Row]:
             _command(scratch, _STUDY).seconds for _ in range(1 if inputs.quick else 3)
         )
         redrawn = _command(scratch, "report o").seconds
-    yield _Row(f"Seconds to repeat a finished study of {n_sets} data sets", repeated, at_most=4)
-    yield _Row("The same, as a share of drawing all its reports again", repeated / redrawn)
+    yield _row(f"Seconds to repeat a finished study of {n_sets} data sets", repeated, at_most=4)
+    yield _row("The same, as a share of drawing all its reports again", repeated / redrawn)
 
 
-def _large_study(inputs: Inputs) -> Iterator[_Row]:
-    n_sets, runs = 1 if inputs.quick else 4, []
+def _large_study(inputs: Inputs) -> Iterator[dict]:
+    n_sets, runs = 1 if inputs.quick else 2, []
     for factor in (1, 10):
         with tempfile.TemporaryDirectory() as scratch:
             _write_data_sets(Path(scratch, "sets"), factor * n_sets, (inputs.rows(10_000), 40))
             runs.append(_command(scratch, f"{_STUDY} solver=[psvm,upsvm]"))
     (small, large), growth = runs, f"from {n_sets} to {10 * n_sets} data sets"
-    yield _Row(f"Factor in time {growth}", large.seconds / small.seconds, at_most=10)
-    yield _Row(f"Factor in peak memory {growth}", large.peak_mib / small.peak_mib, at_most=1.25)
+    yield _row(f"Factor in time {growth}", large.seconds / small.seconds, at_most=10)
+    yield _row(f"Factor in peak memory {growth}", large.peak_mib / small.peak_mib, at_most=1.25)
 
 
-def _predictions(inputs: Inputs) -> Iterator[_Row]:
-    if not (inputs.folder and (path := inputs.folder / "spambase.data").is_file()):
-        inputs.left_out["spambase.data"] = "pass --data with a folder that holds it"
-        return
+def _predictions(inputs: Inputs) -> Iterator[dict]:
+    path = inputs.path("spambase")
     line = "run dataset=file dataset.path=spambase.data solver=[svm,psvm,upsvm] C=[0.01,0.1,1]"
     line += f" repeats={_repeats(inputs) // 4} n_jobs=1 resume=false"
     with tempfile.TemporaryDirectory() as scratch:
@@ -126,7 +131,7 @@ def _predictions(inputs: Inputs) -> Iterator[_Row]:
             for _ in range(1 if inputs.quick else 3)
         ]
     added = 100 * (statistics.median(kept / dropped for kept, dropped in pairs) - 1)
-    yield _Row("Time that predictions and their figures add on spambase (%)", added, at_most=10)
+    yield _row("Time that predictions and their figures add on spambase (%)", added, at_most=10)
 
 
 def _write_data_sets(folder: Path, n_sets: int, shape: tuple[int, int]) -> None:
@@ -141,60 +146,48 @@ def _repeats(inputs: Inputs) -> int:
     return 10 if inputs.quick else 200
 
 
-def _overhead(inputs: Inputs) -> Iterator[_Row]:
+def _overhead(inputs: Inputs) -> Iterator[dict]:
     few, many = (
-        _run("solver=idle", "n_jobs=1", f"repeats={n * _repeats(inputs)}") for n in (5, 55)
+        _run("solver=idle", "n_jobs=1", f"repeats={n * _repeats(inputs)}") for n in (1, 21)
     )
     per_trial = (many.seconds - few.seconds) / (many.trials - few.trials)
-    yield _Row("Milliseconds a trial of a classifier that does nothing", 1e3 * per_trial)
+    yield _row("Milliseconds a trial of a classifier that does nothing", 1e3 * per_trial)
 
 
-def _speed_up(inputs: Inputs) -> Iterator[_Row]:
+def _speed_up(inputs: Inputs) -> Iterator[dict]:
     repeats = _repeats(inputs) // 2
     if not inputs.quick:
         sample = _run("experiment=gaussians", f"repeats={repeats}", "n_jobs=1")
         left_of_a_minute = 60 - (sample.seconds - sample.training_seconds)
         repeats = max(2, round(repeats * left_of_a_minute / sample.training_seconds))
-    pairs = [
-        [_run("experiment=gaussians", f"repeats={repeats}", f"n_jobs={n}") for n in (1, 2)]
-        for _ in range(1 if inputs.quick else 3)
-    ]
-    yield _Row(
-        "Speed-up on two workers, of a sweep of about a minute",
-        statistics.median(one.seconds / two.seconds for one, two in pairs),
-        at_least=1.7,
-    )
-    yield _Row(
-        "Speed-up of its training alone",
-        statistics.median(one.training_seconds / two.training_seconds for one, two in pairs),
-    )
-    yield _Row("Its seconds on one worker", statistics.median(one.seconds for one, _ in pairs))
-    yield _Row(
-        "Seconds of start-up and report among those",
-        statistics.median(one.seconds - one.training_seconds for one, _ in pairs),
-    )
+    one, two = (_run("experiment=gaussians", f"repeats={repeats}", f"n_jobs={n}") for n in (1, 2))
+    speed_up = one.seconds / two.seconds
+    yield _row("Speed-up on two workers, of a sweep of about a minute", speed_up, at_least=1.7)
+    yield _row("Speed-up of its training alone", one.training_seconds / two.training_seconds)
+    yield _row("Its seconds on one worker", one.seconds)
+    yield _row("Seconds of start-up and report among those", one.seconds - one.training_seconds)
 
 
-def _growth(inputs: Inputs) -> Iterator[_Row]:
+def _growth(inputs: Inputs) -> Iterator[dict]:
     small, large = (_run(f"repeats={n * _repeats(inputs)}") for n in (1, 10))
     growth = f"from {small.trials:,} to {large.trials:,} trials"
-    yield _Row(f"Factor in time {growth}", large.seconds / small.seconds, at_most=10)
-    yield _Row(f"Factor in peak memory {growth}", large.peak_mib / small.peak_mib, at_most=10)
-    yield _Row(f"Peak MiB of the parent process at {large.trials:,} trials", large.peak_mib)
+    yield _row(f"Factor in time {growth}", large.seconds / small.seconds, at_most=10)
+    yield _row(f"Factor in peak memory {growth}", large.peak_mib / small.peak_mib, at_most=10)
+    yield _row(f"Peak MiB of the parent process at {large.trials:,} trials", large.peak_mib)
 
 
-def _time_ratios(inputs: Inputs) -> Iterator[_Row]:
+def _time_ratios(inputs: Inputs) -> Iterator[dict]:
     repeats = f"repeats={_repeats(inputs) // 2}"
     runs = [
         [_run(f"experiment={name}", repeats, f"n_jobs={n}") for n in (2, 2, 1)]
         for name in ("circles", "gaussians")
     ]
-    yield _Row(
+    yield _row(
         "Largest change in a time ratio of Tables 2 and 4 between two runs (%)",
         max(_change(first, second) for first, second, _ in runs),
         at_most=20,
     )
-    yield _Row(
+    yield _row(
         "The same, between one worker and two (%)",
         max(_change(first, alone) for first, _, alone in runs),
         at_most=20,
@@ -212,9 +205,9 @@ def _run(*overrides: str) -> _Run:
         (folder / "solver").mkdir()
         (folder / "solver" / "idle.yaml").write_text(_IDLE_SOLVER)
         timed = _command(scratch, f"run --config-dir . {' '.join(overrides)} output=out")
-        trials = len(read_csv(folder / "out" / "trials.csv"))
+        trials = len(pd.read_csv(folder / "out" / "trials.csv"))
         (training,) = re.findall(r"Trained \d+ trials in ([\d.]+) s", timed.printed)
-        summary = read_csv(folder / "out" / "summary.csv")
+        summary = pd.read_csv(folder / "out" / "summary.csv")
         return _Run(timed.seconds, float(training), timed.peak_mib, trials, summary)
 
 
@@ -222,8 +215,7 @@ def _command(folder: str, line: str, exit_code: int = 0, patch: str = "") -> _Co
     """Run `svmrepro LINE` in the folder, after the Python statements `patch`."""
     program = f"import sys, svmrepro.cli; {patch}sys.exit(svmrepro.cli.main())"
     command = [sys.executable, "-P", "-c", program, *line.split()]
-    # An installed package has its bytecode cached, so this one may write its own.
-    env = os.environ | ONE_THREAD | {"PYTHONDONTWRITEBYTECODE": ""}
+    env = os.environ | ENVIRONMENT
     log, started, peak = Path(folder, "log"), time.perf_counter(), 0
     with (
         log.open("wb") as out,

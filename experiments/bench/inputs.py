@@ -1,67 +1,74 @@
-"""The data that the races run on, and the ways in which two answers must agree."""
+"""The data that the races run on, their peers, and the ways in which two answers must agree."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from copy import copy
+from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn import svm
+from sklearn.datasets import load_digits
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import scale
 
-from experiments.bench.race import require
-from experiments.common import preset
-from svmrepro.datasets import load_dataset
+import svmrepro
+from experiments.bench.race import INTELEX, MissingInputError, require
+from experiments.common import example_2
 
-# What the reader cannot tell from these files by itself.
-_FILE_KEYS: dict[str, dict[str, Any]] = {
-    "agaricus-lepiota.data": {"label": 0},
-    "breast-cancer-wisconsin.data": {"drop": [0]},
+PEER = "scikit-learn"
+Data = tuple[Any, np.ndarray]
+Agreement = Callable[[Any, Any], str]
+_FILES = {
+    "banknote": "banknote_authentication.csv",
+    "dna": "dna.scale",
+    "heart": "heart_scale",
+    "ionosphere": "ionosphere.data",
+    "spambase": "spambase.data",
 }
+_QUICK_ROWS = 300
 
 
-@dataclass(frozen=True)
-class Inputs:
-    """The options of a run, and what it had to leave out, with advice for each."""
+class Inputs(NamedTuple):
+    """The options `--quick` and `--data`."""
 
     quick: bool = False
     folder: Path | None = None
-    match: str = ""
-    left_out: dict[str, str] = field(default_factory=dict)
-
-    def wants(self, work: str) -> bool:
-        """Whether `--match` picks this work. Ask before building data that are slow to build."""
-        return self.match.casefold() in work.casefold()
-
-    def complete(self) -> bool:
-        return not self.match and not self.left_out
 
     def rows(self, full: int) -> int:
-        """The size to use: quick mode keeps a twentieth of anything large."""
-        return min(full, max(1200, full // 20)) if self.quick else full
+        """The size to use. A quick run keeps a hundredth of anything large."""
+        return min(full, max(_QUICK_ROWS, full // 100)) if self.quick else full
 
-    def dataset(self, name: str, **keys: Any) -> tuple[Any, np.ndarray] | None:
-        """X and y of a whole file in the folder of `--data`, or None if it is not there.
+    def path(self, name: str) -> Path:
+        file = _FILES.get(name, name)
+        if self.folder and (path := self.folder / file).is_file():
+            return path
+        raise MissingInputError(f"pass --data with a folder that holds {file}")
 
-        `keys` are those of `dataset=file`, such as `scale="standard"`. X is unscaled by default,
-        and a CSR matrix if the file is in LIBSVM format. The labels are ±1, or 0, 1, 2 and so on.
-        """
-        if not (self.folder and (path := self.folder / name).is_file()):
-            self.left_out[name] = "pass --data with a folder that holds it"
-            return None
-        # With the file as its own test set, the training set is the whole file.
-        keys = {"scale": "none", "test_path": str(path)} | _FILE_KEYS.get(name, {}) | keys
-        split = load_dataset(preset("file", path=str(path), **keys)).split(0, 0)
-        n_rows = len(split.y_train)
-        rows = np.linspace(0, n_rows - 1, self.rows(n_rows)).round().astype(int)
-        X, y = split.X_train[rows], np.unique(split.y_train, return_inverse=True)[1]
-        return csr(X) if sparse.issparse(X) else X, (2 * y - 1 if y.max() == 1 else y)[rows]
+    def dataset(self, name: str, most_rows: int | None = None) -> Data:
+        """Real data, or a random sample of their rows. The labels are ±1, or 0, 1, 2 and so on."""
+        X, y = load_digits(return_X_y=True) if name == "digits" else svmrepro.read(self.path(name))
+        X = csr(X) if sparse.issparse(X) else np.asarray(X, float)
+        y = np.unique(y, return_inverse=True)[1]
+        rows = np.sort(
+            np.random.default_rng(0).permutation(len(y))[: self.rows(most_rows or len(y))]
+        )
+        return X[rows], (2 * y - 1 if y.max() == 1 else y)[rows]
 
-    def has_intelex(self) -> bool:
-        if find_spec("sklearnex") is None:
-            self.left_out["intelex"] = "install the extra of that name"
-        return "intelex" not in self.left_out
+    def standardised(self, name: str, most_rows: int | None = None) -> Data:
+        X, y = self.dataset(name, most_rows)
+        return scale(X.toarray() if sparse.issparse(X) else X), y
+
+    def regression(self, name: str, most_rows: int | None = None) -> Data:
+        """One column to be predicted from the others, all standardised."""
+        X = self.dataset(name, most_rows)[0]
+        if name == "spambase":  # the last three columns all count capital letters
+            return scale(X[:, :-3]), scale(np.log(X[:, -1]))
+        X = scale(X.toarray())
+        return X[:, 1:].copy(), X[:, 0].copy()
 
 
 def csr(X: Any) -> sparse.csr_matrix:
@@ -71,7 +78,12 @@ def csr(X: Any) -> sparse.csr_matrix:
     return X
 
 
-def texts(n_texts: int, n_words: int, n_classes: int) -> tuple[Any, np.ndarray]:
+def gaussians(n_rows: int) -> Data:
+    split = example_2(n_rows)
+    return split.X_train, split.y_train
+
+
+def texts(n_texts: int, n_words: int, n_classes: int) -> Data:
     """TF-IDF of about 250 words a text, drawn by Zipf's law. One word in 20 shows the class."""
     rng = np.random.default_rng(0)
     y = np.arange(n_texts) % n_classes
@@ -82,14 +94,39 @@ def texts(n_texts: int, n_words: int, n_classes: int) -> tuple[Any, np.ndarray]:
     return csr(TfidfTransformer().fit_transform(counts)), y
 
 
-def many_classes(n_classes: int, size: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+def sparse_rows(n_rows: int, n_features: int, flipped: float = 0) -> Data:
+    """50 uniform entries a row, labelled by a random plane, with a share of the labels flipped."""
+    rng, rows = np.random.default_rng(0), np.repeat(np.arange(n_rows), 50)
+    values, columns = rng.random(len(rows)), rng.integers(n_features, size=len(rows))
+    X = csr(sparse.csr_matrix((values, (rows, columns)), (n_rows, n_features)))
+    positive = (X @ rng.standard_normal(n_features) > 0) ^ (rng.random(n_rows) < flipped)
+    return X, np.where(positive, 1, -1)
+
+
+def many_classes(n_classes: int, size: int) -> Data:
     """Classes of `size` rows, each a standard Gaussian in 20 features around a random centre."""
-    rng, y = np.random.default_rng(seed), np.arange(n_classes).repeat(size)
+    rng, y = np.random.default_rng(0), np.arange(n_classes).repeat(size)
     return rng.normal(size=(n_classes, 20))[y] + rng.normal(size=(len(y), 20)), y
 
 
-def fitting(model: Any, X: Any, y: np.ndarray) -> Callable[[], Any]:
-    return lambda: model.fit(X, y)
+def namesakes(name: str, **options: Any) -> dict[str, Any]:
+    """Our estimator and scikit-learn's. `SVM` meets an `SVC` that settles tied votes as it does."""
+    peer = svm.SVC(**options, break_ties=True) if name == "SVM" else getattr(svm, name)(**options)
+    return {name: getattr(svmrepro, name)(**options), PEER: peer}
+
+
+def has_intelex() -> bool:
+    return find_spec("sklearnex") is not None
+
+
+def intelex(name: str, threads: int, **options: Any) -> Any:
+    require(has_intelex(), f"install {INTELEX}, which is the extra intelex", MissingInputError)
+    return getattr(import_module("sklearnex.svm"), name)(n_jobs=threads, **options)
+
+
+def fitting(models: dict[str, Any], X: Any, y: np.ndarray) -> dict[str, Callable[[], Any]]:
+    """The calls of a race in which every model is fitted to the same data."""
+    return {name: partial(model.fit, X, y) for name, model in models.items()}
 
 
 def within(ours: np.ndarray, theirs: np.ndarray, limit: float) -> str:
@@ -97,23 +134,45 @@ def within(ours: np.ndarray, theirs: np.ndarray, limit: float) -> str:
     return require(difference <= limit, f"values differ by {difference:.0e} at most")
 
 
-def same_labels(X: Any) -> Callable[[Any, Any], str]:
+def same_labels(X: Any, least_percent: float = 99.5) -> Agreement:
     """For two solvers of one problem, which stop at different points within its tolerance."""
 
     def agree(ours: Any, peer: Any) -> str:
         share = 100 * np.mean(ours.predict(X) == peer.predict(X))
         finding = f"{share:.2f}% of labels agree; KKT gap {ours.kkt_gap_:.1e}"
-        return require(share >= 99.5 and ours.kkt_gap_ <= ours.tol, finding)
+        return require(share >= least_percent and ours.kkt_gap_ <= ours.tol, finding)
 
     return agree
 
 
-def same_accuracy(X: np.ndarray, y: np.ndarray, least: float = 0) -> Callable[[Any, Any], str]:
+def same_values(X: Any) -> Agreement:
+    """Whether two fitted `namesakes` have the same functions, on up to 300 rows of X."""
+    X = X[:: X.shape[0] // 300 + 1]
+
+    def values(model: Any) -> np.ndarray:
+        if hasattr(model, "decision_function_shape"):
+            model = copy(model).set_params(decision_function_shape="ovo")
+        return getattr(model, "decision_function", model.predict)(X)
+
+    def agree(ours: Any, peer: Any) -> str:
+        if isinstance(ours, svmrepro.SVM):  # which does not offer the values of its pairs
+            return same_labels(X)(ours, peer)
+        theirs = values(peer)
+        errors = np.abs(values(ours) - theirs).max(axis=0)
+        # With an indefinite kernel, rounding can lead a few pairs to another local optimum.
+        share = np.quantile(errors, 0.95 if ours.status_ == "indefinite" else 1) / abs(theirs).max()
+        finding = f"values differ by {share:.0e} of the largest; KKT gap {ours.kkt_gap_:.1e}"
+        is_solved = ours.kkt_gap_ <= ours.tol or (ours.fit_status_ and peer.fit_status_)
+        return require(share <= 0.02 and is_solved, finding)
+
+    return agree
+
+
+def same_accuracy(X: np.ndarray, y: np.ndarray) -> Agreement:
     """For different models of one task."""
 
     def agree(ours: Any, peer: Any) -> str:
         mine, theirs = (100 * np.mean(np.sign(model.predict(X)) == y) for model in (ours, peer))
-        finding = f"accuracy {mine:.2f} against {theirs:.2f}"
-        return require(mine >= max(least, theirs - 1), finding)
+        return require(mine >= theirs - 1, f"accuracy {mine:.2f} against {theirs:.2f}")
 
     return agree

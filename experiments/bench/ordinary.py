@@ -1,32 +1,24 @@
-"""A seeded draw of ordinary problems, which shows the losses that lie between the named races.
+"""Ordinary problems
 
-Each problem is a race of `fit` and a race of `predict` against scikit-learn.
+A seeded draw of 80 problems shows the losses that lie between the named races. It picks the
+estimator, the kernel, 100 to 3,000 rows, 4 to 2,000 features, 2 to 30 classes, dense or sparse
+data, C from 0.1 to 100, and a batch of 1 to 1,000 rows to predict. `NuSVC` has `tol=1e-6`, except
+with the sigmoid kernel, because at the default two correct solvers can differ by a fifth.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from experiments.bench import DRAW
-from experiments.bench.drop_in import (
-    CLASSIFIERS,
-    NAMES,
-    PEER,
-    REGRESSORS,
-    namesakes,
-    same_values,
-)
-from experiments.bench.inputs import Inputs, csr, fitting
-from experiments.bench.prediction import fitted, predicting
-from experiments.bench.race import Match, Race
+from experiments.bench.inputs import PEER, Data, Inputs, csr, namesakes, same_values
+from experiments.bench.race import Group, Match, Race, Task
+from experiments.bench.training import NAMESAKES, REGRESSORS
 
-_N_PROBLEMS = 80
-_TARGET = 0.8
-_SECONDS = 0.25
+_N_PROBLEMS, _TARGET = 80, 0.8
 _CHOICES: dict[str, tuple] = {
-    "name": ("SVC", "SVM", *NAMES),  # SVC is drawn twice as often as the others
+    "name": ("SVC", "SVM", *NAMESAKES),  # SVC is drawn twice as often as the others
     "kernel": ("rbf", "rbf", "linear", "poly", "sigmoid"),
     "n_rows": (100, 300, 1000, 3000),
     "n_features": (4, 20, 100),
@@ -67,13 +59,12 @@ class Problem(NamedTuple):
 
     def __str__(self) -> str:
         width = self.n_features * (_SPARSE_WIDTH if self.is_sparse else 1)
-        phrases = [self.name, self.kernel, f"{self.n_rows:,} × {width:,}"]
+        phrases = [self.kernel, f"{self.n_rows:,} × {width:,}"]
         phrases += ["sparse"] * self.is_sparse + [f"C = {self.C}"] * ("C" in self.options)
-        return ", ".join(
-            phrases + [f"{self.n_classes} classes"] * (self.name in (*CLASSIFIERS, "SVM"))
-        )
+        phrases += [f"{self.n_classes} classes"] * (self.name in ("SVC", "NuSVC", "SVM"))
+        return ", ".join([*phrases, f"batch of {self.batch:,}"])
 
-    def data(self, rng: np.random.Generator) -> tuple[Any, np.ndarray]:
+    def data(self, rng: np.random.Generator) -> Data:
         """The training rows and then the batch: overlapping clusters of about unit length."""
         n_rows, width = self.n_rows + self.batch, self.n_features
         codes = (
@@ -90,26 +81,25 @@ class Problem(NamedTuple):
         return csr(X) if self.is_sparse else X, targets if self.name in REGRESSORS else codes
 
 
-def races(inputs: Inputs) -> Iterator[Race]:
+def tasks(inputs: Inputs) -> Iterator[Task]:
     for number in range(6 if inputs.quick else _N_PROBLEMS):
         problem = Problem.drawn(rng := np.random.default_rng([0, number]))
         if inputs.quick:
             problem = problem._replace(n_rows=100)
-        for race in _races_of(f"draw {number}, {problem}", problem, rng, inputs):
-            yield replace(race, group=DRAW, most_seconds=_SECONDS)
+        yield Task(str(problem), partial(_race, problem, rng), Group("Ordinary problems"))
 
 
-def _races_of(
-    work: str, problem: Problem, rng: np.random.Generator, inputs: Inputs
-) -> Iterator[Race]:
-    fit_work, predict_work = f"{work}, fit", f"{work}, predict {problem.batch:,}"
-    if not (inputs.wants(fit_work) or inputs.wants(predict_work)):
-        return
+def _race(problem: Problem, rng: np.random.Generator) -> Race:
     X, y = problem.data(rng)
     X, y, batch = X[: problem.n_rows], y[: problem.n_rows], X[problem.n_rows :]
     models = namesakes(problem.name, **problem.options)
-    calls = {name: fitting(model, X, y) for name, model in models.items()}
-    yield Race(fit_work, calls, [Match(problem.name, (PEER,), same_values(X), _TARGET)])
-    if not hasattr(models[PEER], "support_"):  # --match left out the race of the fits
-        fitted(models, X, y)
-    yield predicting(predict_work, models, "predict", batch, X, _TARGET)
+    calls: dict[str, Any] = {}
+    matches = []
+    agree = cache(lambda: same_values(X)(*models.values()))
+    for method, arguments in ("fit", (X, y)), ("predict", (batch,)):
+        ours, peer = f"{problem.name}.{method}", f"{PEER}'s {method}"
+        calls[ours], calls[peer] = (
+            partial(getattr(m, method), *arguments) for m in models.values()
+        )
+        matches.append(Match(ours, peer, lambda *_: agree(), _TARGET))
+    return Race(calls, matches, seconds=0.2)

@@ -6,21 +6,21 @@ import math
 import re
 import statistics
 import time
+import traceback
+import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from svmrepro.runtime.compiled import clock
+from experiments.internals import clock
 
-COLUMNS = [
-    *("ours", "work", "against", "group", "threads", "seconds", "peer_seconds"),
-    *("ratio", "ratio_low", "ratio_high", "rounds", "peak_mib", "peer_peak_mib"),
-    *("target", "target_mib", "verdict", "agreement"),
-]
+INTELEX = "scikit-learn-intelex"
+_SLOW_SECONDS, _LEAST_ROUNDS = 1.0, 3
 _STATUS = Path("/proc/self/status")
 
 
@@ -28,29 +28,47 @@ class DisagreementError(Exception):
     """Two solvers gave different answers, so their times say nothing."""
 
 
-@dataclass(frozen=True)
-class Match:
+class ShortfallError(Exception):
+    """An approximate method was less accurate than its target allows. Its time still counts."""
+
+
+class MissingInputError(Exception):
+    """A data file or an optional package is not there."""
+
+
+class Match(NamedTuple):
     """One row of the table. `agree` describes how two results agree, or raises."""
 
     ours: str
-    peers: tuple[str, ...]  # the fastest of those that ran counts
+    peer: str
     agree: Callable[[Any, Any], str]
-    target: float  # the least acceptable peer's time ÷ ours, or NaN for none
-    memory_mib: float = math.inf
+    target: float = math.nan  # the least acceptable peer's time ÷ ours
+    memory_mib: float = math.nan
 
 
-@dataclass(frozen=True)
-class Race:
-    """Calls that do the same work on the same data."""
+class Race(NamedTuple):
+    """Calls that do the same work. One named `INTELEX` is shown unchecked, if it is faster."""
 
-    work: str
     calls: dict[str, Callable[[], Any]]
     matches: list[Match]
     threads: int = 1
-    group: str = ""  # rows of one group are also judged by their geometric mean
-    once: tuple[str, ...] = ()  # slow calls, which are timed once, with no warm-up
-    least_rounds: int = 3
-    most_seconds: float = math.inf  # lowers the time for taking turns, where there are many races
+    seconds: float = 0.5  # the least time for taking turns
+    repeats_slow_calls: bool = False  # for a ratio so near its target that noise would decide
+
+
+class Group(NamedTuple):
+    """Rows that are summed up by their geometric mean, with the least acceptable mean."""
+
+    name: str
+    target: float = math.nan
+
+
+class Task(NamedTuple):
+    """`build` loads the data, and returns a `Race`, a context that gives one, or finished rows."""
+
+    work: str
+    build: Callable[[], Any]
+    group: Group = Group("")
 
 
 @dataclass
@@ -59,93 +77,100 @@ class _Timings:
     peak_mib: float = math.nan
     result: Any = None
 
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds)
 
-def require(agreed: bool, finding: str) -> str:
-    if not agreed:
-        raise DisagreementError(finding)
+
+def require(holds: bool, finding: str, error: type[Exception] = DisagreementError) -> str:
+    if not holds:
+        raise error(finding)
     return finding
 
 
-def run_race(race: Race, budget: float) -> list[dict]:
-    """Take turns for about `budget` seconds. A call that needs ten times that runs only once."""
-    timings, budget = {name: _Timings() for name in race.calls}, min(budget, race.most_seconds)
+def run_task(task: Task, quick: bool) -> list[dict]:
+    """The task's rows. Whatever goes wrong becomes a row too, so that a long run goes on."""
+    # The races provoke many warnings on purpose, and `agree` judges the answers.
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            built = task.build()
+            with built if isinstance(built, AbstractContextManager) else nullcontext(built) as race:
+                return run_race(race, quick) if isinstance(race, Race) else list(race)
+        except MissingInputError as error:
+            return [{"verdict": "left out", "finding": str(error)}]
+        except Exception as error:
+            traceback.print_exc()
+            return [{"verdict": "failed", "finding": f"{type(error).__name__}: {error}"}]
+
+
+def run_race(race: Race, quick: bool = False) -> list[dict]:
+    """Warm up and take turns. A slow call is timed once, and so is every call of a quick run."""
+    timings = {name: _Timings() for name in race.calls}
     with threadpool_limits(race.threads):
         for name, call in race.calls.items():
-            seconds = _first_call(call, timings[name])
-            if name in race.once or seconds > 10 * budget:
+            seconds = _first_call(call, timings[name], quick)
+            if quick or (seconds > _SLOW_SECONDS and not race.repeats_slow_calls):
                 timings[name].seconds.append(seconds)
-        quick = [name for name in race.calls if not timings[name].seconds]
-        started, rounds = time.perf_counter(), 0
-        while quick and (rounds < race.least_rounds or time.perf_counter() - started < budget):
-            for name in quick if rounds % 2 else reversed(quick):
+        repeated = [name for name in race.calls if not timings[name].seconds]
+        end, rounds = time.perf_counter() + race.seconds, 0
+        while repeated and (rounds < _LEAST_ROUNDS or time.perf_counter() < end):
+            for name in repeated if rounds % 2 else reversed(repeated):
                 timings[name].seconds.append(_timed(race.calls[name])[0])
             rounds += 1
-    return [
-        _compare(race, match, timings) for match in race.matches if timings.keys() & match.peers
-    ]
+    return [{"threads": race.threads, **_compare(match, timings)} for match in race.matches]
 
 
 def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
-    started = time.perf_counter()
+    started = clock()
     result = call()
-    return time.perf_counter() - started, result
+    return clock() - started, result
 
 
-def _first_call(call: Callable[[], Any], timings: _Timings) -> float:
+def _first_call(call: Callable[[], Any], timings: _Timings, quick: bool) -> float:
     """Time the first call, and on Linux note by how much it raises the resident memory."""
-    gc.collect()
-    if _STATUS.exists():
-        # Memory that the allocator has kept from earlier calls would hide this one's.
+    if _STATUS.exists() and not quick:
+        # Garbage, and memory that the allocator has kept from earlier calls, would hide this one's.
+        gc.collect()
         getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
         Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
-    before, started = _high_water_mib(), clock()
+    before, started = high_water_mib(), time.perf_counter()
     seconds, timings.result = _timed(call)
-    timings.peak_mib = _high_water_mib() - before
-    spent_compiling = seconds - (clock() - started) > 1e-3
-    return _first_call(call, timings) if spent_compiling else seconds
+    timings.peak_mib = high_water_mib() - before
+    # Loading machine code takes memory too, which would show beside that of a short call.
+    has_compiled = time.perf_counter() - started - seconds > 0.01
+    return _first_call(call, timings, quick) if has_compiled and seconds < 5 else seconds
 
 
-def _high_water_mib() -> float:
+def high_water_mib() -> float:
     if not _STATUS.exists():
         return math.nan
     return int(re.findall(r"VmHWM:\s*(\d+)", _STATUS.read_text())[0]) / 1024
 
 
-def _compare(race: Race, match: Match, timings: dict[str, _Timings]) -> dict:
-    present = [name for name in match.peers if name in timings]
-    against = min(present, key=lambda name: statistics.median(timings[name].seconds))
-    ours, peer = timings[match.ours], timings[against]
-    row = {
-        "work": race.work,
-        "group": race.group,
-        "ours": match.ours,
-        "against": against,
-        "threads": race.threads,
-    }
+def _compare(match: Match, timings: dict[str, _Timings]) -> dict:
+    ours, peer = timings[match.ours], timings[match.peer]
+    row: dict[str, Any] = {"ours": match.ours, "against": match.peer, "target": match.target}
     try:
-        agreement = match.agree(ours.result, peer.result)
+        row["finding"], missed = match.agree(ours.result, peer.result), False
+    except ShortfallError as error:
+        row["finding"], missed = str(error), True
     except DisagreementError as error:
-        return {**row, "verdict": "answers differ", "agreement": str(error)}
-    low, ratio, high = np.quantile(np.divide(peer.seconds, _paired(ours, peer)), [0.1, 0.5, 0.9])
-    missed = ratio < match.target or ours.peak_mib > match.memory_mib
-    return {
-        **row,
-        "seconds": statistics.median(ours.seconds),
-        "peer_seconds": statistics.median(peer.seconds),
+        return row | {"verdict": "answers differ", "finding": str(error)}
+    if (intelex := timings.get(INTELEX)) and intelex.median < peer.median:
+        row["intelex_ratio"] = intelex.median / ours.median
+    # Times are paired round by round. One that was taken once is set against each of the other's.
+    low, ratio, high = np.quantile(np.divide(peer.seconds, ours.seconds), [0.1, 0.5, 0.9])
+    missed = missed or ratio < match.target or ours.peak_mib > match.memory_mib
+    has_target = not np.isnan([match.target, match.memory_mib]).all()
+    return row | {
+        "seconds": ours.median,
+        "peer_seconds": peer.median,
         "ratio": ratio,
         "ratio_low": low,
         "ratio_high": high,
         "rounds": min(len(ours.seconds), len(peer.seconds)),
         "peak_mib": ours.peak_mib,
         "peer_peak_mib": peer.peak_mib,
-        "target": match.target,
-        "target_mib": match.memory_mib if math.isfinite(match.memory_mib) else math.nan,
-        "verdict": "no target" if math.isnan(match.target) else "missed" if missed else "met",
-        "agreement": agreement,
+        "target_mib": match.memory_mib,
+        "verdict": ("missed" if missed else "met") if has_target else "no target",
     }
-
-
-def _paired(ours: _Timings, peer: _Timings) -> np.ndarray:
-    """Our times, round by round; a peer that ran once is set against each of them."""
-    same_rounds = len(ours.seconds) == len(peer.seconds)
-    return np.array(ours.seconds) if same_rounds else np.array(ours.seconds)[:, None]

@@ -1,4 +1,8 @@
-"""Whole scripts in a new process, with their imports and their loading of machine code."""
+"""Whole scripts
+
+Each script runs in a new process. Its time includes the imports, and the loading of machine code
+that was compiled before.
+"""
 
 import os
 import subprocess
@@ -6,10 +10,11 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 
-from experiments.bench.inputs import Inputs
-from experiments.bench.race import Match, Race, require
-from svmrepro.runtime.process import ONE_THREAD
+from experiments.bench.inputs import PEER, Inputs
+from experiments.bench.race import Group, Match, Race, Task, require
 
+# An installed package has its bytecode cached, so this one may write its own.
+ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
 _FIT = """
 from sklearn.datasets import load_iris
 from {module} import SVC
@@ -35,25 +40,24 @@ _THEIR_SEARCH = (
 )
 
 
-def races(inputs: Inputs) -> Iterator[Race]:
-    ours, theirs = (_FIT.format(module=module) for module in ("svmrepro", "sklearn.svm"))
-    yield _race("a whole script on iris", {"SVC": ours, "sklearn SVC": theirs}, 1 / 1.5, inputs)
-    tune = partial(_TUNE.format, step=10 if inputs.quick else 2)
-    scripts = {"SVMCV": tune(search=_OUR_SEARCH), "GridSearchCV(SVC)": tune(search=_THEIR_SEARCH)}
-    yield _race("a whole script that tunes on breast cancer", scripts, 2, inputs)
+def tasks(inputs: Inputs) -> Iterator[Task]:
+    group = Group("Whole scripts")
+    fits = {"SVC": _FIT.format(module="svmrepro"), PEER: _FIT.format(module="sklearn.svm")}
+    yield Task("a fit to iris", partial(_race, fits, 1 / 1.5), group)
+    tune = partial(_TUNE.format, step=20 if inputs.quick else 2)
+    tunes = {"SVMCV": tune(search=_OUR_SEARCH), "GridSearchCV(SVC)": tune(search=_THEIR_SEARCH)}
+    yield Task("tuning on breast cancer", partial(_race, tunes, 2), group)
 
 
-def _race(work: str, scripts: dict[str, str], target: float, inputs: Inputs) -> Race:
+def _race(scripts: dict[str, str], target: float) -> Race:
     ours, peer = scripts
-    calls = {name: partial(_printed_score, script) for name, script in scripts.items()}
-    matches = [Match(ours, (peer,), _same_score, target)]
-    return Race(work, dict(calls), matches, least_rounds=1 if inputs.quick else 5)
+    calls: dict = {name: partial(_printed_score, script) for name, script in scripts.items()}
+    return Race(calls, [Match(ours, peer, _same_score, target)], repeats_slow_calls=True)
 
 
 def _printed_score(script: str) -> float:
-    # An installed package has its bytecode cached, so this one may write its own.
-    variables = os.environ | ONE_THREAD | {"PYTHONDONTWRITEBYTECODE": ""}
-    return float(subprocess.check_output([sys.executable, "-c", script], env=variables))
+    command = [sys.executable, "-c", script]
+    return float(subprocess.check_output(command, env=os.environ | ENVIRONMENT))
 
 
 def _same_score(ours: float, theirs: float) -> str:

@@ -1,94 +1,127 @@
-"""Choosing C and γ, against scikit-learn's grid search on the same folds and grid."""
+"""Tuning
 
-import warnings
+Both sides search the same grid on the same five folds of standardised data, and then refit.
+`SVMCV` tries C = 2⁻⁵, 2⁻³, … 2¹⁵ and γ = 2⁻¹⁵, 2⁻¹³, … 2³. Its small grids have C = 1 and 10, and
+γ = 0.01 and 0.1. On text, C is 0.1, 1 and 10. scikit-learn-intelex joins on svmguide3 and dna, the
+only sets where it beat scikit-learn on a sample of the grid.
+
+The regressors try C = 2⁻³, 2⁻¹, … 2⁹ and γ = 2⁻⁹, 2⁻⁷, … 2 on at most 2,000 rows, and `SVRCV` also
+ε = 0.05 and 0.2. They predict the first column of svmguide1, and the logarithm of spambase's number
+of capitals.
+
+`KernelRidge` gets a large constant in its kernel, which gives it an intercept like ours. `UPSVRCV`
+meets it on the same folds, and by its default of leave-one-out. The setting that leave-one-out
+chooses must score within 0.01 of the peer's best on the folds. `UPSVMCV` takes 2,000 rows, with the
+values of C of `SVMCV` and every second γ.
+"""
+
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.datasets import load_digits
+from sklearn.base import clone
+from sklearn.datasets import load_diabetes, make_blobs, make_friedman1
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import make_scorer
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_val_score
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.utils.multiclass import _ovr_decision_function
-from threadpoolctl import threadpool_limits
 
-from experiments.bench.inputs import Inputs, fitting, within
-from experiments.bench.race import Match, Race, require
-from experiments.common import EXAMPLE_2_KERNEL, example_2
-from svmrepro import SVM, SVMCV, UPSVMCV
-from svmrepro.errors import GridEdgeWarning
+import svmrepro
+from experiments.bench.inputs import (
+    Agreement,
+    Data,
+    Inputs,
+    fitting,
+    gaussians,
+    has_intelex,
+    intelex,
+    many_classes,
+    texts,
+)
+from experiments.bench.race import INTELEX, Group, Match, Race, Task, require
 
-TWO_CLASSES, MANY_CLASSES = "SVMCV, two classes", "SVMCV, many classes"
-GROUP_TARGETS = {TWO_CLASSES: 50.0, MANY_CLASSES: 25.0}
+TWO_CLASSES, MANY_CLASSES = Group("SVMCV, two classes", 100), Group("SVMCV, many classes", 80)
+REGRESSION = Group("SVRCV", 30)
+PROXIMAL = Group("UPSVRCV")
+SMALL_GRIDS = Group("SVMCV, small grids and text")
 _SETS = {
-    TWO_CLASSES: (
-        *("heart_scale", "ionosphere.data", "banknote_authentication.csv"),
-        *("svmguide1", "svmguide3", "spambase.data"),
-    ),
-    MANY_CLASSES: ("svmguide2", "dna.scale", "digits"),
+    TWO_CLASSES: ("heart", "ionosphere", "banknote", "svmguide1", "svmguide3", "spambase"),
+    MANY_CLASSES: ("svmguide2", "dna", "digits"),
 }
+_SETS_FOR_INTELEX = "svmguide3", "dna"  # on all sets, it would add a quarter of an hour
+Grid = tuple[Any, Any]  # the values of C and of γ
 # The grid of "A Practical Guide to Support Vector Classification".
-_CS, _GAMMAS = 2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2)
-_FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
-_QUICK_ROWS = 300
+GRID: Grid = 2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2)
+_REGRESSION_GRID: Grid = 2.0 ** np.arange(-3, 10, 2), 2.0 ** np.arange(-9, 2, 2)
+SMALL_GRID: Grid = [1.0, 10.0], [0.01, 0.1]
+_EPSILONS = [0.05, 0.2]
+FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
+_PLAIN_FOLDS = KFold(5, shuffle=True, random_state=0)
+_MOST_ROWS, _TOL = 2000, 1e-3
 # We count smaller RBF values as zero, where SVC lets them break a tie between two classes.
 _TIED = np.exp(-100)
 
 
-def races(inputs: Inputs) -> Iterator[Race]:
-    grid = (_CS[3:8:4], _GAMMAS[4:6]) if inputs.quick else (_CS, _GAMMAS)
+def tasks(inputs: Inputs) -> Iterator[Task]:
+    grid, short_grid = (SMALL_GRID, SMALL_GRID) if inputs.quick else (GRID, _REGRESSION_GRID)
     for group, names in _SETS.items():
+        target, peer = 20 if group == TWO_CLASSES else 1, SVC(break_ties=True)
         for name in names:
-            work = f"tuning, {name.split('.')[0].removesuffix('_authentication')}"
-            if inputs.wants(work) and (data := _standardised(name, inputs)):
-                yield _against_svc(work, group, *data, *grid)
-    for work, race in (
-        ("tuning, spambase, two threads", _on_two_threads),
-        ("tuning UPSVM, spambase", _against_kernel_ridge),
+            load = partial(inputs.standardised, name)
+            race = partial(_against_svc, load, grid, peer, target, name in _SETS_FOR_INTELEX)
+            yield Task(name, race, group)
+    n_rows = inputs.rows(1000)
+    sets: dict[str, Callable[[], Data]] = {
+        "diabetes": lambda: _scaled(*load_diabetes(return_X_y=True)),
+        f"Friedman 1, {n_rows:,} rows": lambda: _scaled(
+            *make_friedman1(n_rows, noise=1, random_state=0)
+        ),
+        "spambase": partial(inputs.regression, "spambase", _MOST_ROWS),
+        "svmguide1": partial(inputs.regression, "svmguide1", _MOST_ROWS),
+    }
+    for name, data in sets.items():
+        yield Task(name, partial(_against_svr, data, short_grid), REGRESSION)
+    for name, data in sets.items():
+        yield Task(name, partial(_against_kernel_ridge, "UPSVRCV", data, short_grid, 10), PROXIMAL)
+    n_rows = inputs.rows(_MOST_ROWS)
+    for name, data, gammas, target in (
+        ("spambase", partial(inputs.standardised, "spambase", n_rows), grid[1][::2], 10),
+        ("Gaussians, γ = 1/8", partial(gaussians, n_rows), [1 / 8], 25),
     ):
-        if inputs.wants(work) and (data := _standardised("spambase.data", inputs)):
-            yield race(work, *data, *grid)
-    n_rows = _QUICK_ROWS if inputs.quick else 20_000
-    if inputs.wants(work := f"tuning, Gaussians, {n_rows:,}, without the matrix"):
-        yield _without_the_matrix(work, n_rows, inputs.quick)
-    if inputs.wants(work := f"precomputed, Gaussians, {inputs.rows(4000):,}"):
-        split = example_2(inputs.rows(4000))
-        yield _precomputed(work, split.X_train, split.y_train, EXAMPLE_2_KERNEL["gamma"])
-    work = "precomputed, spambase"
-    if inputs.wants(work) and (data := _standardised("spambase.data", inputs)):
-        yield _precomputed(work, *data, 1 / data[0].shape[1])
+        race = partial(_against_kernel_ridge, "UPSVMCV", data, (grid[0], gammas), target)
+        yield Task(name, race, Group("UPSVMCV"))
+    yield from _small_grids(inputs)
 
 
-def _standardised(name: str, inputs: Inputs) -> tuple[np.ndarray, np.ndarray] | None:
-    data = load_digits(return_X_y=True) if name == "digits" else inputs.dataset(name)
-    if data is None:
-        return None
-    X, y = data
-    rows = slice(None, None, max(1, len(y) // _QUICK_ROWS) if inputs.quick else 1)
-    return StandardScaler().fit_transform(X.toarray() if sparse.issparse(X) else X)[rows], y[rows]
+def _small_grids(inputs: Inputs) -> Iterator[Task]:
+    n_rows = inputs.rows(10_000)
+    blobs = partial(make_blobs, n_rows, 10, centers=2, random_state=0)
+    race = partial(_against_svc, blobs, SMALL_GRID, SVC(), 1)
+    yield Task(f"2 separate classes, {n_rows:,} × 10", race, SMALL_GRIDS)
+    for n_classes, size, kernel in (100, 6, "rbf"), (40, 10, "sigmoid"):
+        data = partial(many_classes, 6 if inputs.quick else n_classes, size)
+        race = partial(_against_svc, data, SMALL_GRID, SVC(kernel=kernel), 1)
+        yield Task(f"{n_classes} classes of {size} rows, {kernel}", race, SMALL_GRIDS)
+    # On few rows, a small C leaves the intercept to its penalty, which only LinearSVC has.
+    Cs = np.array([10.0] if inputs.quick else [0.1, 1, 10])
+    for p in 1, 2:
+        work = f"text, {n_rows:,} × 50,000, linear, p = {p}"
+        yield Task(work, partial(_against_liblinear, n_rows, Cs, p), SMALL_GRIDS)
 
 
-def _searching(search: Any, X: np.ndarray, y: np.ndarray) -> Callable[[], Any]:
-    def call() -> Any:
-        with warnings.catch_warnings(action="ignore", category=GridEdgeWarning):
-            return search.fit(X, y)
-
-    return call
+def _scaled(X: np.ndarray, y: np.ndarray) -> Data:
+    return scale(X), scale(y)
 
 
-def _same_scores(
-    n_rows: int, rescore: Callable[[dict], float] | None = None
-) -> Callable[[Any, Any], str]:
+def same_scores(two_rows: float = 0, rescore: Callable[[dict], float] | None = None) -> Agreement:
     """`rescore` gives the peer's score with our ties, for each setting whose scores differ."""
 
     def agree(ours: Any, peer: Any) -> str:
         own, theirs = (search.cv_results_["mean_test_score"] for search in (ours, peer))
-        differences, limit = np.abs(own - theirs), max(0.005, 2 / n_rows) + 1e-12
+        differences, limit = np.abs(own - theirs), max(0.005, two_rows) + 1e-12
         finding = f"mean scores differ by {differences.max():.4f} at most"
         if rescore and len(apart := np.flatnonzero(differences > limit)):
             for index in apart:
@@ -100,75 +133,79 @@ def _same_scores(
     return agree
 
 
-def _svc_score_with_our_ties(X: Any, y: Any, setting: dict) -> float:
-    def accuracy(model: SVC, X_test: Any, y_test: Any) -> float:
+def _race(ours: Any, peer: GridSearchCV, data: Data, agree: Agreement, target: float) -> Race:
+    names = type(ours).__name__, f"GridSearchCV({type(peer.estimator).__name__})"
+    return Race(fitting({names[0]: ours, names[1]: peer}, *data), [Match(*names, agree, target)])
+
+
+def _against_svc(
+    load: Callable[[], Data], grid: Grid, svc: SVC, target: float, with_intelex: bool = False
+) -> Race:
+    X, y = load()
+
+    def accuracy_with_our_ties(model: SVC, X_test: Any, y_test: Any) -> float:
         values = model.decision_function(X_test)
         values[np.abs(values) < _TIED] = 0.0
         # The peer's own vote, since ours would hide a fault of its own.
         scores = _ovr_decision_function(values < 0, -values, len(model.classes_))
         return np.mean(model.classes_[scores.argmax(axis=1)] == y_test)
 
-    model = SVC(decision_function_shape="ovo", **setting)
-    return cross_val_score(model, X, y, cv=_FOLDS, scoring=accuracy).mean()
+    def rescore(setting: dict) -> float:
+        model = SVC(kernel=svc.kernel, decision_function_shape="ovo", **setting)
+        return cross_val_score(model, X, y, cv=FOLDS, scoring=accuracy_with_our_ties).mean()
+
+    ours = svmrepro.SVMCV(*grid, FOLDS, kernel=svc.kernel)
+    peer = GridSearchCV(svc, {"C": grid[0], "gamma": grid[1]}, cv=FOLDS)
+    agree = same_scores(2 / len(y), rescore if y.max() > 1 else None)
+    race = _race(ours, peer, (X, y), agree, target)
+    if with_intelex and has_intelex():
+        other = clone(peer).set_params(estimator=intelex("SVC", 1, break_ties=True))
+        race.calls[INTELEX] = partial(other.fit, X, y)
+    return race
 
 
-def _against_svc(work: str, group: str, X: Any, y: Any, Cs: Any, gammas: Any) -> Race:
-    peer = GridSearchCV(SVC(break_ties=True), {"C": Cs, "gamma": gammas}, cv=_FOLDS)
-    name, target = "GridSearchCV(SVC)", 20 if group == TWO_CLASSES else 1
-    calls = {"SVMCV": _searching(SVMCV(Cs, gammas, _FOLDS), X, y), name: fitting(peer, X, y)}
-    rescore = partial(_svc_score_with_our_ties, X, y) if group == MANY_CLASSES else None
-    match = Match("SVMCV", (name,), _same_scores(len(y), rescore), target)
-    return Race(work, calls, [match], group=group, once=(name,))
+def _against_svr(load: Callable[[], Data], grid: Grid) -> Race:
+    ours = svmrepro.SVRCV(*grid, _EPSILONS, _PLAIN_FOLDS, tol=_TOL)
+    settings = {"C": grid[0], "epsilon": _EPSILONS, "gamma": grid[1]}
+    peer = GridSearchCV(SVR(tol=_TOL), settings, cv=_PLAIN_FOLDS)
+    return _race(ours, peer, load(), same_scores(), 15)
 
 
-def _on_two_threads(work: str, X: Any, y: Any, Cs: Any, gammas: Any) -> Race:
-    def on_one() -> Any:
-        with threadpool_limits(1):
-            return _searching(SVMCV(Cs, gammas, _FOLDS), X, y)()
-
-    calls = {"SVMCV": _searching(SVMCV(Cs, gammas, _FOLDS), X, y), "one thread": on_one}
-    match = Match("SVMCV", ("one thread",), _same_scores(len(y)), 1.7)
-    # A ratio this small needs many rounds to stand out from the noise of a shared machine.
-    return Race(work, calls, [match], threads=2, least_rounds=15)
+def _against_liblinear(n_texts: int, Cs: np.ndarray, p: int) -> Race:
+    loss = "hinge" if p == 1 else "squared_hinge"
+    ours = svmrepro.SVMCV(Cs, cv=FOLDS, kernel="linear", p=p)
+    # Its squared hinge loss lacks the factor ½.
+    peer = GridSearchCV(LinearSVC(loss=loss, tol=_TOL, random_state=0), {"C": Cs / p}, cv=FOLDS)
+    return _race(ours, peer, texts(n_texts, 50_000, 2), same_scores(2 / n_texts), 1.5)
 
 
-def _against_kernel_ridge(work: str, X: Any, y: Any, Cs: Any, gammas: Any) -> Race:
+class _RidgeWithIntercept(KernelRidge):
+    """A large constant in the kernel acts as an intercept whose penalty is negligible."""
+
+    def _get_kernel(self, X: Any, Y: Any = None) -> np.ndarray:
+        K = super()._get_kernel(X, Y)
+        return np.add(K, 1e5, out=K)
+
+
+def _against_kernel_ridge(name: str, load: Callable[[], Data], grid: Grid, target: float) -> Race:
+    (X, y), (Cs, gammas), peer = load(), grid, "GridSearchCV(KernelRidge)"
     accuracy = make_scorer(lambda labels, values: np.mean(np.sign(values) == labels))
-    grid = {"alpha": 1 / Cs, "gamma": gammas}
-    peer = GridSearchCV(KernelRidge(kernel="rbf"), grid, scoring=accuracy, cv=_FOLDS)
-
-    def agree(ours: Any, theirs: Any) -> str:
-        # The peer has no intercept, and trains on four fifths of the samples.
-        mine, other = 100 * ours.loo_accuracy_.max(), 100 * theirs.best_score_
-        return require(mine >= other - 1, f"best accuracy {mine:.2f} against {other:.2f}")
-
-    name = "GridSearchCV(KernelRidge)"
-    calls = {"UPSVMCV": fitting(UPSVMCV(Cs, gammas=gammas), X, y), name: fitting(peer, X, y)}
-    return Race(work, calls, [Match("UPSVMCV", (name,), agree, 10)], threads=2, once=tuple(calls))
-
-
-def _without_the_matrix(work: str, n_rows: int, quick: bool) -> Race:
-    split, megabytes = example_2(n_rows), 0.2 if quick else 200
-    X, y, count = split.X_train, split.y_train, 2 if quick else 4
-    Cs, gammas = (
-        4.0 ** np.arange(count) / 2,
-        EXAMPLE_2_KERNEL["gamma"] * 4.0 ** np.arange(count) / 4,
+    ridges = GridSearchCV(
+        _RidgeWithIntercept(kernel="rbf"),
+        {"alpha": 1 / np.array(Cs), "gamma": gammas},
+        scoring=accuracy if name == "UPSVMCV" else "r2",
+        cv=_PLAIN_FOLDS,
     )
-    peer = GridSearchCV(SVM(cache_size=megabytes), {"C": Cs, "gamma": gammas}, cv=_FOLDS)
-    ours, name = SVMCV(Cs, gammas, _FOLDS, cache_size=megabytes), "GridSearchCV(SVM)"
-    calls = {"SVMCV": _searching(ours, X, y), name: fitting(peer, X, y)}
-    match = Match("SVMCV", (name,), _same_scores(n_rows), 2, 200)
-    return Race(work, calls, [match], once=tuple(calls))
 
+    def chooses_as_well(ours: Any, theirs: Any) -> str:
+        score = theirs.cv_results_["mean_test_score"][ours.best_index_]
+        finding = f"the chosen settings score {score:.4f} against {theirs.best_score_:.4f}"
+        return require(score >= theirs.best_score_ - 0.01, finding)
 
-def _precomputed(work: str, X: Any, y: Any, gamma: float) -> Race:
-    K = rbf_kernel(X, gamma=gamma)
-
-    def agree(given: Any, named: Any) -> str:
-        return within(given.decision_function(K[::10]), named.decision_function(X[::10]), 1e-2)
-
-    calls = {
-        "SVM, precomputed": fitting(SVM(kernel="precomputed"), K, y),
-        "SVM, rbf": fitting(SVM(gamma=gamma), X, y),
-    }
-    return Race(work, calls, [Match("SVM, precomputed", ("SVM, rbf",), agree, 1)])
+    search = partial(getattr(svmrepro, name), Cs, gammas=gammas)
+    models = {f"{name}, leave-one-out": search(), peer: ridges}
+    matches = [Match(f"{name}, leave-one-out", peer, chooses_as_well, target)]
+    if name == "UPSVRCV":
+        models[f"{name}, five folds"] = search(cv=_PLAIN_FOLDS)
+        matches.append(Match(f"{name}, five folds", peer, same_scores(), target))
+    return Race(fitting(models, X, y), matches)

@@ -1,113 +1,217 @@
-import re
+import ast
+import json
+from concurrent.futures import BrokenExecutor, Future
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from experiments.bench import DRAW, RACE_MODULES, output, race_module
-from experiments.bench.__main__ import main
+from experiments.bench import JOBS, PAST_MEMORY, job_module, output, scripts, tuning, worker
+from experiments.bench import __main__ as command
 from experiments.bench.inputs import Inputs, within
-from experiments.bench.race import COLUMNS, Match, Race, run_race
+from experiments.bench.race import (
+    INTELEX,
+    Match,
+    MissingInputError,
+    Race,
+    ShortfallError,
+    Task,
+    require,
+    run_race,
+    run_task,
+)
+from experiments.common import ROOT
+
+EQUAL = Match("SVM", "peer", lambda *_: "equal", 2.5)
 
 
-def test_no_time_is_reported_for_answers_that_differ():
-    match = Match("SVM", ("peer",), lambda ours, theirs: within(ours, theirs, 0.1), 1)
-    (row,) = run_race(Race("work", {"SVM": lambda: 1.0, "peer": lambda: 2.0}, [match]), budget=0)
-    assert row["verdict"] == "answers differ"
-    assert "ratio" not in row
-    table = pd.DataFrame([row], columns=COLUMNS).assign(cpu="", versions="")
-    assert "answers differ" in output.solver_tables(table)
-
-
-def test_the_ratio_pairs_the_times_of_each_round(monkeypatch):
-    # Each call returns its own time, the warm-up's first. The machine slows during the last round.
+@pytest.fixture
+def race(monkeypatch):
+    """Runs a race whose calls return their own times, the first call's first."""
     monkeypatch.setattr("experiments.bench.race._timed", lambda call: (call(), None))
-    calls = {"SVM": iter([0, 1, 2, 2]).__next__, "peer": iter([0, 3, 6, 4]).__next__}
-    match = Match("SVM", ("peer",), lambda *_: "equal", 2.5)
-    (row,) = run_race(Race("work", calls, [match]), budget=0)
+    monkeypatch.setattr("experiments.bench.race._first_call", lambda call, *_: call())
+
+    def run(times, match=EQUAL):
+        calls = {name: iter(own).__next__ for name, own in times.items()}
+        (row,) = run_race(Race(calls, [match], seconds=0))
+        return row
+
+    return run
+
+
+def test_the_ratio_pairs_the_times_of_each_round(race):
+    row = race({"SVM": [0, 1, 2, 2], "peer": [0, 3, 6, 4]})  # the machine slows in the last round
     assert (row["ratio_low"], row["ratio"], row["ratio_high"]) == pytest.approx((2.2, 3, 3))
     assert row["verdict"] == "met"
 
 
-@pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWarning")
-@pytest.mark.parametrize("name", RACE_MODULES)
-def test_in_quick_mode_every_answer_agrees_with_its_peer(name, tmp_path):
-    # A race's files and its cluster last only until the module yields the next.
-    by_race = [run_race(race, 0) for race in race_module(name).races(Inputs(quick=True))]
-    table = pd.DataFrame([row for rows in by_race for row in rows], columns=COLUMNS)
-    assert by_race
-    assert all(by_race)
-    assert table.ratio.notna().all(), table.agreement
-    assert (table.verdict == "no target").equals(table.target.isna())
-
-    page = tmp_path / "page.md"
-    page.write_text("a\n<!-- make bench writes the solvers from here -->old<!-- to here -->\nz")
-    output.replace_tables(page, "solvers", output.solver_tables(table.assign(cpu="", versions="")))
-    text = page.read_text(encoding="utf-8")
-    n_listed = 5 if name == "ordinary" else len(table)
-    assert (text[0], text[-1], "old" in text, text.count("\n| `")) == ("a", "z", False, n_listed)
+def test_a_slow_peer_is_called_once(race):
+    row = race({"SVM": [0, 1, 2, 4], "peer": [4]})
+    assert (row["ratio"], row["rounds"], row["verdict"]) == (2, 1, "missed")
 
 
-def test_the_draw_is_reported_by_its_median_and_its_worst_rows():
-    match = Match("SVM", ("peer",), lambda *_: "equal", 1)
-    (row,) = run_race(Race("work", {"SVM": int, "peer": int}, [match], group=DRAW), budget=0)
-    ratios = [7, 1, 6, float("nan"), 3, 4, 5, 2]
-    rows = [row | {"work": f"problem {ratio}", "ratio": ratio} for ratio in ratios]
-    text = output.solver_tables(pd.DataFrame(rows, columns=COLUMNS).assign(cpu="", versions=""))
-    assert re.findall(r"problem (\w+)", text) == ["nan", "1", "2", "3", "4"]
-    assert "4.00× in the median" in text
+@pytest.mark.parametrize(("seconds", "shown"), [(4, 2), (9, None)])
+def test_intelex_is_shown_where_it_is_the_fastest_peer(race, seconds, shown):
+    assert race({"SVM": [2], "peer": [8], INTELEX: [seconds]}).get("intelex_ratio") == shown
 
 
-def test_a_slow_peer_is_called_once():
-    called = []
-    calls = {name: lambda name=name: called.append(name) for name in ("SVM", "peer")}
-    match = Match("SVM", ("peer",), lambda *_: "equal", 1)
-    (row,) = run_race(Race("work", calls, [match], once=("peer",)), budget=0.001)
-    assert (called.count("peer"), row["rounds"]) == (1, 1)
-    assert called.count("SVM") >= 4
+def test_an_approximate_method_that_falls_short_misses_however_fast_it_is(race):
+    match = EQUAL._replace(agree=lambda *_: require(False, "accuracy 80", ShortfallError))
+    row = race({"SVM": [2], "peer": [80]}, match)
+    assert (row["ratio"], row["verdict"], row["finding"]) == (40, "missed", "accuracy 80")
 
 
-def test_partial_and_interrupted_runs_merge_into_the_table(tmp_path, monkeypatch, capsys):
-    works = ["one", "two", "three"]
+def test_no_time_is_reported_for_answers_that_differ():
+    match = Match("SVM", "peer", lambda ours, theirs: within(ours, theirs, 0.1), 1)
+    (row,) = run_race(Race({"SVM": lambda: 1.0, "peer": lambda: 2.0}, [match], seconds=0))
+    assert row["verdict"] == "answers differ"
+    assert "ratio" not in row
 
-    def races(inputs):
-        for work in works:
-            if work == "Ctrl-C":
-                raise KeyboardInterrupt
-            match = Match("NewSVR", ("peer",), lambda *_: "equal", 1)
-            yield Race(work, {"NewSVR": int, "peer": int}, [match], group="all")
 
-    def run(cpu, *options):
-        monkeypatch.setattr("experiments.bench.records.cpu_name", lambda: cpu)
-        return main(["--quick", "--output", str(tmp_path), "--only", *options])
+@pytest.mark.parametrize("job", [job for job in (*JOBS, PAST_MEMORY) if job != "harness"])
+def test_in_quick_mode_every_answer_agrees_with_its_peer(job, tmp_path, monkeypatch, capsys):
+    def run_here(command, env):
+        exec(command[-1], {})
+        return capsys.readouterr().out
 
-    def saved():
-        return pd.read_csv(tmp_path / "solvers.csv")[["work", "cpu"]].agg(" ".join, axis=1).tolist()
+    # Four new processes would take longer than all the races.
+    monkeypatch.setattr(scripts, "subprocess", SimpleNamespace(check_output=run_here))
+    tasks = job_module(job).tasks(Inputs(quick=True))
+    rows = [
+        {"job": job, "group": task.group.name, "work": task.work} | row
+        for task in tasks
+        for row in run_task(task, quick=True)
+        if row["verdict"] != "left out"  # for want of a data file or of intelex
+    ]
+    table = pd.DataFrame(rows, columns=output.COLUMNS)
+    assert rows
+    assert table.ratio.notna().all(), table.finding[table.ratio.isna()].tolist()
 
-    module = SimpleNamespace(races=races, GROUP_TARGETS={"all": 1e9})
-    for user in ("__main__", "output"):
-        monkeypatch.setattr(f"experiments.bench.{user}.RACE_MODULES", ("new",))
-        monkeypatch.setattr(f"experiments.bench.{user}.race_module", lambda _: module)
-    assert run("A", "new") == run("B", "new", "--match", "TWO") == 0
-    assert saved() == ["one A", "two B", "three A"]
-    printed = capsys.readouterr().out
-    assert ("2. B, with numpy" in printed, "target 1e+09×, missed" in printed) == (True, True)
-    assert run("B", "new", "--match", "none") == 2
+    command._save(
+        tmp_path, rows, {"date": "", "minutes": 1, "commits": ["c"], "machine": "", "versions": []}
+    )
+    assert output._rows_table(output.read(tmp_path)[0]).count("\n| `") == len(rows)
 
-    works[:] = ["four", "one", "Ctrl-C"]
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    """The command, on one job whose tasks the test chooses, and with tmp_path as the project."""
+    job = SimpleNamespace(__doc__="Title\n\nMethod.", works={}, called=[])
+
+    def rows_of(work):
+        job.called.append(work)
+        if isinstance(ratio := job.works[work], BaseException):
+            raise ratio
+        row = {"ours": "SVRCV", "against": "peer", "ratio": ratio, "target": 15, "seconds": 1}
+        return [row | {"peer_seconds": ratio, "verdict": "met" if ratio >= 15 else "missed"}]
+
+    def submit(function, *arguments):
+        future = Future()
+        task = list(job.tasks(None))[arguments[1]]
+        if task.work == "crash":
+            future.set_exception(BrokenExecutor())
+        else:
+            future.set_result(run_task(task, quick=True))
+        return future
+
+    job.tasks = lambda _: (Task(w, lambda w=w: rows_of(w), tuning.REGRESSION) for w in job.works)
+    pool = SimpleNamespace(submit=submit, shutdown=int)
+    monkeypatch.setattr(worker, "ProcessPoolExecutor", lambda *_: pool)
+    for module in worker, output:
+        monkeypatch.setattr(module, "job_module", lambda _: job)
+    monkeypatch.setattr(output, "save_figure", lambda *_: None)
+    for name, value in ("JOBS", ("tuning",)), ("ROOT", tmp_path):
+        monkeypatch.setattr(command, name, value)
+    monkeypatch.setattr(command, "_PUBLISHED", tmp_path / "published")
+    monkeypatch.setattr(command, "_SCRATCH", tmp_path / "scratch")
+    (tmp_path / "README.md").write_text("a<!-- bench: headline -->old<!-- bench: end -->z")
+    job.read = lambda name: (tmp_path / name).read_text(encoding="utf-8")
+    return job
+
+
+def test_a_whole_run_publishes_its_means_and_its_misses(bench):
+    bench.works = {"wine": 80, "iris": 5}
+    assert command.main([]) == 0
+    page, readme = bench.read("published/README.md"), bench.read("README.md")
+    assert "| SVRCV | 2 | **20.0×** | 5.00× | ≥ 30× | **missed** |" in page
+    assert (page.count("| iris |"), page.count("| wine |")) == (2, 1)  # a miss is listed first too
+    assert "| `GridSearchCV(SVR)` | 20.0× | 5.00× | 2 of 3 |" in readme
+    assert (readme[0], readme[-1], "old" in readme) == ("a", "z", False)
+
+
+@pytest.mark.parametrize("options", [["--quick"], ["--match", "WINE"], []])
+def test_a_partial_run_publishes_nothing(bench, tmp_path, options):
+    bench.works = {"wine": 80} | ({} if options else {"a9a": MissingInputError("pass --data")})
+    assert command.main(options) == 0
+    assert "old" in bench.read("README.md")
+    assert not (tmp_path / "published").exists()
+    assert command.main(["--match", "none"]) == 2
+
+
+def test_a_run_outlives_its_tasks_and_resumes_after_ctrl_c(bench):
+    bench.works = {"one": 20, "two": ValueError("odd"), "crash": 0, "four": KeyboardInterrupt()}
     with pytest.raises(KeyboardInterrupt):
-        run("C", "solvers")
-    assert saved() == ["one C", "two B", "three A", "four C"]
-    works.pop()
-    run("D", "solvers")
-    assert saved() == ["four D", "one D"]
+        command.main([])
+    saved = output.read(command._SCRATCH)[0]
+    assert saved.verdict.tolist() == ["met", "failed", "failed"]
+
+    bench.works, bench.called = dict.fromkeys(bench.works, 30), []
+    assert command.main(["--resume"]) == 1
+    assert bench.called == ["two", "four"]
+    assert output.read(command._PUBLISHED)[0].ratio.fillna(0).tolist() == [20, 30, 0, 30]
+    assert "| SVRCV | 3 of 4 |" in bench.read("published/README.md")
+
+    run = json.loads(bench.read("scratch/run.json")) | {"machine": "another"}
+    (command._SCRATCH / "run.json").write_text(json.dumps(run))
+    with pytest.raises(SystemExit, match="another machine"):
+        command.main(["--resume"])
 
 
-def test_a_data_file_is_read_whole_or_noted_as_left_out(tmp_path):
+def test_a_race_runs_in_a_worker():
+    ((row,),) = worker.measure(["training"], Inputs(quick=True), "nusvr, digits", set())
+    assert (row["ours"], row["work"], row["ratio"] > 0) == ("NuSVR", "digits", True)
+
+
+def test_a_long_section_lists_its_worst_rows(bench, monkeypatch):
+    monkeypatch.setattr(output, "_MOST_ROWS", 11)
+    bench.works = {f"problem {ratio}": ratio for ratio in range(32, 20, -1)}
+    command.main([])
+    listed = [
+        line.split(" | ")[1]
+        for line in bench.read("published/README.md").splitlines()
+        if "| `" in line
+    ]
+    assert listed == [f"problem {ratio}" for ratio in range(21, 31)]
+
+
+def test_the_figure_has_every_ratio_and_each_mean():
+    table = pd.DataFrame(
+        {"group": "a", "ratio": [2, 8, np.nan], "verdict": ["missed", "met", "failed"]}
+    )
+    lines = output.draw(table).axes[0].lines[1:]
+    assert [list(line.get_xdata()) for line in lines] == [[8], [2], [pytest.approx(4)]]
+
+
+def test_a_data_file_is_read_whole_or_left_out(tmp_path):
     (tmp_path / "table").write_text(
         "".join(f"{i / 2},{i * i % 7},{'ab'[i % 2]}\n" for i in range(30))
     )
     inputs = Inputs(folder=tmp_path)
     X, y = inputs.dataset("table")
     assert (X[:, 0].tolist(), y[:2].tolist()) == ([i / 2 for i in range(30)], [-1, 1])
-    assert (inputs.dataset("absent"), list(inputs.left_out)) == (None, ["absent"])
+    (row,) = run_task(Task("work", lambda: inputs.dataset("absent")), quick=True)
+    assert (row["verdict"], "absent" in row["finding"]) == ("left out", True)
+
+
+def test_private_names_are_imported_only_where_a_reason_is_given():
+    importers = {
+        path.name
+        for path in (ROOT / "experiments").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.ImportFrom)
+        and node.module.startswith("svmrepro.")
+        and node.module != "svmrepro.errors"
+        and [name.name for name in node.names] != ["load_dataset"]
+    }
+    assert importers == {"internals.py", "coverage.py"}
