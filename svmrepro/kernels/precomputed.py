@@ -10,6 +10,7 @@ from svmrepro.errors import InputError
 from svmrepro.kernels.points import MATRIX, NO_SOURCE, Points, RowSource
 from svmrepro.kernels.vectors import add_rows
 from svmrepro.runtime.compiled import compiled, compiled_sum
+from svmrepro.runtime.prefetch import FLOATS_IN_CACHE_LINE, prefetch
 from svmrepro.runtime.threads import parallel_map, spans
 
 # Well above the rounding of a matrix that was computed in single precision.
@@ -18,6 +19,7 @@ _LARGEST_ASYMMETRY = 1e-4
 _NO_ASYMMETRY = 1e-13
 # Reading a whole row in order is as quick as picking out this share of its entries.
 _WORTH_WHOLE_ROWS = 0.2
+_LOOK_AHEAD = 3  # rows
 
 
 @dataclass(slots=True)
@@ -120,7 +122,13 @@ def _multiply_both_ways(
 
 @compiled
 def _gather(matrix: ndarray, rows: ndarray, columns: ndarray, out: ndarray) -> None:
+    row_stride = matrix.strides[0] // matrix.itemsize
+    column_stride = matrix.strides[1] // matrix.itemsize
     for a in range(len(rows)):
+        # The processor cannot foresee the jump from row to row.
+        start = rows[min(a + _LOOK_AHEAD, len(rows) - 1)] * row_stride
+        for b in range(0, len(columns), FLOATS_IN_CACHE_LINE - 2):
+            prefetch(matrix, start + columns[b] * column_stride)
         pick(matrix[rows[a]], columns, out[a])
 
 

@@ -80,6 +80,9 @@ class SparsePoints(Points):
     def apply(self, other: Self, coefficients: ndarray) -> ndarray:
         if self.kernel.is_linear and coefficients.ndim == 1:
             return _apply_linear(self.rows, other.rows, coefficients, np.zeros(self.n_features))
+        n_columns, size = coefficients[:1].size, len(self) + len(other)
+        if self.kernel.is_linear and 0 < 4 * n_columns * size < len(self) * len(other):
+            return np.transpose([self.apply(other, own.copy()) for own in coefficients.T])
         return Points.apply(self, other, coefficients)
 
     def _add(self, other: Self, coefficients: ndarray, total: ndarray) -> None:

@@ -47,7 +47,7 @@ def affordable(n_floats: int, share: float) -> int:
     if 8 * n_floats <= _ALWAYS_FITS:
         return n_floats
     if 8 * n_floats <= _WORTH_ASKING:
-        # A mapping finds a limit on addresses, and touches no memory.
+        # Mapping the memory fails under a `ulimit` on addresses, yet allocates nothing.
         with suppress(OSError), mmap.mmap(-1, int(8 * n_floats / share), access=mmap.ACCESS_COPY):
             return n_floats
     return min(n_floats, int(share * available_bytes() / 8))

@@ -10,14 +10,15 @@ import numpy as np
 from numpy import ndarray
 
 from svmrepro.runtime.compiled import compiled_sum
+from svmrepro.runtime.prefetch import prefetch
 from svmrepro.runtime.threads import spans
-from svmrepro.solvers.linear.rows import Rows, prefetch, row_add, row_dot, row_prefetch
+from svmrepro.solvers.linear.rows import Rows, row_add, row_dot, row_prefetch
 from svmrepro.solvers.linear.task import LinearTask, Point, shrunk, slopes
 
 # ρ, as a share of a typical ‖x‖². A larger one shortens every update.
 _PENALTY = 0.1
-# Going beyond each multiplier's own optimum speeds up slow convergence and slows down quick. So
-# the factor starts at 1, and after some passes rises towards 1 plus this.
+# Over-relaxation helps where convergence is slow, and hurts where it is quick. So the factor on
+# each step starts at 1, and after some passes rises towards 1 plus this.
 _OVERSHOOT = 0.75
 _PLAIN_PASSES = 5
 # All samples are looked at again whenever the gap among the active ones has fallen to this share.

@@ -3,17 +3,16 @@
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 from numpy import ndarray
 
 from svmrepro.kernels.sparse import SparseRows
 from svmrepro.runtime.compiled import compiled, compiled_sum
+from svmrepro.runtime.prefetch import FLOATS_IN_CACHE_LINE, prefetch
 
 Rows = ndarray | SparseRows
 
-_FLOATS_IN_CACHE_LINE = 8
 _SUMS: Any = {"fastmath": {"contract", "reassoc", "nsz"}, "_nrt": False, "forceinline": True}
 
 
@@ -70,28 +69,11 @@ def _row_prefetch(rows: Any, row: Any) -> Any:
 
     def sparse(rows: SparseRows, row: int) -> None:
         first = rows.starts[row]
-        for entry in range(first, min(rows.ends[row], first + 64), _FLOATS_IN_CACHE_LINE):
+        for entry in range(first, min(rows.ends[row], first + 64), FLOATS_IN_CACHE_LINE):
             prefetch(rows.values, entry)
             prefetch(rows.features, entry)
 
     return dense if isinstance(rows, types.Array) else sparse
-
-
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to load an entry of a contiguous array, given by its position in memory."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
-        flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # to read, into every cache, data
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(prefetch, [address, *flags])
-
-    return types.void(array, index), generate
-
-
-prefetch: Any = intrinsic(_prefetch)
 
 
 def squared(rows: Rows) -> Rows:

@@ -55,8 +55,8 @@ def solve_dual(points: Points, task: ProximalTask, *, constant: float = 0.0) -> 
     correction = solved[:, -1:] * intercepts
     beta = solved[:, :-1] - correction
 
-    # Errors in K act like noise in the targets, whose fitted values the probes show, and once more
-    # in every prediction.
+    # Errors in K count twice. In the fit they act like noise in the targets, whose effect the
+    # probes measure. They also enter each prediction directly.
     fitted_noise = np.abs(noise - ridge[:, None] * beta[:, -2:]).max()
     terms = np.abs(solved[:, :-3]) + np.abs(correction[:, :-2])
     errors = ROUNDING * (fitted_noise + sizes.max()) * column_norms(sizes * terms)

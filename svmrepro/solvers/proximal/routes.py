@@ -111,7 +111,7 @@ def solve_distributed(
 
 def linear_left_out(X: Any, task: ProximalTask, Cs: ndarray) -> LeftOut:
     """Leave-one-out for linear UPSVM."""
-    # With as many unknowns as samples, 1 − Hᵢᵢ cancels in the space of the features.
+    # With as many unknowns as samples, Hᵢᵢ is near 1, and the primal form would lose 1 − Hᵢᵢ.
     if X.shape[1] + 1 >= X.shape[0]:
         return _dual_left_out(prepare(Kernel("linear"), X), task, Cs, False)
     return primal_left_out(_dense_rows(X), linear_moments(X, task), task, Cs)

@@ -25,7 +25,7 @@ def sum_about_mean(table: ndarray, out: ndarray) -> float:
     for j in range(len(means)):
         # The guess is taken about the first value, so that it is exact for a constant.
         guess = table[j, 0] + _sum_about(table[j], table[j, 0], weights) / total
-        # What rounding left of the mean waits in `cancelled` until it is squared below.
+        # `cancelled` holds the guess's rounding error for now, and its square later.
         cancelled[j] = _sum_about(table[j], guess, weights) / total
         means[j] = guess + cancelled[j]
         for k in range(len(weights)):

@@ -59,7 +59,8 @@ from svmrepro.solvers.smo.steps import first_turn, take_steps
 _GROUP_SIZE = 256
 # From this size of class, it is quicker to compute only the rows of K that a pair needs.
 _LEAST_CLASS_FOR_ROWS = 64
-# Steps times samples: for a pair too large to finish here, unless it is easy, and for any pair.
+# Limits on steps × samples. The first is for a large pair of classes, which is only tried in case
+# it is easy. The second is for any pair.
 _WORK_TO_TRY, _MOST_WORK = 2**18, 2**26
 # The entries of `_Space.notes`, on the pair under way.
 _TOL, _START_NORM, _STEPS, _ENTRY_ERROR = range(4)
@@ -465,7 +466,7 @@ def _record(job: _Job, machines: Machines, space: _Space, state: State, a: int, 
         last = len(beta) - n + k
         machines.multipliers[row, sample] = net = beta[k] + (beta[last] if last > k else 0.0)
         value = linear[k] - gradient[k] - ridge[k] * net + summary[INTERCEPT]
-        # Other threads write to these too, but never False.
+        # These flags need no lock, since every thread only ever sets them to True.
         if abs(net) >= max(upper[k], -lower[last]):
             machines.is_bounded[sample] = True
         if not (1 - 2 * role) * value > CLEAR_WIN:

@@ -57,11 +57,12 @@ class KernelQuality(NamedTuple):
     indefinite: bool = False
 
     def among(self, samples: ndarray) -> "KernelQuality":
-        return self._replace(magnitudes=self.magnitudes[samples])
+        return KernelQuality(self.magnitudes[samples], self.asymmetry, self.indefinite)
 
     def errors(self, *, in_single: bool = False) -> tuple[float, float, float]:
         """What `is_trusted` needs to know of K."""
-        return float(self.magnitudes.max()), float(self.asymmetry), 2.0**-25 * in_single
+        largest = self.magnitudes[self.magnitudes.argmax()]  # which is quicker than `max`
+        return float(largest), float(self.asymmetry), 2.0**-25 * in_single
 
 
 def summarise(problem: Problem) -> ndarray:

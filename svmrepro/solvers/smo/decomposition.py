@@ -50,7 +50,7 @@ _ROUGH_GAP = 0.5
 _MOST_ROUNDS = 30
 # From this many samples, the block solver repays the time that it takes to set up.
 LEAST_FOR_BLOCK = 300
-# Steps times samples that take about as long as that.
+# Pair steps come first, until steps × samples has cost about as much as that set-up.
 WORK_BEFORE_BLOCK, _SHORTEST_TURN = 2**17, 64
 
 

@@ -51,6 +51,7 @@ _LARGEST_SCALE = 1e8
 # From the best to the worst. A status is handed on as its position here.
 STATUSES = ("ok", "one_class", "saturated", "not_converged", "inexact", "failed")
 _OK, ONE_CLASS, _SATURATED, NOT_CONVERGED, INEXACT, FAILED = range(len(STATUSES))
+_DOUBTFUL = -1  # until `solve` has had its turn
 # Half the gap at zero.
 _ROUGH_GAP = 1.0
 # The share of `cache_size` for the rows of a search that stores no matrix. The rest allows for the
@@ -88,11 +89,10 @@ class Path(NamedTuple):
         else:
             linear = np.append(y - loss.epsilon, y + loss.epsilon)
             signed = np.append(weights, -weights)
-        beta, lower, upper, ridge = np.zeros((4, len(linear)))
-        betas, outputs = np.empty((2, len(Cs), len(linear)))
-        state = State(beta, linear.copy(), lower, upper)
+        zeros, rows = np.zeros((4, len(linear))), np.empty((2, len(Cs), len(linear)))
+        state = State(zeros[0], linear.copy(), zeros[1], zeros[2])
         summaries = np.zeros((len(Cs), SUMMARY_SIZE))
-        return cls(linear, signed, Cs, loss.p == 2, state, ridge, betas, outputs, summaries)
+        return cls(linear, signed, Cs, loss.p == 2, state, zeros[3], rows[0], rows[1], summaries)
 
 
 @compiled_sum
@@ -195,7 +195,7 @@ def advance(
     while index < len(path.Cs):
         if not resume:
             # The last solution shows the samples near the margin better than the scaled start.
-            begin_next(space, path.state.gradient, not path.squared)  # a factor holds its ridge
+            begin_next(space, path.state.gradient, not path.squared)  # p=2 needs a new factor
             start_at(path, index)
             if needs_fresh_gradient(path.Cs, index):
                 _recompute_gradient(path, rows, space)
@@ -210,9 +210,12 @@ def advance(
 
 
 @compiled
-def find_doubts(path: Path, errors: tuple, error_factor: int, tol: float, out: ndarray) -> None:
-    """Mark each C at which the solver stalled, or rounding errors may matter."""
-    largest_norm, Cs = 0.0, path.Cs
+def judge(path: Path, errors: tuple, error_factor: int, tol: float, statuses: ndarray) -> bool:
+    """Fill in each C's status. Returns whether any is _DOUBTFUL.
+
+    That is where the solver stalled, or rounding errors may matter.
+    """
+    largest_norm, Cs, has_doubts = 0.0, path.Cs, False
     for index in range(len(Cs)):
         summary = path.summaries[index]
         # The gradient carries the errors of the earlier solves.
@@ -220,7 +223,17 @@ def find_doubts(path: Path, errors: tuple, error_factor: int, tol: float, out: n
         carried = (error_factor + 1 + index) * largest_norm
         scaled = np.sqrt(len(path.linear)) * min(Cs[index] / Cs[0], _LARGEST_SCALE)
         is_finished = summary[GAP] <= tol or summary[OUT_OF_STEPS] == 1
-        out[index] = not (is_finished and is_trusted(summary, errors, carried, scaled, tol))
+        if is_finished and is_trusted(summary, errors, carried, scaled, tol):
+            statuses[index] = status_of(summary[GAP], summary[SATURATED], tol)
+        else:
+            statuses[index], has_doubts = _DOUBTFUL, True
+    return has_doubts
+
+
+@compiled
+def status_of(gap: float, saturated: float, tol: float) -> int:
+    """The status of a solution that has no warning, from two entries of its summary."""
+    return NOT_CONVERGED if gap > tol else _SATURATED if saturated == 1 else _OK
 
 
 class Start(NamedTuple):
@@ -252,13 +265,14 @@ class PathSolver:
 
     def rough_start(self, y: ndarray, weights: ndarray, matrix: ndarray) -> Start | None:
         """A rough solution at the first C, from which problems among fewer samples can start."""
-        # A solve that stops early would keep a trace of the held-out samples.
+        # The start has seen the held-out samples, so a solve that stops early would leak them.
         stops_early = self.options.max_steps is not None or self.options.tol > _ROUGH_GAP / 100
         if self.loss != Loss() or self.quality.indefinite or stops_early:
             return None
         path = Path.at_zero(y, weights, self.Cs[:1], self.loss)
         self._follow_stored(path, _rows_of(matrix), _ROUGH_GAP, resume=False)
-        is_doubtful = self._doubts(path, self.quality, _ROUGH_GAP)[0]
+        limits = self.quality.errors(), self.error_factor, _ROUGH_GAP
+        is_doubtful = judge(path, *limits, np.empty(1, int))
         return None if is_doubtful else Start(path.betas[0], path.outputs[0])
 
     def solve(
@@ -275,40 +289,50 @@ class PathSolver:
         """
         if self.loss.p == 2:
             weights = with_floor(weights, y, self.points, self.Cs[-1])
-        center, tol = 0.0, self.options.tol
-        if self.loss.epsilon is not None:  # as in a single fit
-            center = float(np.median(trained := y[weights > 0]))
-            tol = scaled_tolerance(tol, 1.0, trained - center, trained - center)
-        path, quality = Path.at_zero(y - center, weights, self.Cs, self.loss), self.quality
-        doubts = np.ones(len(self.Cs), bool)
-        # With an indefinite kernel, the stationary point must be the one that a refit finds.
-        is_fresh = quality.indefinite
-        # Only a classifier's path is quicker without a matrix than the routes of a single fit.
-        by_routes = matrix is None and (
-            self.loss.epsilon is not None
-            or has_linear_route(self.points, self.loss.p, self.options)
-        )
-        if not (is_fresh or by_routes):
-            if matrix is None:
-                self._follow_unstored(path, self.points[samples])
-            else:
-                rows = _rows_of(matrix)
-                if start is not None:
-                    start_from(path, start.beta, start.output, rows)
-                self._follow_stored(path, rows, tol, resume=start is not None)
-            doubts = self._doubts(path, quality.among(samples), tol)
-        n, statuses = len(y), statuses_of(path.summaries, self.options.tol)
-        outputs, intercepts = path.outputs[:, :n], path.summaries[:, INTERCEPT] + center
-        found = Solutions(path.betas, outputs, intercepts, statuses)
-        for index in np.flatnonzero(doubts):
-            earlier = (
-                None if is_fresh or (by_routes and not index) else path.betas[index - by_routes]
-            )
-            self._settle(self.points[samples], y, weights, earlier, found, int(index))
         if self.loss.epsilon is None:
-            return found
+            return self._solve(samples, y, weights, matrix, start, self.options.tol)
+        center = float(np.median(y[weights > 0]))  # as in a single fit
+        trained = y[weights > 0] - center
+        tol = scaled_tolerance(self.options.tol, 1.0, trained, trained)
+        sides, outputs, intercepts, statuses = self._solve(
+            samples, y - center, weights, matrix, None, tol
+        )
         statuses[statuses == _SATURATED] = _OK  # which matters to a classifier alone
-        return found._replace(betas=path.betas[:, :n] + path.betas[:, n:])
+        betas = sides[:, : len(y)] + sides[:, len(y) :]
+        return Solutions(betas, outputs[:, : len(y)], intercepts + center, statuses)
+
+    def _solve(
+        self,
+        samples: ndarray,
+        y: ndarray,
+        weights: ndarray,
+        matrix: ndarray | None,
+        start: Start | None,
+        tol: float,
+    ) -> Solutions:
+        """The solutions with an entry for each multiplier."""
+        path, statuses = Path.at_zero(y, weights, self.Cs, self.loss), np.empty(len(self.Cs), int)
+        found = Solutions(path.betas, path.outputs, path.summaries[:, INTERCEPT], statuses)
+        # Without a matrix, a single fit's routes are quicker for regression and the linear kernel.
+        has_route = matrix is None and (
+            self.loss.epsilon is not None
+            or has_linear_route(self.points[samples], self.loss.p, self.options)
+        )
+        if has_route or self.quality.indefinite:
+            statuses[:] = _DOUBTFUL
+            self._settle(self.points[samples], y, weights, found, has_guesses=False)
+            return found
+        if matrix is None:
+            self._follow_unstored(path, self.points[samples])
+        else:
+            rows = _rows_of(matrix)
+            if start is not None:
+                start_from(path, start.beta, start.output, rows)
+            self._follow_stored(path, rows, tol, resume=start is not None)
+        errors = self.quality.among(samples).errors()
+        if judge(path, errors, self.error_factor, tol, statuses):
+            self._settle(self.points[samples], y, weights, found, has_guesses=True)
+        return found
 
     def _follow_stored(self, path: Path, rows: Rows, tol: float, *, resume: bool) -> None:
         space, index = self.scratch.workspace(len(path.linear)), 0
@@ -337,46 +361,37 @@ class PathSolver:
             record(path, index, problem.diagonal)
             path.summaries[index, OUT_OF_STEPS] = not control.steps_left()
 
-    def _doubts(self, path: Path, quality: KernelQuality, tol: float) -> ndarray:
-        doubts = np.empty(len(path.Cs), bool)
-        find_doubts(path, quality.errors(), self.error_factor, tol, doubts)
-        return doubts
-
     def _settle(
-        self,
-        points: Points,
-        y: ndarray,
-        weights: ndarray,
-        earlier: ndarray | None,
-        found: Solutions,
-        index: int,
+        self, points: Points, y: ndarray, weights: ndarray, found: Solutions, *, has_guesses: bool
     ) -> None:
-        """Let `solve` find the solution at one C, from near `earlier` and on a fresh gradient."""
+        """Let `solve` find each _DOUBTFUL solution, on a fresh gradient.
+
+        It starts from the guess in `found`, or else from the solution before.
+        """
         own, others = np.flatnonzero(weights), np.flatnonzero(weights == 0)
-        given, (p, epsilon) = (points[own], y[own], self.Cs[index] * weights[own]), self.loss
-        problem = c_svc(*given, p) if epsilon is None else epsilon_svr(*given, epsilon)
+        trained, held_out, (p, epsilon) = points[own], points[others], self.loss
         sides = own if epsilon is None else np.append(own, own + len(y))
-        is_usable = earlier is not None and abs(earlier.sum()) <= 1e-8 * abs(earlier).sum() < np.inf
-        start = earlier[sides] if is_usable else None  # type: ignore[index]
         options = replace(self.options, whole_gradient=True)
-        found.betas[index] = found.outputs[index] = found.intercepts[index] = 0.0
-        try:
-            summary, _, warning = solve(problem, options, start, cancelled=self.cancelled)
-        except IllConditionedError:
-            found.statuses[index] = FAILED
-            return
-        support = np.flatnonzero(net := problem.net())
-        found.betas[index, sides], found.outputs[index, own] = problem.beta, problem.outputs()
-        found.outputs[index, others] = points[others].apply(points[own[support]], net[support])
-        found.intercepts[index] = summary[INTERCEPT] + problem.center
-        found.statuses[index] = INEXACT if warning else statuses_of(summary, options.tol)
-
-
-def statuses_of(summaries: ndarray, tol: float) -> ndarray:
-    """The status of each solution that has no warning."""
-    return np.where(
-        summaries[..., GAP] > tol, NOT_CONVERGED, _SATURATED * (summaries[..., SATURATED] == 1)
-    )
+        for index in np.flatnonzero(found.statuses == _DOUBTFUL):
+            given = trained, y[own], self.Cs[index] * weights[own]
+            problem = c_svc(*given, p) if epsilon is None else epsilon_svr(*given, epsilon)
+            start = None
+            # With an indefinite kernel, the stationary point must be the one that a refit finds.
+            if not self.quality.indefinite and (has_guesses or index):
+                start = found.betas[index if has_guesses else index - 1, sides]
+                start = start if abs(start.sum()) <= 1e-8 * abs(start).sum() < np.inf else None
+            found.betas[index] = found.outputs[index] = found.intercepts[index] = 0.0
+            try:
+                summary, _, warning = solve(problem, options, start, cancelled=self.cancelled)
+            except IllConditionedError:
+                found.statuses[index] = FAILED
+                continue
+            support = np.flatnonzero(net := problem.net())
+            found.betas[index, sides], found.outputs[index, own] = problem.beta, problem.outputs()
+            found.outputs[index, others] = held_out.apply(trained[support], net[support])
+            found.intercepts[index] = summary[INTERCEPT] + problem.center
+            status = status_of(summary[GAP], summary[SATURATED], options.tol)
+            found.statuses[index] = INEXACT if warning else status
 
 
 def _rows_of(matrix: ndarray) -> Rows:

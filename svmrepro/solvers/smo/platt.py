@@ -1,4 +1,4 @@
-"""Platt's heuristics for choosing pairs. docs/methods.md compares them with his pseudo-code.
+"""Platt's heuristics for choosing pairs. docs/reproduction.md compares them with his.
 
 Sweeps over all samples alternate with sweeps over the free ones. A sample that breaks the KKT
 conditions, judged by one running intercept, is paired with the free sample whose error differs

@@ -22,11 +22,12 @@ from svmrepro.kernels.precomputed import PrecomputedPoints
 from svmrepro.kernels.widths import fill_symmetric, powers, raise_entries
 from svmrepro.runtime.threads import serial_blas, spans, start_map
 from svmrepro.solvers import voting
+from svmrepro.solvers.linear.routes import has_linear_route
 from svmrepro.solvers.smo.block.workspace import Scratch
-from svmrepro.solvers.smo.certificate import GAP, INTERCEPT, inspect_kernel
+from svmrepro.solvers.smo.certificate import GAP, INTERCEPT, SATURATED, inspect_kernel
 from svmrepro.solvers.smo.control import Options
 from svmrepro.solvers.smo.formulations import c_svc
-from svmrepro.solvers.smo.path import FAILED, INEXACT, Loss, PathSolver, Start, statuses_of
+from svmrepro.solvers.smo.path import FAILED, INEXACT, Loss, PathSolver, Start, status_of
 from svmrepro.solvers.smo.solve import solve
 from svmrepro.solvers.smo.train import Classifiers
 
@@ -37,8 +38,11 @@ _SHARE_OF_MEMORY = 0.8  # the most of the available memory that the matrices tak
 _FEW_SAMPLES = 500
 # With fewer samples than this in a class, Python takes longer for a pair than its path does.
 _SMALL_CLASS = 16
-# Above this many samples, a problem is easy if it takes one step for so many of them.
-_LEAST_TO_PROBE, _SAMPLES_PER_STEP = 2000, 25
+# Above this many samples, a problem is easy if all its fits together take fewer steps than it has
+# samples. No more than so many fits count, since each C after the first few takes hardly any.
+_LEAST_TO_PROBE, _MOST_FITS_TO_COUNT = 2000, 25
+# From this many samples in a binary problem, the linear kernel's own solvers beat a stored matrix.
+_LEAST_FOR_LINEAR = 2400
 
 
 class FoldRows(NamedTuple):
@@ -85,7 +89,8 @@ def search_grid(
     n_matrices, spare_floats, threads = _plan_memory(
         options, np.bincount(codes), multi_class, len(kernels), len(folds)
     )
-    if n_matrices and _is_easy(kernels, X, codes, ascending[0], p, options):
+    task = kernels, X, codes, ascending, p, options
+    if n_matrices and (_is_for_linear_solvers(*task) or _is_easy(*task, len(folds))):
         n_matrices, spare_floats, threads = 0, 0, 1
     matrices = [np.empty((len(codes), len(codes))) for _ in range(n_matrices)]
     scratch, cancelled = Scratch(spare_floats), Event()
@@ -136,15 +141,30 @@ def _joint_problem(codes: ndarray, folds: list[FoldRows]) -> tuple[ndarray, ndar
     return (np.where(codes == 1, 1.0, -1.0), weights) if is_worthwhile else None
 
 
+def _is_for_linear_solvers(
+    kernels: Sequence[Kernel], X: Any, codes: ndarray, Cs: ndarray, p: int, options: Options
+) -> bool:
+    size = 2 * len(codes) // (int(codes.max()) + 1)
+    if not (kernels[0].is_linear and codes.any() and size >= _LEAST_FOR_LINEAR):
+        return False
+    return has_linear_route(prepare(kernels[0], X[:size]), p, options)
+
+
 def _is_easy(
-    kernels: Sequence[Kernel], X: Any, codes: ndarray, C: float, p: int, options: Options
+    kernels: Sequence[Kernel],
+    X: Any,
+    codes: ndarray,
+    Cs: ndarray,
+    p: int,
+    options: Options,
+    n_folds: int,
 ) -> bool:
     """Whether many samples of two classes need so few rows of K that storing it would not pay."""
     if len(codes) <= _LEAST_TO_PROBE or codes.max() != 1:
         return False
-    brief = replace(options, max_steps=len(codes) // _SAMPLES_PER_STEP)
+    brief = replace(options, max_steps=len(codes) // min(n_folds * len(Cs), _MOST_FITS_TO_COUNT))
     for kernel in sorted(kernels, key=lambda kernel: -kernel.gamma):
-        problem = c_svc(prepare(kernel, X), 2.0 * codes - 1, np.full(len(codes), C), p)
+        problem = c_svc(prepare(kernel, X), 2.0 * codes - 1, np.full(len(codes), Cs[0]), p)
         try:
             result = solve(problem, brief) if problem.points.row_kind() else None
         except IllConditionedError:
@@ -237,9 +257,11 @@ class _Width:
         n_Cs = len(self.solver.Cs)
         betas = [np.empty((len(rows), len(members) - 1, n_Cs)) for rows in members]
         intercepts, statuses = [], np.zeros(n_Cs, int)
+        largest = max(map(len, members))
+        signs = np.repeat([1.0, -1.0], largest)
         for first, second in combinations(range(len(members)), 2):
             rows, split = np.concatenate([members[first], members[second]]), len(members[first])
-            y = np.where(np.arange(len(rows)) < split, 1.0, -1.0)
+            y = signs[largest - split :][: len(rows)]
             block = None if self.matrix is None else points[rows].square()
             solutions = self.solver.solve(rows, y, fold.weights[rows], block)
             betas[first][:, second - 1] = solutions.betas[:, :split].T
@@ -268,9 +290,8 @@ class _Width:
                 fit.machines.multipliers.T,
                 summaries[:, INTERCEPT],
             )
-            statuses.append(
-                INEXACT if fit.warnings else statuses_of(summaries, solver.options.tol).max()
-            )
+            worst = summaries[:, GAP].max(), summaries[:, SATURATED].max()
+            statuses.append(INEXACT if fit.warnings else status_of(*worst, solver.options.tol))
         return (
             np.split(betas, np.cumsum([len(own) for own in members[:-1]])),
             intercepts,

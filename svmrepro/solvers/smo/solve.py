@@ -117,8 +117,8 @@ def _always(problem: Problem, control: Control) -> bool:
 def _by_own_rule(problem: Problem, tol: float, control: Control) -> None:
     """Take the steps that the caller chose."""
     if problem.is_hard_margin:
-        # Those would take too long to show that the classes overlap, so the default solver goes
-        # first. It stops at a gap of 1, since any gap below 2 separates them.
+        # The caller's steps are slow to show that the classes overlap, so the default solver goes
+        # first. It stops at a gap of 1, since any gap below 2 proves that they can be separated.
         chosen, first = control.options, problem.part(np.arange(len(problem)))
         control.options = replace(chosen, selection="second_order", working_set_size=None)
         optimise(first, 1.0, control)

@@ -66,7 +66,7 @@ def fill_sums(state: State, share: float, two_sums: bool, order: ndarray) -> boo
     total = min(share * wanted, positive, negative if two_sums else np.inf)
     for side in range(1 + two_sums):
         beta, _, lower, upper = side_of(state, side)
-        # What rounding leaves over would be a free multiplier.
+        # A remainder of mere rounding errors is dropped, or it would become a free multiplier.
         left, slack = total, 1e-14 * total
         for place in range(n):
             k = order[n - 1 - place if side else place] if len(order) else place

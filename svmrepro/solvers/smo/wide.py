@@ -93,7 +93,7 @@ class ResidentSet:
         control, rows = self._control, stored_rows(self._rows, self._diagonal[: self.size])
         with control.at_most(last_step - control.steps):
             alternate(part, rows, (0.0, False), None, tol, control)
-        control.diverged = False  # which single precision cannot show
+        control.diverged = False  # single precision is no proof of divergence
         moved = np.flatnonzero(beta != before)
         self._add_rows(moved, (before - beta)[moved], self.state.gradient)
 
@@ -155,7 +155,7 @@ def optimise_wide(problem: Problem, tol: float, control: Control) -> None:
             return
     problem.recompute_gradient(control)
     if not problem.beta @ (linear + problem.gradient) >= start[0] @ (linear + start[1]):
-        # Single precision has led astray, as it can when the multipliers are huge.
+        # Single precision made the objective worse, as it can when the multipliers are huge.
         problem.beta[:], problem.gradient[:] = start
 
 
@@ -193,7 +193,7 @@ def _choose(resident: ResidentSet, tol: float) -> tuple[ndarray, ndarray]:
     chosen = []
     for violation in violations:
         outside = violation[size:]
-        # A block of a few rows costs nearly as much as a larger one, so near misses fill it up.
+        # A small block of rows costs nearly as much as a larger one, so near-violators are added.
         count = np.clip(np.count_nonzero(outside > 0), _SMALLEST_BATCH // 2, batch // 2)
         ranked = _largest(outside, int(count))
         chosen.append(size + ranked[outside[ranked] > -np.inf])

@@ -199,7 +199,7 @@ def _choose_members(
 @compiled_inner
 def _near_margin(slack: ndarray, count: int, chosen: ndarray) -> int:
     """List the free multipliers, the violators, and the next in line up to nearly `count`."""
-    # A set of nearly all that can move takes them all, and so never has to change.
+    # If nearly all multipliers that can move are wanted, take all, so the set never has to change.
     low, high = FAR if _count_up_to(slack, FAR) <= 1.3 * count else 0.0, 2.0
     for _ in range(0 if low else 16):
         middle = (low + high) / 2
