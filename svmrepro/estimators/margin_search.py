@@ -34,9 +34,10 @@ from svmrepro.kernels import Kernel, kernel_class
 from svmrepro.runtime.compiled import clock
 from svmrepro.solvers.smo.path import ONE_CLASS
 
-# Halving begins with this many samples. Each round takes _GROWTH times as many as the one before,
-# and one in _THINNING of its settings.
-_FIRST_SAMPLES, _GROWTH, _THINNING = 1500, 3, 6
+# Halving begins with this many samples. Regression is slower, and its scores are less noisy.
+_FIRST_SAMPLES, _FIRST_IN_REGRESSION = 1500, 1000
+# Each round has _GROWTH times the samples of the last, and one in _THINNING of its settings.
+_GROWTH, _THINNING = 3, 6
 # The first round is larger if it would lack this many samples for each class on average, or this
 # many outside the largest class.
 _SAMPLES_PER_CLASS, _SAMPLES_OF_MINORITIES = 30, 100
@@ -181,6 +182,7 @@ class MarginSearch(Search):
                 results.require_scores()
                 count = max(math.ceil(is_left.sum() / _THINNING), _FINALISTS * (4 * size < n))
                 is_left = results.best_first().argsort().reshape(is_left.shape) < count
+                is_left = _without_large_cs(is_left, results)
                 if is_left.sum() == 1:
                     return
                 size *= _GROWTH
@@ -252,9 +254,9 @@ def _spelled(setting: dict[str, float]) -> str:
 
 def _first_size(samples: Samples) -> int:
     """The number of samples in the first round of halving."""
-    sizes = np.bincount(samples.codes)
-    minorities = 1 - sizes.max() / sizes.sum()
-    enough = math.ceil(_SAMPLES_OF_MINORITIES / minorities) if minorities else 0
+    if len(sizes := np.bincount(samples.codes)) == 1:
+        return _FIRST_IN_REGRESSION
+    enough = math.ceil(_SAMPLES_OF_MINORITIES / (1 - sizes.max() / sizes.sum()))
     return max(_FIRST_SAMPLES, _SAMPLES_PER_CLASS * len(sizes), enough)
 
 
@@ -275,6 +277,15 @@ def _order_of_entry(samples: Samples, random_state: Any) -> tuple[ndarray, int]:
         rows = part[np.lexsort([turn[part], codes[part]])]
         is_needed[rows[np.arange(len(rows)) - codes[rows].searchsorted(codes[rows]) < 2]] = True
     return np.lexsort([turn, ~is_needed]), int(is_needed.sum())
+
+
+def _without_large_cs(is_left: ndarray, results: Results) -> ndarray:
+    """Drop each C far above the best one of its ε and γ. It overfits, and is slow to solve."""
+    Cs = results.axes["C"]
+    order = Cs.argsort()
+    peaks = np.where(is_left, results.means(), -np.inf)[order].argmax(axis=0)
+    limits = np.maximum(Cs[order][(peaks + 1).clip(max=len(Cs) - 1)], 4 * Cs[order][peaks])
+    return is_left & np.less_equal.outer(Cs, limits)
 
 
 def _rectangles(is_left: ndarray) -> Iterator[tuple[ndarray, ...]]:

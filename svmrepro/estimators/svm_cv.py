@@ -22,7 +22,7 @@ from svmrepro.solvers.smo.formulations import c_svc
 
 DEFAULT_CS = tuple(2.0**power for power in range(-5, 16, 2))
 # For regression, as multiples of the targets' spread.
-_C_FACTORS, _EPSILON_FACTORS = 2.0 ** np.arange(-3, 12, 2), np.array([0.02, 0.1, 0.5])
+_C_FACTORS, _EPSILON_FACTORS = 2.0 ** np.arange(-3, 10, 2), np.array([0.02, 0.1, 0.5])
 # Numbers are taken for a continuous target if they have more distinct values than this, of which
 # at least this share occur only once.
 _MOST_NUMBERED_CLASSES, _SHARE_OF_SINGLE_SAMPLES = 20, 1 / 3
@@ -40,9 +40,9 @@ _SHARED_PARAMETERS = """cv : int, splitter or iterable of (train, test) position
         A number means shuffled folds, which keep together any `groups` given to `fit`. For a
         classifier they are stratified.
     search : {"exact", "halving"}, default="exact"
-        "halving" scores the grid on a sample of about 1,500 rows, and takes the best sixth of the
-        settings on to three times as many, until one is left or all rows are used. Up to 3,000
-        rows, it is the exact search.
+        "halving" scores the grid on a sample of about 1,500 rows, or 1,000 in regression. The best
+        sixth of the settings go on to three times as many, until one is left or all rows are used.
+        Up to twice the first sample's size, it is the exact search.
     cache_size : float, default=1024
         Megabytes of memory for kernel values. The search is quickest if the whole matrix fits.
     random_state : int, RandomState or None
@@ -224,7 +224,7 @@ class SVRCV(RegressorMixin, MarginSearch):
     Parameters
     ----------
     Cs : sequence of float or int, optional
-        By default 2⁻³, 2⁻¹, … 2¹¹ times the spread. A whole number asks for so many values over
+        By default 2⁻³, 2⁻¹, … 2⁹ times the spread. A whole number asks for so many values over
         the default range, on a logarithmic scale.
     gammas : sequence of float or int, optional
         By default 2⁻⁸, 2⁻⁶, … 2⁶ times the value of `gamma="scale"`. The linear and precomputed

@@ -9,6 +9,7 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from svmrepro import SVMCV, SVRCV
 from svmrepro.estimators import margin_search
+from svmrepro.estimators.search import Results
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::svmrepro.errors.DegenerateFitWarning", "ignore::svmrepro.errors.GridEdgeWarning"
@@ -20,6 +21,7 @@ NUMBERS = make_friedman1(700, 5, noise=1, random_state=0)
 @pytest.fixture(autouse=True)
 def small_rounds(monkeypatch):
     monkeypatch.setattr(margin_search, "_FIRST_SAMPLES", 100)
+    monkeypatch.setattr(margin_search, "_FIRST_IN_REGRESSION", 100)
     monkeypatch.setattr(margin_search, "_SAMPLES_OF_MINORITIES", 10)
 
 
@@ -90,3 +92,10 @@ def test_progress_names_the_size_of_each_round(capsys):
     assert lines[0].startswith("SVMCV 1/3, gamma=")
     assert ", 100 samples: best score" in lines[0]
     assert ", 300 samples" in lines[3]
+
+
+def test_a_c_far_past_the_best_one_of_its_gamma_does_not_go_on():
+    results = Results({"C": np.array([1000.0, 1, 2, 4, 100]), "gamma": np.ones(3)}, 1, 0)
+    results.scores[..., 0] = np.transpose([[0, 9, 0, 0, 0], [0, 0, 0, 9, 0], [9, 0, 0, 0, 0]])
+    is_left = margin_search._without_large_cs(np.ones((5, 3), bool), results)
+    assert_array_equal(is_left.T, [[0, 1, 1, 1, 0], [0, 1, 1, 1, 1], [1, 1, 1, 1, 1]])
