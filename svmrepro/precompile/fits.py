@@ -12,7 +12,7 @@ from numpy import ndarray
 from scipy import sparse
 from sklearn.base import clone, is_classifier
 
-from svmrepro.estimators.cross_validated import UPSVMCV
+from svmrepro.estimators.cross_validated import UPSVMCV, UPSVRCV
 from svmrepro.estimators.liblinear import LinearSVC, LinearSVR
 from svmrepro.estimators.proximal import PSVM, UPSVM
 from svmrepro.estimators.regression import UPSVR
@@ -20,7 +20,7 @@ from svmrepro.estimators.sklearn_svm import SVC, NuSVC
 from svmrepro.estimators.sklearn_svm_novelty import OneClassSVM
 from svmrepro.estimators.sklearn_svm_regression import SVR, NuSVR
 from svmrepro.estimators.svm import SVM
-from svmrepro.estimators.svm_cv import SVMCV
+from svmrepro.estimators.svm_cv import SVMCV, SVRCV
 
 
 def _problem(n_rows: int, n_features: int, n_classes: int) -> tuple[ndarray, ndarray]:
@@ -69,18 +69,19 @@ def _use(models: list[Any], forms: Callable[[ndarray], Iterator[Any]], *size: in
 
 
 def _all_models(kernel: str) -> list[Any]:
-    classes = SVC, NuSVC, SVR, NuSVR, OneClassSVM, SVM, PSVM, UPSVM, UPSVR, UPSVMCV
+    classes = SVC, NuSVC, SVR, NuSVR, OneClassSVM, SVM, PSVM, UPSVM, UPSVR, UPSVMCV, UPSVRCV
     return [model(kernel=kernel) for model in classes]
 
 
-def _search(**parameters: Any) -> SVMCV:
-    return SVMCV(Cs=[1, 1e3], gammas=[0.5, 1, 4, 32], cv=3, **parameters)
+def _search(kind: type = SVMCV, **parameters: Any) -> Any:
+    return kind(Cs=[1, 1e3], gammas=[0.5, 1, 4, 32], cv=3, **parameters)
 
 
 _RBF, _LINEAR = _all_models("rbf"), [*_all_models("linear"), LinearSVC(), LinearSVR()]
 _PRECOMPUTED = [*_all_models("precomputed"), _search(kernel="precomputed")]
 _TEXTBOOK = [SVM(selection=rule) for rule in ("platt", "max_gain", "max_violating")]
 _SEARCHES = [_search(), _search(p=2), _search(tol=1e-9), _search(cache_size=0.3)]
+_SEARCHES += [_search(SVRCV, epsilons=1), _search(UPSVMCV)]
 
 # Each entry is a job for one process. The first ones share few functions, and take the longest.
 FITS: list[Callable[[], None]] = [

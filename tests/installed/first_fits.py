@@ -15,7 +15,20 @@ from scipy import sparse
 from sklearn.base import clone, is_classifier
 
 import svmrepro
-from svmrepro import PSVM, SVC, SVM, SVMCV, SVR, UPSVM, LinearSVC, LinearSVR, NuSVC
+from svmrepro import (
+    PSVM,
+    SVC,
+    SVM,
+    SVMCV,
+    SVR,
+    SVRCV,
+    UPSVM,
+    UPSVMCV,
+    UPSVRCV,
+    LinearSVC,
+    LinearSVR,
+    NuSVC,
+)
 from svmrepro.errors import IllConditionedError
 
 GRID = {"Cs": [0.1, 100], "gammas": [0.01, 0.02, 1], "cv": 3}
@@ -40,7 +53,8 @@ def every_estimator(kernel):
         model = getattr(svmrepro, name)()
         own = model.get_params()
         if "kernel" in own or kernel == "linear":
-            wanted = {"kernel": kernel, "nu": 0.3} | (GRID if name == "SVMCV" else {})
+            wanted = {"kernel": kernel, "nu": 0.3, "epsilons": [0.2]}
+            wanted |= GRID if name in ("SVMCV", "SVRCV") else {}
             yield model.set_params(**{key: wanted[key] for key in wanted.keys() & own.keys()})
 
 
@@ -62,6 +76,8 @@ def small_cases():
     models += [SVC(probability=True), NuSVC(probability=True), SVC(max_iter=5), SVC(gamma=1e7)]
     models += [SVC(kernel=lambda a, b: a @ b.T), UPSVM(kernel="rbf", n_centers=20)]
     models += [SVMCV(**GRID, **one) for one in ({"p": 2}, {"tol": 1e-8}, {"scoring": "f1_macro"})]
+    models += [SVMCV(**GRID, probability=True), SVRCV(**GRID, tol=1e-8), UPSVMCV(**GRID)]
+    models += [UPSVRCV(**GRID, **one) for one in ({}, {"kernel": "linear"}, {"n_centers": 20})]
     models += [LinearSVC(loss="hinge"), LinearSVR(loss="squared_epsilon_insensitive")]
     yield from ((model, form, y) for model in models for form in (X, sparse.csr_array(X)))
 
@@ -72,6 +88,7 @@ def large_cases():
         X, y = problem(*size)
         models = [*every_estimator("rbf"), SVC(C=1000), SVC(kernel="poly"), SVR(cache_size=1)]
         models += [SVMCV(cache_size=2, **GRID), *every_estimator("linear")]
+        models += [SVRCV(cache_size=2, epsilons=[0.2], **GRID), UPSVMCV(**GRID)]
         quick = size[0] < 2000
         for form in (X, X.astype("float32"), sparse.csr_array(X * (np.abs(X) > 2.5))):
             yield from ((one, form, y) for one in models if quick or "CV" not in repr(one))
