@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn import metrics
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from svmrepro import UPSVM, UPSVMCV, UPSVR, UPSVRCV
 from svmrepro.errors import GridEdgeWarning, InputError
@@ -29,12 +30,19 @@ def problem(kind, n_samples=60, n_features=3):
 
 @pytest.mark.parametrize(
     ("kernel", "n_samples", "n_features"),
-    [("rbf", 20, 3), ("poly", 20, 3), ("linear", 20, 3), ("linear", 20, 30), ("rbf", 500, 9)],
+    [
+        ("rbf", 20, 3),
+        ("poly", 20, 3),
+        ("linear", 20, 3),
+        ("linear", 20, 30),
+        ("rbf", 500, 9),
+        ("rbf", 600, 2),
+    ],
 )
 def test_leave_one_out_predictions_equal_refitting(kernel, n_samples, n_features):
     X, y, weights = problem(UPSVRCV, n_samples, n_features)
     X[1] = X[0]
-    y = np.column_stack([y, X[:, 2] ** 2])
+    y = np.column_stack([y, X[:, -1] ** 2])
     model = UPSVRCV(CS, kernel=kernel, gamma=0.2).fit(X, y, weights)
     for row in range(0, n_samples, 1 if n_samples < 100 else 499):
         rest = np.arange(n_samples) != row
@@ -108,6 +116,20 @@ def test_a_choice_on_the_edge_is_reported(kind):
     with pytest.warns(GridEdgeWarning, match=f"{kind.__name__} found .* largest of Cs"):
         model = kind([1e-3, 1]).fit(*problem(kind))
     assert hasattr(model, "decision_function") == is_classifier(model)
+
+
+@pytest.mark.parametrize("cv", [None, 3])
+@pytest.mark.parametrize("factor", [1e-30, 1e30])
+def test_the_default_grid_suits_targets_of_any_scale(cv, factor):
+    X, y, _ = problem(UPSVRCV)
+    plain, scaled = (UPSVRCV(gammas=3, cv=cv).fit(X, each) for each in (y, factor * (y - 1e7)))
+    assert (scaled.best_params_, plain.best_score_ > 0.6) == (plain.best_params_, True)
+    assert scaled.best_score_ == pytest.approx(plain.best_score_)
+
+
+@parametrize_with_checks([UPSVRCV([0.1, 10], gamma=0.1)])
+def test_scikit_learn_estimator_checks(estimator, check):
+    check(estimator)
 
 
 def test_one_sample_cannot_be_left_out():

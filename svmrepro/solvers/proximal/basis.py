@@ -83,13 +83,18 @@ def basis_among(points: Points, candidates: ndarray) -> Basis:
         return factorise()
 
 
-def exact_projection(points: Points, task: ProximalTask) -> Projection | None:
+def exact_projection(
+    points: Points, task: ProximalTask, *, is_search: bool = False
+) -> Projection | None:
     """The samples in a basis that reproduces all of K to rounding, or None if its rank is high.
 
     A random subset shows whether the rank is low. The samples that its basis explains worst then
     join the candidates, in rounds over ever fewer suspects. The last pass checks every sample.
+    A search gains from a higher rank than one fit does, since its dense route takes longer.
     """
-    if (basis := _subset_basis(points)) is None:
+    for_search = min(len(points) * 5 // 8, _LARGEST_SUBSET // 2)
+    highest_rank = max(len(points) // 4, for_search * is_search)
+    if (basis := _subset_basis(points, highest_rank)) is None:
         return None
     suspects, scale = np.arange(len(points)), points.diagonal().max()
     for _ in range(_MOST_ROUNDS):
@@ -101,7 +106,7 @@ def exact_projection(points: Points, task: ProximalTask) -> Projection | None:
             suspects, residuals = np.arange(len(points)), projection.unexplained
         kept = np.flatnonzero(residuals > _SUSPECT_RESIDUAL * scale)
         suspects = suspects[kept[np.argsort(-residuals[kept])]]
-        if len(basis.centers) > min(len(points) // 4, _LARGEST_SUBSET // 2):
+        if len(basis.centers) > min(highest_rank, _LARGEST_SUBSET // 2):
             break
         basis = _extended(basis, points, suspects)
     return None
@@ -115,15 +120,15 @@ def _is_semi_definite(projection: Projection, scale: float) -> bool:
     return np.abs(difference).max() <= 10 * _LARGEST_RESIDUAL * scale
 
 
-def _subset_basis(points: Points) -> Basis | None:
+def _subset_basis(points: Points, highest_rank: int) -> Basis | None:
     shuffled = np.random.default_rng(0).permutation(len(points))
     size = _FIRST_SUBSET
-    while size <= min(len(points) // 2, _LARGEST_SUBSET):
+    while size <= min(len(points), 2 * highest_rank, _LARGEST_SUBSET):
         basis = basis_among(points, shuffled[:size])
         if len(basis.centers) < 0.6 * size:
             return basis
         # Pivots that fall this slowly will not reach rounding level in a larger subset either.
-        if basis.pivots[size // 2] > 1e-3 * basis.pivots[0] or 8 * size > len(points):
+        if basis.pivots[size // 2] > 1e-3 * basis.pivots[0] or 2 * size > highest_rank:
             break
         size *= 2
     return None

@@ -16,7 +16,6 @@ from scipy.linalg.lapack import dpstrf
 from svmrepro.errors import IllConditionedError
 from svmrepro.kernels import Centers, Kernel, Points
 from svmrepro.runtime.memory import affordable
-from svmrepro.runtime.threads import interruptible
 from svmrepro.solvers.proximal import costs, routes
 from svmrepro.solvers.proximal.banded import shifted_solver
 from svmrepro.solvers.proximal.basis import Basis, basis_among, exact_projection, project
@@ -32,6 +31,7 @@ _SMALL_SYSTEM = 500
 _TYPICAL_SPARSE_ITERATIONS = 200
 # A low-rank factor leaves out of each diagonal entry at most this share of the smallest ridge 1/C.
 _DROPPED = EXACT / 30
+_LARGEST_TO_PIVOT = 3000  # Ctrl-C cannot stop LAPACK's pivoted factorisation
 
 
 class ExactBasis(NamedTuple):
@@ -43,7 +43,8 @@ class ExactBasis(NamedTuple):
 
 def exact_basis(points: Points) -> ExactBasis | None:
     """None if the rank of the kernel matrix is high."""
-    found = exact_projection(points, ProximalTask(np.zeros((len(points), 1)), None, 1.0))
+    task = ProximalTask(np.zeros((len(points), 1)), None, 1.0)
+    found = exact_projection(points, task, is_search=True)
     return None if found is None else ExactBasis(found.basis, found.unexplained.max())
 
 
@@ -186,16 +187,15 @@ def _low_rank_solver(matrix: ndarray, Cs: ndarray) -> Callable[[ndarray], ndarra
     """`shifted_solver` for an LLᵀ near the matrix, by Woodbury's formula. None if L is too wide."""
 
     def factor_of(part: ndarray, share: float) -> ndarray | None:
-        found = interruptible(lambda: dpstrf(part.T, _DROPPED / Cs.max(), lower=1))
-        lower, order, rank, _ = found
+        lower, order, rank, _ = dpstrf(part.T, _DROPPED / Cs.max(), lower=1)
         return np.tril(lower[:, :rank])[order.argsort()] if 0 < rank < share * len(part) else None
 
+    if not _SMALL_SYSTEM < len(matrix) <= _LARGEST_TO_PIVOT:
+        return None
     # Half of the rows tell at an eighth of the cost whether the whole is worth a try.
-    if len(matrix) <= _SMALL_SYSTEM or factor_of(matrix[::2, ::2], 0.85) is None:
+    if factor_of(matrix[::2, ::2], 0.85) is None or (factor := factor_of(matrix, 0.7)) is None:
         return None
-    if (factor := factor_of(matrix, 0.7)) is None:
-        return None
-    inner = shifted_solver(interruptible(lambda: factor.T @ factor), Cs)
+    inner = shifted_solver(factor.T @ factor, Cs)
     return lambda x: (
         Cs[:, None] * (x - np.tensordot(factor, inner(np.tensordot(factor.T, x, 1)), 1))
     )

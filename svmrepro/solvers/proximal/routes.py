@@ -121,7 +121,8 @@ def kernel_left_out(
     points: Points, task: ProximalTask, Cs: ndarray, centers: ndarray | None, may_round: bool
 ) -> LeftOut:
     """Leave-one-out for kernel UPSVM. `may_round` is that of `dual_left_out`."""
-    if (projection := _projection(points, task._replace(C=Cs.max()), centers)) is None:
+    projection = _projection(points, task._replace(C=Cs.max()), centers, is_search=True)
+    if projection is None:
         return _dual_left_out(points, task, Cs, may_round)
     return primal_left_out(projection.features, projection.moments, task, Cs)
 
@@ -178,7 +179,9 @@ def _dense_rows(X: Any) -> Features:
     return (lambda rows: X[rows].toarray()) if sparse.issparse(X) else X.__getitem__
 
 
-def _projection(points: Points, task: ProximalTask, centers: ndarray | None) -> Projection | None:
+def _projection(
+    points: Points, task: ProximalTask, centers: ndarray | None, *, is_search: bool = False
+) -> Projection | None:
     """The samples in a basis, if the route uses one."""
     if centers is not None:
         _require_centers(len(centers))
@@ -187,7 +190,7 @@ def _projection(points: Points, task: ProximalTask, centers: ndarray | None) -> 
     # What a low-rank factor leaves out is magnified by C, and in PSVM twice by the size of K.
     size = points.diagonal().max() * (1.0 if task.weights is None else task.weights.max())
     is_negligible = task.C * size <= 1e4 and not (task.biased and task.C * size**2 > 1e10)
-    return exact_projection(points, task) if is_negligible else None
+    return exact_projection(points, task, is_search=is_search) if is_negligible else None
 
 
 def _solve_full_rank(points: Points, task: ProximalTask) -> Fit:
