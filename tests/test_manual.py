@@ -173,6 +173,7 @@ def test_the_readme_links_every_page():
 def test_the_manual_names_every_estimator_solver_and_key():
     solvers = [path.stem for path in ROOT.glob("conf/solver/*.yaml")]
     keys = {*SweepConfig.model_fields, *Placement.model_fields, *FileSettings.model_fields}
+    keys -= {"name", "kind"}  # which the YAML files set
     spans = re.findall(r"`([^`\n]+)`", "".join(map(read, ROOT.glob("docs/*.md"))))
     named = set(re.findall(r"\w+", " ".join(spans)))
     assert {*svmrepro.__all__, *solvers, *keys} - named == set()
