@@ -215,7 +215,7 @@ def _pooled(metric: Metric, tests: list[_Test], who: str) -> float:
 
 
 def _setting(search: Any) -> dict[str, Any]:
-    chosen = {name: float(f"{value:.4g}") for name, value in search.best_params_.items()}
+    chosen = {name: float(f"{value:.5g}") for name, value in search.best_params_.items()}
     cells = {"param_epsilon" if name == "epsilon" else name: chosen[name] for name in chosen}
     return {"solver": "svr" if "epsilon" in chosen else "svm"} | cells
 

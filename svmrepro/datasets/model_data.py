@@ -10,7 +10,7 @@ from svmrepro.datasets.files import read_files
 from svmrepro.datasets.fold_rules import Groups
 from svmrepro.datasets.protocols import Folds, Holdout, Protocol
 from svmrepro.datasets.real import Real
-from svmrepro.datasets.repeated_rows import copy_keys
+from svmrepro.datasets.repeated_rows import are_copies, copy_keys
 from svmrepro.datasets.samples import Reading, Rows
 from svmrepro.errors import InputError
 
@@ -38,6 +38,22 @@ class ModelData(Real):
             self._note_on_copies = "The features have so few values that this happens by chance."
         super().__init__(reading.settings.file_names, samples, reading)
         self.require_memory()
+        if self._test:
+            self._test = self._without_copies(self._test)
+
+    def _without_copies(self, test: Rows) -> Rows:
+        is_copy, summary = are_copies(test, self._train), self._summary
+        if is_copy.all():
+            raise InputError(
+                f"Every row of {summary.test_source} is in {summary.source} too, so it cannot "
+                "test the model. Leave dataset.test_path out."
+            )
+        if is_copy.any():
+            summary.notes.append(
+                f"The score leaves out {count(int(is_copy.sum()), 'row')} of {summary.test_source} "
+                "with the same features as a training row. svmrepro predict scores a whole file."
+            )
+        return test.take(np.flatnonzero(~is_copy))
 
     def _checked_protocol(self) -> Protocol:
         protocol, rule = self._summary.protocol, self._summary.protocol.rule

@@ -37,6 +37,12 @@ def copy_keys(rows: Rows) -> np.ndarray | None:
     return keys if len(distinct) < len(keys) and _equal_by_chance(rows) < 2 else None
 
 
+def are_copies(test: Rows, train: Rows) -> np.ndarray:
+    """Whether each test row is a copy of a training row, in the sense of `copy_keys`."""
+    is_shared = np.isin(_row_keys(test, with_label=False), _row_keys(train, with_label=False))
+    return is_shared & (is_shared.any() and _equal_by_chance(train) < 2)
+
+
 def _equal_by_chance(rows: Rows) -> float:
     """How many other rows a row would equal on average, if the columns were independent."""
     n_rows, X = len(rows.codes), rows.numbers

@@ -165,8 +165,9 @@ def test_a_large_file_tests_one_fold_which_in_time_is_the_last():
 
 
 def test_a_test_file_is_scored_and_stays_out_of_the_model(fit):
-    RINGS[100:].to_csv("test.csv", index=False)
+    RINGS[90:].to_csv("test.csv", index=False)
     printed = fit(RINGS[:100], "dataset.test_path=test.csv", "class_weight={out:2}", *GRID)
+    assert "leaves out 10 rows of test.csv" in printed
     assert "On 20 rows that the search did not see (test.csv)" in printed
     assert "on 100 rows.\nModel" in printed
     assert joblib.load("model.joblib")[-1].class_weight == {"Out": 2}
@@ -201,6 +202,7 @@ def test_too_few_rows_are_refused():
         ("rows.csv rows.csv/model", "not a writable folder"),
         ("absent.csv model", "There is no data file or run folder"),
         ("rows.csv model dataset.lable=y", "Did you mean dataset.label"),
+        ("rows.csv model dataset.test_path=rows.csv", "cannot test the model"),
         ("rows.csv model label=y", "Did you mean dataset.label"),
         ("rows.csv model metric=r2", "holds words"),
         ("rows.csv model solver=upsvm", "Unknown key of fit"),
