@@ -44,8 +44,9 @@ class FoldScores:
             if classes is not None:
                 return (predictions == y) @ weights / weights.sum()
             # Equal targets, and several, are left to scikit-learn, which has rules for them.
-            if y.ndim == 1 and (variation := (y - y @ weights / weights.sum()) ** 2 @ weights) > 0:
-                return 1 - (predictions - y) ** 2 @ weights / variation
+            if y.ndim == 1 and weights.any() and (reach := np.ptp(y[weights > 0])):
+                deviations = (y - y @ weights / weights.sum()) / reach  # whose squares stay finite
+                return 1 - ((predictions - y) / reach) ** 2 @ weights / (deviations**2 @ weights)
         scorer, X = get_scorer(self._scoring or default), held_out.X()
         scores = np.empty(len(predictions))
         weighted = held_out.weights is not None and _takes_weights(scorer)

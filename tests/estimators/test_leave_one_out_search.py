@@ -119,7 +119,7 @@ def test_a_choice_on_the_edge_is_reported(kind):
 
 
 @pytest.mark.parametrize("cv", [None, 3])
-@pytest.mark.parametrize("factor", [1e-30, 1e30])
+@pytest.mark.parametrize("factor", [1e-200, 1e200])
 def test_the_default_grid_suits_targets_of_any_scale(cv, factor):
     X, y, _ = problem(UPSVRCV)
     plain, scaled = (UPSVRCV(gammas=3, cv=cv).fit(X, each) for each in (y, factor * (y - 1e7)))
