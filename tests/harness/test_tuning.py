@@ -127,11 +127,11 @@ def test_the_final_estimator_is_the_best_setting_or_is_tuned_on_all_rows(sweep, 
     run = sweep(*words, generated=False)[0]
     dataset, best = load_dataset(run.config.dataset), analyse(run).best.iloc[0]
     X, y = dataset.table()
-    model, _ = final_estimator(run.config, best, dataset)
+    model, *_ = final_estimator(run.config, best, dataset)
     assert (model.C, model.gamma, model.class_weight) == (best["C"], best["gamma"], {"in": 2})
 
     config = run.config.model_copy(update={"tune": 3})
-    model, setting = final_estimator(config, {"solver": "libsvm"}, dataset)
+    model, setting, _ = final_estimator(config, {"solver": "libsvm"}, dataset)
     folds = dataset.protocol.inner_folds(
         dataset.all_rows(), 3, Trial(plan_settings(config)[0], 0, 0).random_state
     )
