@@ -137,6 +137,8 @@ def test_the_examples_run_and_do_what_the_page_says(page, tmp_path, monkeypatch,
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(svmrepro, "run", partial(svmrepro.run, n_jobs=1))
+    # A sweep's figures take a quarter of the time, and tests/report checks them.
+    monkeypatch.setattr("svmrepro.report.figures.SWEEP_FIGURES", {})
     write_readers_files()
     names = follow(page)
     if check := globals().get(f"check_{page.stem.lower()}"):
