@@ -16,12 +16,12 @@ from svmrepro.errors import InputError
 from svmrepro.estimators import multiclass, parameters
 from svmrepro.estimators.base import warn_caller
 from svmrepro.estimators.grid_scores import FoldScores, HeldOut
-from svmrepro.estimators.margin_search import MarginSearch
 from svmrepro.estimators.parameters import Candidates
 from svmrepro.estimators.proximal import UPSVM
 from svmrepro.estimators.proximal_model import draw_centers
 from svmrepro.estimators.regression import UPSVR
-from svmrepro.estimators.search import Results, candidates
+from svmrepro.estimators.search import Search, candidates
+from svmrepro.estimators.search_results import Results
 from svmrepro.estimators.target_range import TargetRange
 from svmrepro.estimators.validation import (
     RegressionSet,
@@ -44,7 +44,7 @@ _DEFAULT_CS = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0, 1e3, 1e4)
 _COPIES_OF_VALUES = 6
 
 
-class _LeaveOneOutSearch(MarginSearch):
+class _LeaveOneOutSearch(Search):
     """Leaves each sample out. With `cv` or `groups`, it is the search on folds of its base."""
 
     _tuned: ClassVar[type]

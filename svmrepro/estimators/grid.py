@@ -1,9 +1,10 @@
-"""The scores of an `SVM` or an `SVR` on a grid, from the values that `smo/search.py` holds out."""
+"""A model's scores on a grid over folds, from the held-out values that its solver computes."""
 
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from numpy import ndarray
 from scipy import sparse
 from sklearn.base import clone, is_classifier
+from sklearn.utils import _safe_indexing
 
 from svmrepro.errors import InputError
 from svmrepro.estimators.base import KernelModel
@@ -41,6 +43,36 @@ class Fold:
         except InputError as error:
             raise InputError(f"A fold cannot be trained on. {error}") from None
         return cls(classes, FoldRows(targets, summed, test), held_out)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The arguments of `fit`, with the samples of weight zero, since a splitter must see them."""
+
+    X: Any  # for a kernel function, its matrix
+    table: Any  # X as a scorer gets it
+    y: ndarray
+    codes: ndarray  # the number of each sample's class, which is 0 in regression
+    weights: ndarray | None
+    splits: list[tuple[ndarray, ndarray]]
+
+    def among(self, rows: ndarray, *, is_matrix: bool) -> "Samples":
+        """These rows, of which each keeps its part in each fold."""
+        place = np.full(len(self.y), -1)
+        place[rows] = np.arange(len(rows))
+        splits = [(place[a][place[a] >= 0], place[b][place[b] >= 0]) for a, b in self.splits]
+        X = self.X[np.ix_(rows, rows)] if is_matrix else self.X[rows]
+        table = X if self.table is self.X else _safe_indexing(self.table, rows)
+        weights = None if self.weights is None else self.weights[rows]
+        return Samples(X, table, self.y[rows], self.codes[rows], weights, splits)
+
+    def folds(self, model: Any) -> list[Fold]:
+        folds = []
+        for train, test in self.splits:
+            weights = None if self.weights is None else self.weights[test]
+            held_out = HeldOut(partial(_safe_indexing, self.table, test), self.y[test], weights)
+            folds.append(Fold.of(model, self.y, self.weights, train, test, held_out))
+        return folds
 
 
 def trained_on(

@@ -11,9 +11,10 @@ from sklearn.utils.metaestimators import available_if
 
 from svmrepro.errors import InputError
 from svmrepro.estimators import parameters, probabilities
-from svmrepro.estimators.margin_search import MarginSearch, Samples
+from svmrepro.estimators.grid import Samples
 from svmrepro.estimators.parameters import Candidates
-from svmrepro.estimators.search import Results, candidates, spread_of
+from svmrepro.estimators.search import Search, candidates, spread_of
+from svmrepro.estimators.search_results import Results
 from svmrepro.estimators.sklearn_svm_regression import SVR
 from svmrepro.estimators.svm import SVM
 from svmrepro.estimators.validation import check_training_set
@@ -62,7 +63,7 @@ _SHARED_ATTRIBUTES = """best_score_, best_params_, best_index_, n_splits_
         The time of the search and the refit, without compilation."""
 
 
-class SVMCV(ClassifierMixin, MarginSearch):
+class SVMCV(ClassifierMixin, Search):
     __doc__ = f"""`SVM` with the C and γ that score best in cross-validation, fitted to all samples.
 
     The scores are those of `GridSearchCV(SVM(), {{"C": Cs, "gamma": gammas}})`, but the folds share
@@ -214,7 +215,7 @@ def _is_continuous(y: ndarray) -> bool:
     )
 
 
-class SVRCV(RegressorMixin, MarginSearch):
+class SVRCV(RegressorMixin, Search):
     __doc__ = f"""`SVR` with the C, ε and γ that score best in cross-validation.
 
     The scores are those of `GridSearchCV(SVR())` over C, epsilon and gamma, from one computation.

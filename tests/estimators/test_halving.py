@@ -8,8 +8,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from svmrepro import SVMCV, SVRCV
-from svmrepro.estimators import margin_search
-from svmrepro.estimators.search import Results
+from svmrepro.estimators import halving
+from svmrepro.estimators.search_results import Results
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::svmrepro.errors.DegenerateFitWarning", "ignore::svmrepro.errors.GridEdgeWarning"
@@ -20,9 +20,9 @@ NUMBERS = make_friedman1(700, 5, noise=1, random_state=0)
 
 @pytest.fixture(autouse=True)
 def small_rounds(monkeypatch):
-    monkeypatch.setattr(margin_search, "_FIRST_SAMPLES", 100)
-    monkeypatch.setattr(margin_search, "_FIRST_IN_REGRESSION", 100)
-    monkeypatch.setattr(margin_search, "_SAMPLES_OF_MINORITIES", 10)
+    monkeypatch.setattr(halving, "_FIRST_SAMPLES", 100)
+    monkeypatch.setattr(halving, "_FIRST_IN_REGRESSION", 100)
+    monkeypatch.setattr(halving, "_SAMPLES_OF_MINORITIES", 10)
 
 
 @pytest.mark.parametrize(
@@ -30,8 +30,8 @@ def small_rounds(monkeypatch):
     [(SVMCV(8, 7, 3, tol=1e-6), CLASSES), (SVRCV(5, 5, 2, 3, tol=1e-6), NUMBERS)],
 )
 def test_the_finalists_have_the_scores_of_the_exact_search(search, data):
-    exact, halving = clone(search).fit(*data), clone(search).set_params(search="halving").fit(*data)
-    results = halving.cv_results_
+    exact, halved = clone(search).fit(*data), clone(search).set_params(search="halving").fit(*data)
+    results = halved.cv_results_
     sizes, counts = np.unique(results["n_samples"], return_counts=True)
     assert sizes.tolist() == [100, 300, 700]
     assert counts[0] > 2 * counts[1:].sum()
@@ -39,10 +39,10 @@ def test_the_finalists_have_the_scores_of_the_exact_search(search, data):
     assert_allclose(
         results["mean_test_score"][last], exact.cv_results_["mean_test_score"][last], atol=1e-5
     )
-    assert halving.best_score_ == results["mean_test_score"][last].max() > exact.best_score_ - 0.02
+    assert halved.best_score_ == results["mean_test_score"][last].max() > exact.best_score_ - 0.02
     assert results["rank_test_score"][last].max() < results["rank_test_score"][~last].min()
-    assert_array_equal(halving.support_, clone(halving.best_estimator_).fit(*data).support_)
-    assert_array_equal(clone(halving).fit(*data).cv_results_["n_samples"], results["n_samples"])
+    assert_array_equal(halved.support_, clone(halved.best_estimator_).fit(*data).support_)
+    assert_array_equal(clone(halved).fit(*data).cv_results_["n_samples"], results["n_samples"])
 
 
 def test_a_small_set_is_searched_exactly():
@@ -97,5 +97,5 @@ def test_progress_names_the_size_of_each_round(capsys):
 def test_a_c_far_past_the_best_one_of_its_gamma_does_not_go_on():
     results = Results({"C": np.array([1000.0, 1, 2, 4, 100]), "gamma": np.ones(3)}, 1, 0)
     results.scores[..., 0] = np.transpose([[0, 9, 0, 0, 0], [0, 0, 0, 9, 0], [9, 0, 0, 0, 0]])
-    is_left = margin_search._without_large_cs(np.ones((5, 3), bool), results)
+    is_left = halving._without_large_cs(np.ones((5, 3), bool), results)
     assert_array_equal(is_left.T, [[0, 1, 1, 1, 0], [0, 1, 1, 1, 1], [1, 1, 1, 1, 1]])
