@@ -12,7 +12,7 @@ of capitals.
 `KernelRidge` gets a large constant in its kernel, which gives it an intercept like ours. `UPSVRCV`
 meets it on the same folds, and by its default of leave-one-out. The setting that leave-one-out
 chooses must score within 0.01 of the peer's best on the folds. `UPSVMCV` takes 2,000 rows, with the
-values of C of `SVMCV` and every second γ.
+values of C of `SVMCV` and every second γ unless the row names others.
 """
 
 from collections.abc import Callable, Iterator
@@ -87,11 +87,17 @@ def tasks(inputs: Inputs) -> Iterator[Task]:
     for name, data in sets.items():
         yield Task(name, partial(_against_kernel_ridge, "UPSVRCV", data, short_grid, 10), PROXIMAL)
     n_rows = inputs.rows(_MOST_ROWS)
-    for name, data, gammas, target in (
-        ("spambase", partial(inputs.standardised, "spambase", n_rows), grid[1][::2], 10),
-        ("Gaussians, γ = 1/8", partial(gaussians, n_rows), [1 / 8], 25),
+    spambase, low_rank = (
+        partial(inputs.standardised, "spambase", n_rows),
+        partial(gaussians, n_rows),
+    )
+    many_Cs = np.logspace(-4, 2, 2 if inputs.quick else 30)
+    for name, data, own_grid, target in (
+        ("spambase", spambase, (grid[0], grid[1][::2]), 10),
+        ("Gaussians, γ = 1/8", low_rank, (grid[0], [1 / 8]), 10),
+        ("Gaussians, γ = 1/8, 30 values of C from 1e-4 to 100", low_rank, (many_Cs, [1 / 8]), 25),
     ):
-        race = partial(_against_kernel_ridge, "UPSVMCV", data, (grid[0], gammas), target)
+        race = partial(_against_kernel_ridge, "UPSVMCV", data, own_grid, target)
         yield Task(name, race, Group("UPSVMCV"))
     yield from _small_grids(inputs)
 
