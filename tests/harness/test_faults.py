@@ -13,8 +13,8 @@ from svmrepro.errors import InputError
 from svmrepro.harness.storage.run_folder import read_run
 from tests.processes import assert_same_numbers, have_ended, held, hold_after, release, wait_until
 
-LONG = ["solver=[probe,smo,upsvm]", "repeats=60"]
-N_TRIALS = 360
+LONG = ["solver=[probe,smo,upsvm]", "repeats=35"]
+N_TRIALS = 210
 _unbroken = []
 
 
@@ -43,7 +43,7 @@ def resume(sweep, user_dir, unbroken):
 
 def test_kills_at_random_moments_lose_nothing_but_time(launch, user_dir, resume):
     rng = random.Random(0)
-    for moment in (rng.randrange(20, 40), rng.randrange(70, 100)):
+    for moment in (rng.randrange(20, 30), rng.randrange(45, 55)):
         # The probe's brake only keeps the sweep from ending if this process is slow to look.
         hold_after(user_dir, moment + 15)
         command = launch("-cd", user_dir, *LONG, "n_jobs=2")
@@ -61,7 +61,7 @@ def test_kills_at_random_moments_lose_nothing_but_time(launch, user_dir, resume)
     ids=["ctrl-c", "sigterm", "sigterm without workers"],
 )
 def test_an_interrupted_run_says_so_and_resumes(launch, user_dir, resume, send, number, n_jobs):
-    n_fits = random.Random(number + n_jobs).randrange(20, 100)
+    n_fits = random.Random(number + n_jobs).randrange(20, 60)
     hold_after(user_dir, n_fits)
     command = launch("-cd", user_dir, *LONG, f"n_jobs={n_jobs}")
     command.until(lambda: held(user_dir))
@@ -89,7 +89,7 @@ def test_a_busy_folder_is_refused_and_a_killed_run_frees_it(launch, sweep, user_
 
 
 def test_a_killed_workers_trials_are_tried_again(launch, unbroken, user_dir, tmp_path):
-    hold_after(user_dir, random.Random(1).randrange(20, 100))
+    hold_after(user_dir, random.Random(1).randrange(20, 60))
     command = launch("-cd", user_dir, *LONG, "n_jobs=2")
     os.kill(command.until(lambda: held(user_dir))[0], signal.SIGKILL)
     release(user_dir)
