@@ -67,7 +67,7 @@ def test_scikit_learn_estimator_checks(estimator, check):
 
 def test_scikit_learns_own_svm_tests_pass_except_those_listed(tmp_path):
     modules = [f"sklearn.svm.tests.test_{name}" for name in ("svm", "sparse")]
-    options = ["-q", "--tb=short", "-pno:cacheprovider", "-ptests.estimators.scikit_learn_suite"]
+    options = ["-q", "--tb=native", "-pno:cacheprovider", "-ptests.estimators.scikit_learn_suite"]
     run = subprocess.run(
         [sys.executable, "-m", "pytest", *options, "--pyargs", *modules],
         cwd=tmp_path,

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
@@ -21,6 +20,7 @@ from experiments.studies.sweeps import StudySweep
 from svmrepro import SVM, UPSVM
 from svmrepro.datasets import bayes_accuracy, load_dataset
 from tests import reference
+from tests.report.builders import shows_data
 
 
 @pytest.fixture(scope="module")
@@ -43,8 +43,7 @@ def conclusion(name, table):
 def test_the_page_has_the_figure_and_the_conclusion_of_the_saved_table(output, table, name):
     page = (output / "README.md").read_text(encoding="utf-8")
     assert f"({name}.png)" in page
-    with Image.open(output / f"{name}.png") as image:
-        image.verify()
+    assert shows_data(output / f"{name}.png")
     for sentence in STUDIES[name].conclude(table(name)):
         assert sentence in page
         assert not re.search(r"\b(nan|inf)\b", sentence)

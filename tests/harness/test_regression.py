@@ -13,6 +13,7 @@ from sklearn.svm import SVR
 import svmrepro
 from svmrepro.cli import main
 from svmrepro.errors import InputError
+from tests.report.builders import shows_data
 
 RMSE, MAE = "neg_root_mean_squared_error", "neg_mean_absolute_error"
 X = np.random.default_rng(0).normal(size=(60, 2))
@@ -68,7 +69,7 @@ def test_a_folder_of_regressors_reports_and_verifies(tmp_path):
     assert "For RMSE and MAE, less is better." in (tmp_path / "report.md").read_text(
         encoding="utf-8"
     )
-    assert (tmp_path / "figures" / "predicted.png").is_file()
+    assert shows_data(tmp_path / "figures" / "predicted.png")
 
 
 @pytest.mark.parametrize(

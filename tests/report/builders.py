@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from svmrepro.columns.axes import setting_columns
 from svmrepro.config.folder_plan import Kind
@@ -151,3 +152,10 @@ def report_reproduction(runs, folder):
 
 def reproduction_tables(runs):
     return Report(SavedFolder(Kind.UPSVM, runs)).tables()
+
+
+def shows_data(path):
+    """Whether a PNG has coloured marks above its legend. Axes, grids and text are all grey."""
+    with Image.open(path) as image:
+        pixels = np.asarray(image.convert("RGB"))[: image.height * 3 // 4]
+    return np.count_nonzero(np.ptp(pixels, axis=2) > 40) > 50

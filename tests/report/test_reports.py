@@ -24,6 +24,7 @@ from tests.report.builders import (
     report_reproduction,
     report_run,
     saved,
+    shows_data,
 )
 
 pytestmark = [
@@ -76,7 +77,7 @@ def test_every_figure_exists_twice_and_is_inside_the_html(reproduction):
         *("bounding_planes", "proximal_planes", "plain_readings"),
     }
     for name in names:
-        assert (reproduction / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert shows_data(reproduction / f"figures/{name}.png"), name
         assert (reproduction / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
     html = (reproduction / "report.html").read_text(encoding="utf-8")
     assert re.findall(r'(?:src|href)="(.{10})', html) == [
