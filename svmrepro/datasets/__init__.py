@@ -57,6 +57,8 @@ _READING_KEYS = (
     "exact_labels",
     "target",
 )
+# The integration takes longer than the rest of an analysis, so each data set has it done once.
+_bayes_accuracies: dict[str, float] = {}
 
 
 def load_dataset(dataset: Section, saved: DataSummary | None = None) -> Dataset:
@@ -120,7 +122,11 @@ def read(path: str | os.PathLike, **keys: Any) -> tuple[Any, "np.ndarray"]:
 
 def bayes_accuracy(dataset: Section) -> float | None:
     """The best accuracy that any classifier can expect, in percent; None where it is unknown."""
-    return generated.bayes_accuracy() if (generated := _generated(dataset)) else None
+    if not (generated := _generated(dataset)):
+        return None
+    if generated.fingerprint not in _bayes_accuracies:
+        _bayes_accuracies[generated.fingerprint] = generated.bayes_accuracy()
+    return _bayes_accuracies[generated.fingerprint]
 
 
 def bayes_margin(dataset: Section, points: "np.ndarray") -> "np.ndarray | None":
