@@ -5,9 +5,8 @@ Both sides search the same grid on the same five folds of standardised data, and
 γ = 0.01 and 0.1. On text, C is 0.1, 1 and 10. scikit-learn-intelex joins on svmguide3 and dna, the
 only sets where it beat scikit-learn on a sample of the grid.
 
-The regressors try C = 2⁻³, 2⁻¹, … 2⁹ and γ = 2⁻⁹, 2⁻⁷, … 2 on at most 2,000 rows, and `SVRCV` also
-ε = 0.05 and 0.2. They predict the first column of svmguide1, and the logarithm of spambase's number
-of capitals.
+The regressors try C = 2⁻³, 2⁻¹, … 2⁹ and γ = 2⁻⁹, 2⁻⁷, … 2, and `SVRCV` also ε = 0.05 and 0.2.
+They predict the first column of svmguide1, and the logarithm of spambase's number of capitals.
 
 `KernelRidge` gets a large constant in its kernel, which gives it an intercept like ours. `UPSVRCV`
 meets it on the same folds, and by its default of leave-one-out. The setting that leave-one-out
@@ -60,7 +59,8 @@ SMALL_GRID: Grid = [1.0, 10.0], [0.01, 0.1]
 _EPSILONS = [0.05, 0.2]
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 _PLAIN_FOLDS = KFold(5, shuffle=True, random_state=0)
-_MOST_ROWS, _TOL = 2000, 1e-3
+_REGRESSION_SETS = {"diabetes": 442, "Friedman 1": 1000, "spambase": 2000, "svmguide1": 2000}
+_TOL = 1e-3
 # We count smaller RBF values as zero, where SVC lets them break a tie between two classes.
 _TIED = np.exp(-100)
 
@@ -73,20 +73,16 @@ def tasks(inputs: Inputs) -> Iterator[Task]:
             load = partial(inputs.standardised, name)
             race = partial(_against_svc, load, grid, peer, target, name in _SETS_FOR_INTELEX)
             yield Task(name, race, group)
-    n_rows = inputs.rows(1000)
-    sets: dict[str, Callable[[], Data]] = {
-        "diabetes": lambda: _scaled(*load_diabetes(return_X_y=True)),
-        f"Friedman 1, {n_rows:,} rows": lambda: _scaled(
-            *make_friedman1(n_rows, noise=1, random_state=0)
-        ),
-        "spambase": partial(inputs.regression, "spambase", _MOST_ROWS),
-        "svmguide1": partial(inputs.regression, "svmguide1", _MOST_ROWS),
-    }
-    for name, data in sets.items():
-        yield Task(name, partial(_against_svr, data, short_grid), REGRESSION)
-    for name, data in sets.items():
-        yield Task(name, partial(_against_kernel_ridge, "UPSVRCV", data, short_grid, 10), PROXIMAL)
-    n_rows = inputs.rows(_MOST_ROWS)
+    for name, n_rows in _REGRESSION_SETS.items():
+        # SVR would need four minutes for 2,000 rows of svmguide1.
+        n_rows = inputs.rows(1000 if name == "svmguide1" else n_rows)
+        race = partial(_against_svr, partial(_regression, inputs, name, n_rows), short_grid)
+        yield Task(f"{name}, {n_rows:,} rows", race, REGRESSION)
+    for name, n_rows in _REGRESSION_SETS.items():
+        load = partial(_regression, inputs, name, n_rows := inputs.rows(n_rows))
+        race = partial(_against_kernel_ridge, "UPSVRCV", load, short_grid, 10)
+        yield Task(f"{name}, {n_rows:,} rows", race, PROXIMAL)
+    n_rows = inputs.rows(2000)
     spambase, low_rank = (
         partial(inputs.standardised, "spambase", n_rows),
         partial(gaussians, n_rows),
@@ -118,8 +114,14 @@ def _small_grids(inputs: Inputs) -> Iterator[Task]:
         yield Task(work, partial(_against_liblinear, n_rows, Cs, p), SMALL_GRIDS)
 
 
-def _scaled(X: np.ndarray, y: np.ndarray) -> Data:
-    return scale(X), scale(y)
+def _regression(inputs: Inputs, name: str, n_rows: int) -> Data:
+    if name == "diabetes":
+        X, y = load_diabetes(return_X_y=True)
+    elif name == "Friedman 1":
+        X, y = make_friedman1(n_rows, noise=1, random_state=0)
+    else:
+        return inputs.regression(name, n_rows)
+    return scale(X[:n_rows]), scale(y[:n_rows])
 
 
 def same_scores(two_rows: float = 0, rescore: Callable[[dict], float] | None = None) -> Agreement:
