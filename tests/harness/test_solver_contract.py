@@ -8,8 +8,8 @@ from svmrepro.config import sweep_jobs
 from svmrepro.harness.plan import plan_settings
 from svmrepro.locations import group_options
 
-# test_regression.py has the two regressors.
-CLASSIFIERS = [name for name in group_options("solver") if not name.endswith("svr")]
+# test_regression.py and test_tuning.py have the regressors.
+CLASSIFIERS = [name for name in group_options("solver") if "svr" not in name]
 pytestmark = pytest.mark.parametrize("solver", CLASSIFIERS)
 
 

@@ -32,7 +32,7 @@ NOT_NUMERICAL = {
 
 @pytest.fixture(scope="module")
 def imported():
-    solvers = ",".join(name for name in group_options("solver") if not name.endswith("svr"))
+    solvers = ",".join(name for name in group_options("solver") if "svr" not in name)
     (job,) = sweep_jobs([f"solver=[{solvers}]", "kernel=rbf", "C=1", "dataset.n_train=30"])
     work = load_dataset(job.config.dataset), interleave(plan_settings(job.config), 0, 1)
     command = [sys.executable, "-c", WORKER]

@@ -77,7 +77,7 @@ def test_a_trial_past_its_timeout_fails_alone_though_it_holds_the_gil(sweep, use
     assert "probe failed at C=1, repeat 0: It ran longer than timeout=3 seconds." in printed
     assert "died" not in printed
     new = set(psutil.Process().children(recursive=True)) - before
-    assert all("resource_tracker" in str(one.cmdline()) or have_ended([one]) for one in new)
+    assert all(have_ended([one]) or "resource_tracker" in str(one.cmdline()) for one in new)
     (user_dir / "hang").unlink()
     resumed, printed = sweep(*words, config_dir=user_dir)
     assert "Reused 3 of 4" in printed
