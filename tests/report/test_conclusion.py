@@ -66,7 +66,7 @@ def test_a_pair_is_compared_on_the_repeats_that_both_finished():
     assert list(pair[["solver", "rival", "difference", "n_pairs"]]) == ["psvm", "flaky", -8, 3]
     best, differences = best_tables(analysis)
     assert rows(best)[1][2].startswith("†(98.00")
-    assert "only 3 repeats in common" in differences.note
+    assert "one pair shares only 3 repeats" in differences.note
     assert "PSVM is clearly behind flaky" in conclusion.outcome(analysis)
     assert "flaky at C = 1 ranks below any solver without" in " ".join(
         conclusion.cautions(analysis)
