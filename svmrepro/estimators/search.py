@@ -42,8 +42,11 @@ def candidates(given: Any, default: Any) -> ndarray:
 
 def spread_of(targets: ndarray) -> float:
     """The targets' standard deviation, which a few wild values must not decide."""
-    ends = np.quantile(targets, [0.01, 0.99], method="nearest")
-    return float(targets.clip(*ends).std() or targets.std() or 1.0)
+    clipped = targets.clip(*np.quantile(targets, [0.01, 0.99], method="nearest"))
+    for values in clipped, targets:
+        if reach := np.ptp(values):
+            return float(reach * (values / reach).std())  # whose squares stay finite
+    return 1.0
 
 
 class Search(Estimator):

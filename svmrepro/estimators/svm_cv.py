@@ -206,6 +206,8 @@ class SVMCV(ClassifierMixin, Search):
 
 def _is_continuous(y: ndarray) -> bool:
     """Whether these are measurements. Prices and counts are, though they are whole numbers."""
+    if y.dtype == object and all(isinstance(value, float) for value in y.flat):
+        y = y.astype(float)
     if y.dtype.kind not in "iuf":
         return False
     values, counts = np.unique(y[np.isfinite(y)], return_counts=True)

@@ -260,7 +260,9 @@ def test_a_number_of_values_spans_the_default_grid_and_the_folds_repeat():
     assert_array_equal(first["split0_test_score"], second["split0_test_score"])
 
 
-@pytest.mark.parametrize("y", [np.linspace(0, 1, 91), 1000 * np.arange(91)], ids=["real", "prices"])
+@pytest.mark.parametrize(
+    "y", [np.linspace(0, 1, 91), 1000 * np.arange(91), np.linspace(0, 1, 91).astype(object)]
+)
 def test_a_continuous_target_is_sent_to_svrcv(y):
     with pytest.raises(InputError, match="Use SVRCV"):
         SVMCV().fit(blobs()[0], y)

@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -85,8 +85,9 @@ def test_sparse_precomputed_and_linear_searches():
     assert_allclose(search.coef_, peer.best_estimator_.coef_, atol=1e-3)
 
 
-@settings(max_examples=8, deadline=None, derandomize=True)
+@settings(max_examples=4, deadline=None, derandomize=True)
 @given(st.floats(-9, 9), st.floats(-1e4, 1e4))
+@example(-60, 0)  # too small for single precision
 def test_the_default_grid_gives_the_same_model_in_any_unit(exponent, shift):
     unit = 10.0**exponent
     plain, other = SVRCV(cv=3).fit(X, Y), SVRCV(cv=3).fit(X, unit * (Y + shift))

@@ -331,7 +331,9 @@ class PathSolver:
             self._follow_stored(path, rows, tol, resume=start is not None)
         errors = self.quality.among(samples).errors()
         if judge(path, errors, self.error_factor, tol, statuses):
-            self._settle(self.points[samples], y, weights, found, has_guesses=True)
+            # In regression, the large gradient of a poor guess would loosen `scaled_tolerance`.
+            has_guesses = self.loss.epsilon is None
+            self._settle(self.points[samples], y, weights, found, has_guesses=has_guesses)
         return found
 
     def _follow_stored(self, path: Path, rows: Rows, tol: float, *, resume: bool) -> None:
