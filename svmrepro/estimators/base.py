@@ -222,6 +222,7 @@ def warn_caller(message: str, category: type[Warning]) -> None:
     warnings.warn(message, category, stacklevel=level + 1)
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def scale_gamma(X: Any) -> float:
     """The value of `gamma="scale"`: 1 / (features × the variance of all entries)."""
     if sparse.issparse(X):
