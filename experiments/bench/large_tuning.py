@@ -1,7 +1,8 @@
 """Tuning on large sets
 
 Halving searches the default grid on a9a, and is scored on `a9a.t`. On all rows it must reach an
-accuracy of 84.8. On 12,000 it may trail the other search by half a point.
+accuracy of 84.8. On 12,000 it may trail the other search by half a point. The exact search gets a
+`cache_size` of 4,096, which holds its matrix. With the default, it takes over ten minutes.
 
 The problem of the TorchKM paper (arXiv 2606.06742) has five Gaussian clusters in each class. It
 takes ten folds, one γ, and 50 values of C = 1/(2nλ) with λ from 1e-3 to 1e3. We give it a
@@ -68,7 +69,7 @@ def _halving_against(peer: str, inputs: Inputs) -> Race:
 
     def search_by_peer() -> Any:
         if peer == _EXACT:
-            return SVMCV(cv=FOLDS).fit(X, y)
+            return SVMCV(cv=FOLDS, cache_size=4096).fit(X, y)
         grid = {key: np.unique(ours.cv_results_[f"param_{key}"].data) for key in ("C", "gamma")}
         return HalvingGridSearchCV(
             SVC(), grid, cv=FOLDS, random_state=0, return_train_score=False
