@@ -1,8 +1,9 @@
 """Tuning on large sets
 
-Halving searches the default grid on a9a, and is scored on `a9a.t`. On all rows it must reach an
-accuracy of 84.8. On 12,000 it may trail the other search by half a point. The exact search gets a
-`cache_size` of 4,096, which holds its matrix. With the default, it takes over ten minutes.
+Halving is scored on `a9a.t`. On all of a9a it searches the default grid, and must reach an accuracy
+of 84.8. On 12,000 rows it may trail the other search by half a point. There C ends at 2⁷ on both
+sides, since the exact search of the default grid takes too long for this benchmark. The exact
+search gets a `cache_size` of 4,096, which holds its matrix.
 
 The problem of the TorchKM paper (arXiv 2606.06742) has five Gaussian clusters in each class. It
 takes ten folds, one γ, and 50 values of C = 1/(2nλ) with λ from 1e-3 to 1e3. We give it a
@@ -28,6 +29,7 @@ from experiments.bench.tuning import FOLDS, GRID, SMALL_GRID, same_scores
 from svmrepro import SVM, SVMCV
 
 HALVING = Group("Halving against the exact search")
+_SMALLER_CS = 2.0 ** np.arange(-5, 8, 2)
 _ONE_FIT = Group("A whole search against one fit")
 _HALVING, _EXACT, _THEIRS = "SVMCV, halving", "the exact search", "HalvingGridSearchCV(SVC)"
 
@@ -65,11 +67,11 @@ def _halving_against_one_fit(inputs: Inputs) -> Race:
 
 
 def _halving_against(peer: str, inputs: Inputs) -> Race:
-    (X, y), ours = inputs.dataset("a9a", 12_000), SVMCV(cv=FOLDS, search="halving")
+    (X, y), ours = inputs.dataset("a9a", 12_000), SVMCV(_SMALLER_CS, cv=FOLDS, search="halving")
 
     def search_by_peer() -> Any:
         if peer == _EXACT:
-            return SVMCV(cv=FOLDS, cache_size=4096).fit(X, y)
+            return clone(ours).set_params(search="exact", cache_size=4096).fit(X, y)
         grid = {key: np.unique(ours.cv_results_[f"param_{key}"].data) for key in ("C", "gamma")}
         return HalvingGridSearchCV(
             SVC(), grid, cv=FOLDS, random_state=0, return_train_score=False
