@@ -60,7 +60,9 @@ def _race(name: str, load: Load, target: float = 1, **options: Any) -> Race:
     # With other settings, intelex would hand the fit to scikit-learn, or ignore them.
     if has_intelex() and name != "OneClassSVM" and options.keys() <= {"C", "nu", "gamma"}:
         models[INTELEX] = intelex("SVC" if name == "SVM" else name, 1, **options)
-    return Race(fitting(models, X, y), [Match(name, PEER, same_values(X), target)])
+    match = Match(name, PEER, same_values(X), target)
+    # SVR stores its whole matrix. On a virtual machine, fresh pages can slow a first call tenfold.
+    return Race(fitting(models, X, y), [match], repeats_slow_calls=name == "SVR")
 
 
 def _defaults(inputs: Inputs) -> Iterator[Task]:
