@@ -61,7 +61,7 @@ def _race(name: str, load: Load, target: float = 1, **options: Any) -> Race:
     if has_intelex() and name != "OneClassSVM" and options.keys() <= {"C", "nu", "gamma"}:
         models[INTELEX] = intelex("SVC" if name == "SVM" else name, 1, **options)
     match = Match(name, PEER, same_values(X), target)
-    # SVR stores its whole matrix. On a virtual machine, fresh pages can slow a first call tenfold.
+    # SVR stores its whole matrix. On a virtual machine, the time for fresh pages varies widely.
     return Race(fitting(models, X, y), [match], repeats_slow_calls=name == "SVR")
 
 
