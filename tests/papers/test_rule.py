@@ -108,7 +108,8 @@ def real_shuffles():
     dataset = load_dataset(sweep_jobs(words)[0].config.dataset)
     splits = (dataset.split(0, repeat) for repeat in range(5 * 150))
     scores = [
-        np.mean(UPSVM().fit(s.X_train, s.y_train).predict(s.X_test) == s.y_test) for s in splits
+        np.mean(UPSVM(kernel="linear").fit(s.X_train, s.y_train).predict(s.X_test) == s.y_test)
+        for s in splits
     ]
     return 100 * np.reshape(scores, (-1, 5)), dataset.summary()
 

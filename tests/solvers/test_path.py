@@ -38,7 +38,7 @@ def solver_for(kernel, X, Cs, p=1, n_floats=10**6, **options):
     points = prepare(kernel, X)
     shared = Options(**options), Scratch(n_floats), Event()
     return PathSolver(
-        points, inspect_kernel(points), np.array(Cs), Loss(p), *shared
+        points, inspect_kernel(points), np.array(Cs, float), Loss(p), *shared
     ), points.square()
 
 
