@@ -9,7 +9,9 @@ from svmrepro.solvers.proximal import leave_one_out
 from svmrepro.solvers.proximal.task import ProximalTask
 from tests.reference import gaussians, random_problem
 
-pytestmark = pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::svmrepro.errors.DegenerateFitWarning", "ignore::svmrepro.errors.GridEdgeWarning"
+)
 CS = [1e-3, 1.0, 100.0]
 
 

@@ -19,7 +19,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from svmrepro import PSVM, SVM, UPSVM, UPSVMCV
 from tests.reference import kernel_matrix, random_problem
 
-pytestmark = pytest.mark.filterwarnings("ignore::svmrepro.errors.DegenerateFitWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::svmrepro.errors.DegenerateFitWarning", "ignore::svmrepro.errors.GridEdgeWarning"
+)
 every_solver = pytest.mark.parametrize(
     "model", [PSVM(), UPSVM(), UPSVMCV(Cs=[1.0]), SVM(tol=1e-9)], ids=lambda m: type(m).__name__
 )

@@ -16,7 +16,10 @@ X, y, NEW = (np.array(SAVED[name]) for name in ("X", "y", "new"))
 FOLDER_2 = FOLDER.with_name("saved_models_v2")
 SAVED_2 = json.loads((FOLDER_2 / "expected.json").read_text())
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.InconsistentVersionWarning",
+    "ignore::svmrepro.errors.GridEdgeWarning",
+)
 
 
 def load(name, folder=FOLDER):
