@@ -21,7 +21,7 @@ from svmrepro.estimators.grid_scores import FoldScores, HeldOut
 from svmrepro.estimators.validation import check_regression_set, check_training_set
 from svmrepro.kernels import Kernel
 from svmrepro.solvers.smo.path import FAILED
-from svmrepro.solvers.smo.search import FoldRows, search_grid
+from svmrepro.solvers.smo.search import FoldRows
 
 
 @dataclass(frozen=True)
@@ -156,12 +156,7 @@ def search(
     A classifier has the one ε None.
     """
     rows = [fold.rows._replace(epsilon=epsilon) for epsilon, fold in product(epsilons, folds)]
-    if hasattr(model, "_held_out_values"):  # a proximal model
-        found = model._held_out_values(kernels, X, rows, Cs)
-    else:
-        settings = getattr(model, "p", 1), getattr(model, "multi_class", ""), model._options()
-        found = search_grid(kernels, X, codes, rows, Cs, *settings)
-    with closing(found) as results:
+    with closing(model._held_out_values(kernels, X, codes, rows, Cs)) as results:
         for index, place, values, statuses in results:
             e, f = divmod(place, len(folds))
             predicted, classes = values, folds[f].classes

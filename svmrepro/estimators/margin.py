@@ -12,6 +12,7 @@ from svmrepro.estimators.multiclass import coef_is_large
 from svmrepro.estimators.validation import RegressionSet, TrainingSet
 from svmrepro.solvers.smo.control import Options
 from svmrepro.solvers.smo.formulations import Formulation
+from svmrepro.solvers.smo.search import search_grid
 from svmrepro.solvers.smo.train import train_classifier
 from svmrepro.solvers.solution import Certificate, Solution
 
@@ -26,6 +27,13 @@ class MarginModel(KernelModel):
 
     @abstractmethod
     def _options(self) -> Options: ...
+
+    def _held_out_values(
+        self, kernels: list, X: Any, codes: ndarray, folds: list, Cs: ndarray
+    ) -> Any:
+        """What `grid.search` scores. A regressor has neither `p` nor `multi_class`."""
+        settings = getattr(self, "p", 1), getattr(self, "multi_class", ""), self._options()
+        return search_grid(kernels, X, codes, folds, Cs, *settings)
 
     def _costs(self, data: TrainingSet | RegressionSet) -> ndarray:
         """Each sample's weight, times C if the model has one."""

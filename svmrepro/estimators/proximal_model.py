@@ -94,7 +94,9 @@ class ProximalModel(KernelModel):
 
         return score_grid(self, Cs, gammas, folds, scoring)
 
-    def _held_out_values(self, kernels: list[Kernel], X: Any, folds: list, Cs: ndarray) -> Any:
+    def _held_out_values(
+        self, kernels: list[Kernel], X: Any, codes: ndarray, folds: list, Cs: ndarray
+    ) -> Any:
         from svmrepro.estimators.proximal_grid import search_grid  # which imports this module
 
         return search_grid(self, kernels, X, folds, Cs)
